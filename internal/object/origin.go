@@ -1,0 +1,136 @@
+package object
+
+import (
+	"fmt"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Origin is a line of a repository file. Paths use slashes; lines count from 1.
+type Origin struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+}
+
+func (o Origin) String() string { return fmt.Sprintf("%s:%d", o.File, o.Line) }
+
+// Span returns the span of that one line.
+func (o Origin) Span() Span { return Span{File: o.File, Line: o.Line, EndLine: o.Line} }
+
+// Span is a run of lines of a repository file, both ends included.
+type Span struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	EndLine int    `json:"endLine"`
+}
+
+// Start returns the first line.
+func (s Span) Start() Origin { return Origin{File: s.File, Line: s.Line} }
+
+// Line is a rendered line and the source line that wrote it. Text that a library
+// archive or a function printed has the calling line as its origin.
+type Line struct {
+	Origin
+	Text string // without its line end
+}
+
+// Place is a part of a rendered object. Asking for a part that is not there
+// gives a Place with no Node, located at the nearest part that is.
+type Place struct {
+	Node   *yaml.Node // its positions count within Object.Lines, from 1
+	object *Object
+	first  int // the line of its key, or its own
+	near   *yaml.Node
+}
+
+// Text returns the YAML document that holds the object.
+func (o *Object) Text() string { return joinLines(o.Lines) }
+
+// Root returns the whole object as a Place.
+func (o *Object) Root() Place {
+	// Positions are needed for the few objects that are reported, so they are parsed late.
+	if o.node == nil {
+		var document yaml.Node
+		o.node = &yaml.Node{Line: 1}
+		if yaml.Unmarshal([]byte(o.Text()), &document) == nil && len(document.Content) > 0 {
+			o.node = document.Content[0]
+		}
+	}
+	root := Place{Node: o.node, object: o, first: o.node.Line, near: o.node}
+	if o.listItem > 0 {
+		return root.Field("items").Item(o.listItem - 1)
+	}
+	return root
+}
+
+// Field descends through the keys of nested mappings, starting at the object.
+func (o *Object) Field(keys ...string) Place { return o.Root().Field(keys...) }
+
+// Field descends through the keys of nested mappings. Of a repeated key the last counts.
+func (p Place) Field(keys ...string) Place {
+	for _, key := range keys {
+		mapping := p.Node
+		p.Node = nil
+		if k, v := lookup(mapping, key); v != nil {
+			p = Place{Node: dealias(v), object: p.object, first: k.Line, near: v}
+		}
+	}
+	return p
+}
+
+// Item descends to an item of a list, counted from 0.
+func (p Place) Item(i int) Place {
+	if p.Node == nil || p.Node.Kind != yaml.SequenceNode || i < 0 || i >= len(p.Node.Content) {
+		p.Node = nil
+		return p
+	}
+	item := p.Node.Content[i]
+	return Place{Node: dealias(item), object: p.object, first: item.Line, near: item}
+}
+
+// Origin returns the source of the place's first line; for a field, that of its key.
+func (p Place) Origin() Origin {
+	if lines := p.object.Lines; p.first >= 1 && p.first <= len(lines) {
+		return lines[p.first-1].Origin
+	}
+	return Origin{File: p.object.Template, Line: 1}
+}
+
+// Span returns the source lines of the place, as far as they lie in the file of its first.
+func (p Place) Span() Span {
+	span := p.Origin().Span()
+	lines := p.object.Lines
+	for i := p.first; i < min(lastLine(p.near), len(lines)); i++ {
+		if line := lines[i]; line.File == span.File && strings.TrimSpace(line.Text) != "" {
+			span.EndLine = max(span.EndLine, line.Line)
+		}
+	}
+	return span
+}
+
+func lookup(mapping *yaml.Node, key string) (k, v *yaml.Node) {
+	if mapping == nil || mapping.Kind != yaml.MappingNode {
+		return nil, nil
+	}
+	for i := len(mapping.Content) - 2; i >= 0; i -= 2 {
+		if mapping.Content[i].Value == key {
+			return mapping.Content[i], mapping.Content[i+1]
+		}
+	}
+	return nil, nil
+}
+
+func dealias(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func lastLine(n *yaml.Node) int {
+	for len(n.Content) > 0 {
+		n = n.Content[len(n.Content)-1]
+	}
+	return n.Line
+}

@@ -1,0 +1,60 @@
+package object
+
+import (
+	"cmp"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+)
+
+// Permission is one verb on one resource, or on one URL. An empty ResourceName means every name.
+type Permission struct {
+	APIGroup       string `json:"apiGroup"`
+	Resource       string `json:"resource"`
+	ResourceName   string `json:"resourceName"`
+	NonResourceURL string `json:"nonResourceURL"`
+	Verb           string `json:"verb"`
+}
+
+// Compare orders permissions by their fields in turn.
+func (p Permission) Compare(q Permission) int {
+	return cmp.Or(
+		cmp.Compare(p.NonResourceURL, q.NonResourceURL), cmp.Compare(p.APIGroup, q.APIGroup),
+		cmp.Compare(p.Resource, q.Resource), cmp.Compare(p.ResourceName, q.ResourceName), cmp.Compare(p.Verb, q.Verb))
+}
+
+// Permissions expands a rule to the product of its lists. A wildcard stays as written.
+func Permissions(rule rbacv1.PolicyRule) []Permission {
+	names := rule.ResourceNames
+	if len(names) == 0 {
+		names = []string{""}
+	}
+	var all []Permission
+	for _, group := range rule.APIGroups {
+		for _, resource := range rule.Resources {
+			for _, name := range names {
+				for _, verb := range rule.Verbs {
+					all = append(all, Permission{APIGroup: group, Resource: resource, ResourceName: name, Verb: verb})
+				}
+			}
+		}
+	}
+	for _, url := range rule.NonResourceURLs {
+		for _, verb := range rule.Verbs {
+			all = append(all, Permission{NonResourceURL: url, Verb: verb})
+		}
+	}
+	return all
+}
+
+// Grants reports whether the permission is one of those that the rule expands to.
+func Grants(rule rbacv1.PolicyRule, p Permission) bool {
+	if !slices.Contains(rule.Verbs, p.Verb) {
+		return false
+	}
+	if p.NonResourceURL != "" {
+		return slices.Contains(rule.NonResourceURLs, p.NonResourceURL)
+	}
+	named := slices.Contains(rule.ResourceNames, p.ResourceName) || (p.ResourceName == "" && len(rule.ResourceNames) == 0)
+	return named && slices.Contains(rule.APIGroups, p.APIGroup) && slices.Contains(rule.Resources, p.Resource)
+}

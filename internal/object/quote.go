@@ -1,0 +1,47 @@
+package object
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Quote sets a name or value from the reviewed files apart in a message.
+// Messages are plain text in which backticks delimit such quotes, so the quote
+// itself holds no backtick, and shows control characters as escapes.
+func Quote(s string) string {
+	if s == "" {
+		return "`\"\"`"
+	}
+	return "`" + strings.ReplaceAll(Printable(s), "`", "'") + "`"
+}
+
+// QuoteAll quotes each item and joins them with commas.
+func QuoteAll(items []string) string {
+	quoted := make([]string, len(items))
+	for i, item := range items {
+		quoted[i] = Quote(item)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// Printable replaces what could steer a terminal or break a line with its Go escape.
+func Printable(s string) string {
+	var out strings.Builder
+	for _, r := range s {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+// Count writes a number with its noun: "1 variant", "2 variants".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}

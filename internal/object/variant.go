@@ -1,0 +1,173 @@
+package object
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Variant is one way to deploy a unit, given as its distance from the defaults.
+// The zero Variant is the defaults.
+type Variant struct {
+	Name        string    // of values that the repository names, such as "ci/ha.yaml"; empty if we derived them
+	Settings    []Setting // sorted by path
+	APIVersions []string  // added to the cluster's, sorted
+	KubeVersion string
+	Forced      []Force // conditions that no values satisfy, taken as decided
+}
+
+// Setting gives one Helm value. A nil Value removes the key.
+type Setting struct {
+	Path  []string
+	Value any
+	Note  string // says it better than path=value does: "`modules` has `prometheus`"
+}
+
+// Force is a condition whose outcome a variant dictates.
+type Force struct {
+	Key  string // names the branch on both sides of a review
+	Text string // the condition as taken to be true
+}
+
+// Key is equal for variants that deploy alike.
+func (v Variant) Key() string {
+	var key strings.Builder
+	for _, s := range v.Settings {
+		key.WriteString(s.Key())
+		key.WriteByte('\n')
+	}
+	fmt.Fprint(&key, v.APIVersions, v.KubeVersion, v.Forced)
+	return key.String()
+}
+
+// Size counts the departures from the defaults. A witness is the smallest variant that shows something.
+func (v Variant) Size() int {
+	size := len(v.Settings) + len(v.APIVersions) + len(v.Forced)
+	if v.KubeVersion != "" {
+		size++
+	}
+	return size
+}
+
+// With returns the variant with more settings, which replace those at or below their paths.
+func (v Variant) With(settings ...Setting) Variant {
+	merged := slices.Clone(v.Settings)
+	for _, s := range settings {
+		merged = slices.DeleteFunc(merged, func(old Setting) bool { return HasPrefix(old.Path, s.Path) })
+		merged = append(merged, s)
+	}
+	slices.SortStableFunc(merged, func(a, b Setting) int { return slices.Compare(a.Path, b.Path) })
+	v.Settings = merged
+	return v
+}
+
+// Values returns the settings as a values file would hold them.
+func (v Variant) Values() map[string]any {
+	values := map[string]any{}
+	for _, s := range v.Settings {
+		parent := values
+		for _, key := range s.Path[:len(s.Path)-1] {
+			child, _ := parent[key].(map[string]any)
+			if child = maps.Clone(child); child == nil {
+				child = map[string]any{}
+			}
+			parent[key], parent = child, child
+		}
+		parent[s.Path[len(s.Path)-1]] = s.Value
+	}
+	return values
+}
+
+// Describe completes a sentence about something that shows in the variant:
+// "with default values", "when `sso.enabled=true`", "with the values `ci/ha.yaml`".
+func (v Variant) Describe() string {
+	if v.Name != "" {
+		return "with the values " + Quote(v.Name)
+	}
+	var parts []string
+	for _, s := range v.Settings {
+		parts = append(parts, s.describe())
+	}
+	for _, api := range v.APIVersions {
+		parts = append(parts, "the cluster serves "+Quote(api))
+	}
+	if v.KubeVersion != "" {
+		parts = append(parts, "Kubernetes is "+Quote(v.KubeVersion))
+	}
+	for _, force := range v.Forced {
+		parts = append(parts, Quote(force.Text)+" holds")
+	}
+	if len(parts) == 0 {
+		return "with default values"
+	}
+	return "when " + strings.Join(parts, " and ")
+}
+
+// Key is equal for settings that give one path the same value.
+func (s Setting) Key() string { return s.Name() + "=" + s.JSON() }
+
+// Name returns the path as Helm's --set spells it.
+func (s Setting) Name() string {
+	keys := make([]string, len(s.Path))
+	for i, key := range s.Path {
+		keys[i] = setEscaper.Replace(key)
+	}
+	return strings.Join(keys, ".")
+}
+
+var setEscaper = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
+
+// JSON returns the value as JSON.
+func (s Setting) JSON() string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if encoder.Encode(s.Value) != nil {
+		return fmt.Sprint(s.Value) // YAML's .nan and .inf
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+func (s Setting) describe() string {
+	if s.Note != "" {
+		return s.Note
+	}
+	if text, isString := s.Value.(string); isString && text != "" {
+		return Quote(s.Name() + "=" + text)
+	}
+	return Quote(s.Key())
+}
+
+// Flatten turns nested values into sorted settings, one for each leaf.
+func Flatten(values map[string]any) []Setting {
+	var settings []Setting
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		child, _ := values[key].(map[string]any)
+		if len(child) == 0 {
+			settings = append(settings, Setting{Path: []string{key}, Value: values[key]})
+		}
+		for _, s := range Flatten(child) {
+			settings = append(settings, Setting{Path: append([]string{key}, s.Path...), Value: s.Value})
+		}
+	}
+	return settings
+}
+
+// Lookup returns the value at a path of nested values.
+func Lookup(values map[string]any, path ...string) (value any, found bool) {
+	value = values
+	for _, key := range path {
+		parent, _ := value.(map[string]any)
+		if value, found = parent[key]; !found {
+			return nil, false
+		}
+	}
+	return value, true
+}
+
+// HasPrefix reports whether path is prefix or lies below it.
+func HasPrefix(path, prefix []string) bool {
+	return len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
+}

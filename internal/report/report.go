@@ -1,0 +1,140 @@
+// Package report defines the result of a review and writes it in each output format.
+//
+// The JSON form is a public, stored format: fields are added, never renamed or removed.
+package report
+
+import "github.com/rbacbot/rbacbot/internal/object"
+
+// Schema is the version of the JSON form.
+const Schema = 1
+
+// Report is everything that a review or a lint found.
+type Report struct {
+	Schema   int       `json:"schema"`
+	Base     string    `json:"base"` // the merge base; empty for a lint
+	Head     string    `json:"head"` // empty for the working directory
+	Verdict  Verdict   `json:"verdict"`
+	Units    []Unit    `json:"units"`
+	Changes  []Change  `json:"changes"`
+	Findings []Finding `json:"findings"`
+}
+
+// Verdict says whether the check passes.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass Verdict = "pass"
+	Fail Verdict = "fail"
+)
+
+// Status says how much of a unit was seen.
+type Status string
+
+// The statuses.
+const (
+	Reviewed Status = "reviewed"
+	Partial  Status = "partial" // Gaps lists what was not seen
+	Failed   Status = "failed"  // it did not render, which is also an error finding
+)
+
+// Unit is the account of what was rendered of one unit.
+type Unit struct {
+	Path                string         `json:"path"`
+	Kind                string         `json:"kind"`
+	Status              Status         `json:"status"`
+	Variants            int            `json:"variants"`
+	Branches            Branches       `json:"branches"`
+	BaseValues          map[string]any `json:"baseValues"` // what we had to make up; every witness is laid over it
+	MissingDependencies []string       `json:"missingDependencies"`
+	Gaps                []Gap          `json:"gaps"`
+}
+
+// Branches counts the arms of `if`, `with` and `range` that decide what RBAC renders.
+type Branches struct {
+	Total   int `json:"total"`
+	Reached int `json:"reached"`
+}
+
+// Gap is something that the review could not see.
+type Gap struct {
+	object.Origin
+	Reason string `json:"reason"`
+}
+
+// Direction says whether a permission comes or goes.
+type Direction string
+
+// The directions.
+const (
+	Gained Direction = "gained"
+	Lost   Direction = "lost"
+)
+
+// Change is one permission of one role, gained or lost.
+type Change struct {
+	Unit      string    `json:"unit"`
+	Direction Direction `json:"direction"`
+	Effective bool      `json:"effective"` // false when no subject's access changes, as in a rename
+	Role      object.ID `json:"role"`
+	object.Permission
+	Subjects      []Subject `json:"subjects"`
+	Witness       Witness   `json:"witness"`
+	object.Origin           // in head; in base for what head no longer has
+}
+
+// Subject is a holder of a permission.
+type Subject struct {
+	object.ID
+	Scope string `json:"scope"` // a namespace, or "*" for the whole cluster
+}
+
+// Finding is one problem, and the proven ways out of it.
+type Finding struct {
+	Rule        string `json:"rule"`
+	Level       Level  `json:"level"`
+	New         bool   `json:"new"`         // false when the base has it too; it then fails nothing
+	Fingerprint string `json:"fingerprint"` // stays the same when lines move
+	Message     string `json:"message"`     // plain text; backticks delimit quotes (see object.Quote)
+	Unit        string `json:"unit"`
+	object.Span
+	InBase bool   `json:"inBase,omitempty"` // the span counts in the base, for what head no longer has
+	Source string `json:"source,omitempty"` // the text of the span's first line
+
+	// Related lists the other lines of head that take part, the likeliest cause first.
+	Related []object.Span `json:"related"`
+
+	Witness Witness `json:"witness"`
+	Fixes   []Fix   `json:"fixes"` // alternatives, the preferred one first
+	NoFix   string  `json:"noFix,omitempty"`
+
+	// Options are further decisions open to a person, shown as text and never applied.
+	Options []Option `json:"options,omitempty"`
+}
+
+// Follow names the side of a divergence that a fix takes to be right.
+type Follow string
+
+// The sides. A fix that settles no divergence follows neither.
+const (
+	FollowDeclaration Follow = "declaration" // it edits templates
+	FollowTemplates   Follow = "templates"   // it edits rbac.yaml
+)
+
+// Fix is a set of edits that was applied in memory, rendered in every variant, and found to work.
+type Fix struct {
+	Title    string        `json:"title"` // starts with a verb
+	Edits    []object.Edit `json:"edits"` // sorted; they do not overlap
+	Patch    string        `json:"patch"` // the same edits, for `git apply`
+	Follows  Follow        `json:"follows,omitempty"`
+	Widens   bool          `json:"widens,omitempty"`   // it grants or declares more access
+	Reverts  bool          `json:"reverts,omitempty"`  // it takes back what the pull request changed
+	Proposal bool          `json:"proposal,omitempty"` // a decision for a person, never applied unasked
+	Leaves   []string      `json:"leaves,omitempty"`   // rules whose new findings are the fix's purpose
+}
+
+// Option is a decision written out as YAML.
+type Option struct {
+	Title string `json:"title"`
+	Text  string `json:"text"`
+}

@@ -1,0 +1,28 @@
+// Package review is the pipeline from two trees to a report. It holds no token and publishes nothing.
+package review
+
+import "github.com/rbacbot/rbacbot/internal/report"
+
+// Options says what to review.
+type Options struct {
+	Dir   string   // a folder in the repository; Paths are relative to it
+	Paths []string // only the units at, below or around these; none means all
+
+	// Base and Head are revisions. An empty Base is the default branch, an empty Head the working directory.
+	Base, Head string
+
+	// ExactBase takes Base as the merge base, which a shallow clone could not work out.
+	ExactBase bool
+
+	// ConfigFile replaces .rbacbot.yaml. With ConfigFromBase it is a repository
+	// path, read from the base; otherwise it is a file on disk.
+	ConfigFile     string
+	ConfigFromBase bool
+
+	FailOn report.Level
+
+	// These move the defaults that variants start from, as in Helm.
+	ValueFiles []string
+	Set        []string
+	Namespace  string
+}

@@ -1,0 +1,30 @@
+package rules
+
+import (
+	"io/fs"
+
+	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/unit"
+)
+
+// Side is a unit as one tree has it.
+type Side struct {
+	Files       fs.FS // the whole repository; fs.Lstat tells links
+	Unit        unit.Unit
+	Declaration *declaration.Declaration // nil unless the unit is a module
+
+	// Renders has one entry for each variant, the defaults first and then by
+	// distance from them: the first that shows something is its witness. It is
+	// empty when the unit could not be loaded.
+	Renders []*object.Render
+
+	// Unreached lists the source lines of the branches that no variant entered.
+	Unreached []object.Span
+}
+
+// Pass is the review of one unit. The renders of both sides pair up by index.
+type Pass struct {
+	Base *Side // nil in a lint, and for a unit that the base lacks
+	Head *Side // nil for a unit that head no longer has
+}

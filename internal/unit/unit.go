@@ -1,0 +1,35 @@
+// Package unit finds what gets deployed together in a tree, and which of those units a change can affect.
+package unit
+
+import "path"
+
+// Kind is the way a unit is rendered.
+type Kind string
+
+// The kinds.
+const (
+	Chart         Kind = "chart"
+	Module        Kind = "module"
+	Kustomization Kind = "kustomization"
+	Manifests     Kind = "manifests"
+)
+
+// Unit is a folder that is deployed as a whole.
+type Unit struct {
+	Path string // in the repository; "." for its root
+	Kind Kind
+
+	// The rest is set for modules only.
+
+	Name       string
+	Namespace  string
+	Subsystems []string // as module.yaml lists them
+	OverlayOf  string   // for an edition overlay, the folder of the module that it adds to
+
+	// Problem says why module.yaml does not parse, and ProblemLine where.
+	Problem     string
+	ProblemLine int
+}
+
+// File returns the repository path of one of the unit's files.
+func (u Unit) File(name string) string { return path.Join(u.Path, name) }
