@@ -17,6 +17,9 @@ type Report struct {
 	Units    []Unit    `json:"units"`
 	Changes  []Change  `json:"changes"`
 	Findings []Finding `json:"findings"`
+
+	// Diff lets the Markdown form place its comments as a pull request would have them. It is not stored.
+	Diff Diff `json:"-"`
 }
 
 // Verdict says whether the check passes.

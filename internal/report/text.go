@@ -1,0 +1,116 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+)
+
+// style is the parameter of a terminal's colour sequence.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	dim    style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+	cyan   style = "36"
+)
+
+var levelStyles = map[Level]style{Error: red, Warning: yellow, Note: cyan}
+
+// terminal collects text. Everything from a report goes through paint, which disarms it.
+type terminal struct {
+	strings.Builder
+	colour bool
+}
+
+// WriteText writes the report for a terminal.
+func (r *Report) WriteText(w io.Writer, colour bool) error {
+	t := &terminal{colour: colour}
+	for _, f := range r.NewFindings() {
+		t.finding(f)
+		t.line()
+	}
+	for _, u := range r.Units {
+		for _, gap := range u.Gaps {
+			t.line(t.paint(bold, gap.place(u)+":"), t.paint(yellow, "gap:"), t.paint(plain, gap.Reason))
+		}
+		t.line(t.paint(dim, u.account()))
+	}
+	verdict := t.paint(green, "Passed:")
+	if r.Verdict == Fail {
+		verdict = t.paint(red, "Failed:")
+	}
+	t.line(verdict, strings.TrimSpace(r.Headline()+". "+r.inherited()))
+	_, err := io.WriteString(w, t.String())
+	return err
+}
+
+func (t *terminal) finding(f Finding) {
+	t.line(t.paint(bold, f.place()+":"), t.paint(levelStyles[f.Level], string(f.Level)+":"),
+		t.paint(plain, f.Message), t.paint(dim, "["+f.Rule+"]"))
+	if f.Source != "" {
+		t.line(t.paint(dim, fmt.Sprintf("%6d |", f.Line)), t.paint(plain, strings.TrimRight(f.Source, "\r\n")))
+	}
+	if flags := f.Witness.Flags(); flags != "" {
+		t.field("witness", flags)
+	}
+	if len(f.Witness.Forced) > 0 {
+		t.field("taken as true", object.QuoteAll(f.Witness.Forced))
+	}
+	name := "fix"
+	for _, fix := range f.Fixes {
+		t.field(name, fix.label())
+		t.block(fix.Patch, patchStyle)
+		if next := fix.next(); next != "" {
+			t.line("   ", t.paint(plain, next))
+		}
+		name = "or"
+	}
+	if len(f.Fixes) == 0 && f.NoFix != "" {
+		t.field("no fix", f.NoFix)
+	}
+	for _, option := range f.Options {
+		t.field("or", option.Title)
+		t.block(option.Text, func(string) style { return plain })
+	}
+}
+
+func (t *terminal) field(name, text string) {
+	t.line(" ", t.paint(bold, name+":"), t.paint(plain, text))
+}
+
+func (t *terminal) block(text string, styleOf func(line string) style) {
+	for line := range strings.Lines(text) {
+		if !strings.HasPrefix(line, "diff --git ") { // the next lines name the file again
+			t.line("   ", t.paint(styleOf(line), strings.TrimRight(line, "\r\n")))
+		}
+	}
+}
+
+func patchStyle(line string) style {
+	switch {
+	case strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "@@"):
+		return dim
+	case strings.HasPrefix(line, "-"):
+		return red
+	case strings.HasPrefix(line, "+"):
+		return green
+	}
+	return plain
+}
+
+func (t *terminal) line(parts ...string) { t.WriteString(strings.Join(parts, " ") + "\n") }
+
+func (t *terminal) paint(s style, text string) string {
+	text = object.Printable(strings.ReplaceAll(text, "\t", "    "))
+	if !t.colour || s == plain {
+		return text
+	}
+	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
