@@ -18,10 +18,10 @@ const (
 type Unit struct {
 	Path string // in the repository; "." for its root
 	Kind Kind
+	Name string // of the chart or the module
 
 	// The rest is set for modules only.
 
-	Name       string
 	Namespace  string
 	Subsystems []string // as module.yaml lists them
 	OverlayOf  string   // for an edition overlay, the folder of the module that it adds to

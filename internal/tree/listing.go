@@ -1,0 +1,43 @@
+package tree
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+)
+
+// listing is a source whose files git has named in advance.
+type listing struct {
+	dirs   map[string][]entry
+	reader func(name string, e entry) ([]byte, error)
+}
+
+func newListing(files map[string]entry, reader func(string, entry) ([]byte, error)) *listing {
+	l := &listing{dirs: map[string][]entry{".": nil}, reader: reader}
+	for name, e := range files {
+		for known := false; !known; e = (entry{mode: fs.ModeDir}) {
+			var dir string
+			dir, e.name = path.Split(name)
+			if name = strings.TrimSuffix(dir, "/"); name == "" {
+				name = "."
+			}
+			_, known = l.dirs[name]
+			l.dirs[name] = append(l.dirs[name], e)
+		}
+	}
+	for _, entries := range l.dirs {
+		slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+	}
+	return l
+}
+
+func (l *listing) list(dir string) ([]entry, error) {
+	entries, found := l.dirs[dir]
+	if !found {
+		return nil, fs.ErrNotExist
+	}
+	return entries, nil
+}
+
+func (l *listing) read(name string, e entry) ([]byte, error) { return l.reader(name, e) }
