@@ -3,12 +3,11 @@
 package declaration
 
 import (
-	"io/fs"
-
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
+	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
 // FileName is the declaration's name in a module's folder.
@@ -25,14 +24,22 @@ type Declaration struct {
 
 	// Templates are the declared files, sorted by path.
 	Templates []Template
+
+	// The rest is set once the file parses, valid or not, unless it lies in an overlay.
+
+	File       *File          // its content
+	YAML       *yamlfile.File // its nodes, and the lines of a path
+	CRDs       CRDs           // the module's own
+	Subsystems []string       // those that collect the system capabilities, sorted
+
+	module unit.Unit
+	chart  string // the chart's name
 }
 
-// Load reads the declaration of a module. Whatever is wrong with it is among its Problems.
-func Load(files fs.FS, module unit.Unit) *Declaration {
-	d := &Declaration{Path: module.File(FileName)}
-	text, err := fs.ReadFile(files, d.Path)
-	d.Exists, d.Text = err == nil, string(text)
-	return d
+// Span returns the lines of rbac.yaml at a path, or the nearest line if the path is not written.
+func (d *Declaration) Span(path yamlfile.Path) object.Span {
+	first, last := d.YAML.Lines(path)
+	return object.Span{File: d.Path, Line: first, EndLine: last}
 }
 
 // ProblemKind tells the stages of reading apart.
@@ -89,6 +96,8 @@ type Object struct {
 	When   string      // the condition of the whole object; empty for always
 	Grants []Grant     // one for each of Rules
 	At     object.Span // the entry of rbac.yaml that it comes from
+	WhenAt object.Span // the line that states When; for a role under its rules' conditions, the first rule's
+	Source Source
 
 	// BaseName is the name that the format's base form derives, where the extended form derives another.
 	BaseName string
@@ -99,6 +108,43 @@ type Grant struct {
 	Rule rbacv1.PolicyRule
 	When string      // its own condition, inside the object's; empty for always
 	At   object.Span // the verbs or the rule in rbac.yaml; the object's entry for an implied rule
+
+	// WhenAt is the `when` of the rule's entry under `resources`, even if the role has taken it over.
+	WhenAt object.Span
+
+	// Implied marks a rule that the format adds and rbac.yaml does not spell out:
+	// on the module's ModuleConfig, or on the metrics of its workloads.
+	Implied bool
+
+	// Entry is the rule's item of `resources`, whose `when` guards it; nil for other rules.
+	Entry yamlfile.Path
+
+	// Path leads to the verbs under Entry, to the policy rule, or to the workload
+	// names of a metrics rule. It is nil for the rule on the ModuleConfig.
+	Path yamlfile.Path
+}
+
+// Source says which keys of rbac.yaml decide an object. A path is nil where the
+// format has no key for that part, and is set even if the file leaves the key out.
+type Source struct {
+	// Entry is the mapping that yields the object, or a plain name in
+	// `bindClusterRoles`. For a capability it is its key under `capabilities`.
+	Entry yamlfile.Path
+
+	Name        yamlfile.Path // the key that replaces the derived name
+	Rules       yamlfile.Path // a list of policy rules
+	Subjects    yamlfile.Path
+	RoleRef     yamlfile.Path // the name of a role that is bound but not produced
+	Labels      yamlfile.Path
+	Annotations yamlfile.Path
+	When        yamlfile.Path
+	Automount   yamlfile.Path
+	Texts       yamlfile.Path // the mapping with a capability's `title` and `description`
+	Level       yamlfile.Path // of a capability with a custom action
+
+	// For a role made from `resources`, an entry grants to it under Lineage and then Key.
+	Lineage Lineage
+	Key     string // a level or a custom action
 }
 
 // Condition is a `when` and the first line that states it.
@@ -110,18 +156,22 @@ type Condition struct {
 // Conditions lists every distinct When of the declared objects and grants.
 func (d *Declaration) Conditions() []Condition {
 	var conditions []Condition
-	seen := map[string]bool{"": true}
+	index := map[string]int{}
 	add := func(text string, at object.Span) {
-		if !seen[text] {
-			seen[text] = true
+		switch i, seen := index[text]; {
+		case text == "":
+		case !seen:
+			index[text] = len(conditions)
 			conditions = append(conditions, Condition{Text: text, At: at.Start()})
+		case at.Line < conditions[i].At.Line:
+			conditions[i].At = at.Start()
 		}
 	}
 	for _, template := range d.Templates {
 		for _, o := range template.Objects {
-			add(o.When, o.At)
+			add(o.When, o.WhenAt)
 			for _, grant := range o.Grants {
-				add(grant.When, grant.At)
+				add(grant.When, grant.WhenAt)
 			}
 		}
 	}

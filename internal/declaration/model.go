@@ -1,0 +1,82 @@
+package declaration
+
+import (
+	"cmp"
+	"slices"
+)
+
+// The labels and annotations of the platform's role model.
+const (
+	LabelPrefix           = "rbac.deckhouse.io/"
+	KindLabel             = LabelPrefix + "kind"
+	ScopeLabel            = LabelPrefix + "scope"
+	MarkerLabel           = LabelPrefix + "capability"
+	NamespaceLabel        = LabelPrefix + "namespace"
+	HeritageLabel         = "heritage"
+	ModuleLabel           = "module"
+	AccessLevelAnnotation = "user-authz.deckhouse.io/access-level"
+)
+
+// EdgeLabel returns the label by which the roles of a lineage or subsystem collect a capability.
+func EdgeLabel(lineage string) string { return LabelPrefix + "aggregate-to-" + lineage + "-as" }
+
+// TextAnnotation returns the annotation of a localized text; field is "title" or "description".
+func TextAnnotation(language, field string) string { return language + ".meta.deckhouse.io/" + field }
+
+// Lineage is a ladder of levels, named by its key in an entry of `resources`.
+type Lineage string
+
+// The lineages.
+const (
+	NamespaceLineage Lineage = "namespace"
+	SystemLineage    Lineage = "system"
+	LegacyLineage    Lineage = "legacy"
+)
+
+var lineages = []Lineage{NamespaceLineage, SystemLineage, LegacyLineage}
+
+// Levels lists the lineage's levels, lowest first.
+func (l Lineage) Levels() []string {
+	switch l {
+	case NamespaceLineage:
+		return []string{"viewer", "user", "manager", "admin", "superadmin"}
+	case SystemLineage:
+		return []string{"viewer", "manager", "superadmin"}
+	}
+	return []string{"User", "PrivilegedUser", "Editor", "Admin", "ClusterEditor", "ClusterAdmin", "SuperAdmin"}
+}
+
+func (l Lineage) has(level string) bool { return slices.Contains(l.Levels(), level) }
+
+var (
+	renamedLevels  = map[string]string{"viewer": "view", "manager": "edit"}
+	renamedActions = map[string]string{"view": "viewer", "edit": "manager"}
+)
+
+// ActionOf returns the action that names the capability of a key under `namespace` or `system`.
+func ActionOf(key string) string { return cmp.Or(renamedLevels[key], key) }
+
+// KeyOf is the inverse of ActionOf.
+func KeyOf(action string) string { return cmp.Or(renamedActions[action], action) }
+
+// The verbs that an entry of `resources` may grant.
+var (
+	ReadVerbs  = []string{"get", "list", "watch"}
+	WriteVerbs = []string{"create", "update", "patch", "delete", "deletecollection"}
+	UserVerbs  = slices.Concat(ReadVerbs, WriteVerbs)
+)
+
+// PlatformSubsystems are the subsystems that the platform has today.
+var PlatformSubsystems = []string{"cluster", "delivery", "iam", "managed-services", "network", "observability", "security", "storage"}
+
+// RetiredSubsystems gives the successor of each former subsystem.
+var RetiredSubsystems = map[string]string{"deckhouse": "cluster", "infrastructure": "cluster", "kubernetes": "cluster", "networking": "network"}
+
+// isPlatformNamespace reports whether several modules share the namespace.
+func isPlatformNamespace(namespace string) bool {
+	switch namespace {
+	case "d8-system", "d8-monitoring", "d8-admission-policy-engine", "d8-operator-trivy", "d8-log-shipper", "d8-local-path-provisioner":
+		return true
+	}
+	return false
+}
