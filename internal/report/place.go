@@ -60,8 +60,11 @@ func (d Diff) comment(f Finding, others []Comment) (Comment, bool) {
 	return Comment{Anchor: anchor, Findings: []Finding{f}}, placed
 }
 
-// sameDecision reports whether both comments have one suggestion or, lacking any, one place and one patch.
+// sameDecision reports whether both comments name one decision, have one suggestion or, lacking any, one place and one patch.
 func (c Comment) sameDecision(other Comment) bool {
+	if f, g := c.Findings[0], other.Findings[0]; f.Decision != "" && f.Decision == g.Decision && f.Unit == g.Unit {
+		return true
+	}
 	if c.Anchor != other.Anchor || (c.Suggested == nil) != (other.Suggested == nil) {
 		return false
 	}

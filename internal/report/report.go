@@ -81,15 +81,57 @@ type Change struct {
 	Effective bool      `json:"effective"` // false when no subject's access changes, as in a rename
 	Role      object.ID `json:"role"`
 	object.Permission
+	Unknown       bool      `json:"unknown,omitempty"` // it stands for permissions that the repository does not list; the permission is empty
 	Subjects      []Subject `json:"subjects"`
 	Witness       Witness   `json:"witness"`
 	object.Origin           // in head; in base for what head no longer has
+	InBase        bool      `json:"inBase,omitempty"` // the origin counts in the base
+
+	Cause           Cause    `json:"cause,omitempty"`
+	Bindings        []string `json:"bindings,omitempty"`        // the bindings that come or go with it, by name
+	NewInstallsOnly bool     `json:"newInstallsOnly,omitempty"` // a loss that an upgrade does not bring: Helm leaves the objects in place
+	Risk            string   `json:"risk,omitempty"`            // the id of the gravest risk rule that it falls under
+	Severity        Severity `json:"severity,omitempty"`
+
+	// Others lists who else gains or loses it, through another binding or label and under other values.
+	Others []Holders `json:"others,omitempty"`
 }
 
-// Subject is a holder of a permission.
+// Cause says what kind of edit brings a change about.
+type Cause string
+
+// The causes.
+const (
+	ByRule        Cause = "rule"
+	ByBinding     Cause = "binding"
+	ByAggregation Cause = "aggregation" // a label, a selector or an access level
+	ByAccount     Cause = "account"     // a workload runs as another ServiceAccount
+)
+
+// Holders are subjects for whom a change shows in one variant.
+type Holders struct {
+	Subjects []Subject `json:"subjects"`
+	Witness  Witness   `json:"witness"`
+	object.Origin
+	InBase bool `json:"inBase,omitempty"`
+}
+
+// Subject is a holder of a permission: a ServiceAccount, User or Group, a workload, or what collects a role.
 type Subject struct {
 	object.ID
 	Scope string `json:"scope"` // a namespace, or "*" for the whole cluster
+}
+
+// The kinds of holder that are no Kubernetes object.
+const (
+	AccessLevel      = "AccessLevel"      // a level of Deckhouse's user-authz
+	AggregationLabel = "AggregationLabel" // whichever ClusterRole selects the label, named "key=value"
+)
+
+// Collects reports whether the holder collects roles. It stands for whoever is
+// bound to it, and the scope "*" then means wherever that is.
+func (s Subject) Collects() bool {
+	return s.Kind == object.ClusterRole || s.Kind == AccessLevel || s.Kind == AggregationLabel
 }
 
 // Finding is one problem, and the proven ways out of it.
@@ -103,6 +145,9 @@ type Finding struct {
 	object.Span
 	InBase bool   `json:"inBase,omitempty"` // the span counts in the base, for what head no longer has
 	Source string `json:"source,omitempty"` // the text of the span's first line
+
+	Severity Severity `json:"severity,omitempty"` // of a risk
+	Decision string   `json:"decision,omitempty"` // findings of a unit that have the same one share a comment
 
 	// Related lists the other lines of head that take part, the likeliest cause first.
 	Related []object.Span `json:"related"`

@@ -25,6 +25,9 @@ type Finding struct {
 	Related []object.Span // other lines whose change may have caused it, the likeliest first
 	Witness object.Variant
 
+	Severity report.Severity // of a risk
+	Decision string          // findings that have the same one share a comment; most have none
+
 	// Repairs is called only if the finding will be shown with its fixes.
 	Repairs func() []Repair
 	NoFix   string // why no repair is offered, should none be proven
