@@ -84,7 +84,7 @@ func (d *Declaration) parse() bool {
 func (d *Declaration) moduleIsKnown() bool {
 	switch file := d.module.File("module.yaml"); {
 	case d.module.Problem != "":
-		d.stop(BadModuleYAML, file, d.module.ProblemLine, "`rbac.yaml` cannot be checked until `module.yaml` parses: "+d.module.Problem)
+		d.stop(BadModuleYAML, file, d.module.ProblemLine, "`rbac.yaml` cannot be checked until `module.yaml` is corrected: "+d.module.Problem)
 	case d.module.Name == "":
 		d.stop(BadModuleYAML, d.Path, 1, "`rbac.yaml` cannot be checked, because the module has no name; set `name` in `module.yaml`")
 	case d.module.Namespace == "":
