@@ -35,6 +35,7 @@ func pieces(message string) []piece {
 	if runes := []rune(message); len(runes) > maxProse {
 		message = string(runes[:maxProse]) + "…"
 	}
+	message = strings.ReplaceAll(message, "``", "") // an empty quote must not join two halves of a link
 	var all []piece
 	add := func(text string, quoted bool) {
 		if last := len(all) - 1; last >= 0 && all[last].quoted == quoted {

@@ -92,6 +92,11 @@ func (r *Report) Summary(inline []Comment) string {
 	return p.String()
 }
 
+// FailureSummary returns the summary of a review that could not be done.
+func FailureSummary(cause error) string {
+	return "### RBAC review: could not run\n\nNothing was reviewed: " + prose(sentence(cause.Error()))
+}
+
 // Body returns an inline comment in Markdown.
 func (r *Report) Body(c Comment) string {
 	var p page

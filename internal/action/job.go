@@ -1,0 +1,107 @@
+package action
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/sethvargo/go-githubactions"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+)
+
+const (
+	reportName = "rbacbot-report.json"
+
+	// containerWorkspace is where the runner mounts the workspace for a Docker action.
+	containerWorkspace = "/github/workspace"
+)
+
+// job writes what needs no token: the log, annotations, the job summary and the outputs.
+type job struct {
+	runner *githubactions.Action
+	log    io.Writer
+}
+
+// print logs the report. The runner would obey a workflow command in a quoted line, so commands are suspended.
+func (j job) print(r *report.Report) error {
+	resume := rand.Text()
+	fmt.Fprintf(j.log, "::stop-commands::%s\n", resume)
+	defer fmt.Fprintf(j.log, "::%s::\n", resume)
+	return r.WriteText(j.log, true)
+}
+
+// annotate shows the new findings in the diff when comments cannot.
+func (j job) annotate(r *report.Report) {
+	commands := map[report.Level]string{report.Error: "error", report.Warning: "warning", report.Note: "notice"}
+	for _, f := range r.NewFindings() {
+		properties := githubactions.CommandProperties{"title": f.Rule}
+		if f.File != "" {
+			properties["file"] = object.Printable(f.File)
+		}
+		if f.Line > 0 && !f.InBase {
+			properties["line"], properties["endLine"] = strconv.Itoa(f.Line), strconv.Itoa(max(f.Line, f.EndLine))
+		}
+		j.runner.IssueCommand(&githubactions.Command{Name: commands[f.Level], Message: object.Printable(f.Message), Properties: properties})
+	}
+}
+
+func (j job) summarise(markdown string) error { return j.appendTo("GITHUB_STEP_SUMMARY", markdown) }
+
+// output sets an output. No value comes from the reviewed files, and none has a line break.
+func (j job) output(name, value string) error { return j.appendTo("GITHUB_OUTPUT", name+"="+value) }
+
+// appendTo adds to one of the runner's files. The library's own functions panic where this returns an error.
+func (j job) appendTo(variable, text string) error {
+	path := j.runner.Getenv(variable)
+	if path == "" {
+		return nil
+	}
+	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", variable, err)
+	}
+	_, err = fmt.Fprintln(file, text)
+	return errors.Join(err, file.Close())
+}
+
+// record leaves the report in the log, the job summary, a file and the outputs.
+func (j job) record(r *report.Report) error {
+	path, err := j.save(r)
+	if err != nil {
+		err = fmt.Errorf("saving the report: %w", err)
+	} else {
+		err = j.output("report", path)
+	}
+	return errors.Join(err, j.print(r), j.summarise(r.Summary(nil)),
+		j.output("verdict", string(r.Verdict)), j.output("findings", strconv.Itoa(len(r.NewFindings()))))
+}
+
+// save writes the JSON report in a new folder, and returns a path that later steps can open.
+func (j job) save(r *report.Report) (string, error) {
+	var data bytes.Buffer
+	if err := r.WriteJSON(&data); err != nil {
+		return "", err
+	}
+	// Of a container's folders, later steps see only the workspace, and under another name.
+	parent, inContainer := j.runner.Getenv("RUNNER_TEMP"), j.runner.Getenv("GITHUB_WORKSPACE") == containerWorkspace
+	if inContainer {
+		parent = containerWorkspace
+	}
+	dir, err := os.MkdirTemp(parent, ".rbacbot-") // a fresh name: the pull request may have put a link at any known one
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, reportName)
+	if err := os.WriteFile(path, data.Bytes(), 0o644); err != nil || !inContainer {
+		return path, err
+	}
+	// The container runs as root, and the runner's user must be able to read and remove the file.
+	return filepath.Join(filepath.Base(dir), reportName), os.Chmod(dir, 0o777)
+}

@@ -1,0 +1,108 @@
+// Package github publishes a report on a pull request: inline comments, the summary and the check run.
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	rest "github.com/google/go-github/v66/github"
+)
+
+const (
+	requestTimeout = time.Minute
+	pageSize       = 100 // the most that GitHub gives
+)
+
+// Config says which repository to talk to, where, and as whom.
+type Config struct {
+	APIURL, GraphQLURL string
+	Repository         string // owner/name
+	Token              string
+}
+
+// Client talks to one repository.
+type Client struct {
+	api         *rest.Client
+	graphQLURL  string
+	owner, repo string
+	login       string // the token's account, once it is known
+}
+
+// NewClient checks the configuration. It sends nothing.
+func NewClient(config Config) (*Client, error) {
+	owner, repo, _ := strings.Cut(config.Repository, "/")
+	if owner == "" || repo == "" {
+		return nil, fmt.Errorf("the repository %q is not of the form owner/name", config.Repository)
+	}
+	base, err := url.Parse(strings.TrimSuffix(config.APIURL, "/") + "/")
+	if err != nil || base.Host == "" {
+		return nil, fmt.Errorf("the API address %q is not a URL", config.APIURL)
+	}
+	api := rest.NewClient(&http.Client{Timeout: requestTimeout, Transport: bearer{host: base.Host, token: config.Token}})
+	api.BaseURL, api.UserAgent = base, "rbacbot"
+	return &Client{api: api, graphQLURL: config.GraphQLURL, owner: owner, repo: repo}, nil
+}
+
+// bearer gives the token to one host. The library's own transport would follow a redirect anywhere with it.
+type bearer struct{ host, token string }
+
+func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
+	if b.token != "" && request.URL.Host == b.host {
+		request = request.Clone(request.Context())
+		request.Header.Set("Authorization", "Bearer "+b.token)
+	}
+	return http.DefaultTransport.RoundTrip(request)
+}
+
+// Refused reports whether GitHub turned a request down for the token's permissions.
+func Refused(err error) bool {
+	code := status(err)
+	return code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusNotFound
+}
+
+// status returns the HTTP status behind an error. It is 0 for a rate limit, and where no answer came.
+func status(err error) int {
+	if answer, ok := errors.AsType[*rest.ErrorResponse](err); ok {
+		return answer.Response.StatusCode
+	}
+	return 0
+}
+
+// allPages joins the pages of a list.
+func allPages[T any](list func(rest.ListOptions) ([]T, *rest.Response, error)) ([]T, error) {
+	var all []T
+	for page := 1; page != 0; {
+		items, response, err := list(rest.ListOptions{Page: page, PerPage: pageSize})
+		if err != nil {
+			return nil, err
+		}
+		all, page = append(all, items...), response.NextPage
+	}
+	return all, nil
+}
+
+// graphQL runs a query and decodes its data. A refusal comes as an entry of errors, whatever the status.
+func (c *Client) graphQL(ctx context.Context, query string, data any) error {
+	request, err := c.api.NewRequest(http.MethodPost, c.graphQLURL, struct {
+		Query string `json:"query"`
+	}{query})
+	if err != nil {
+		return err
+	}
+	answer := struct {
+		Data   any
+		Errors []struct{ Message string }
+	}{Data: data}
+	if _, err := c.api.Do(ctx, request, &answer); err != nil {
+		return err
+	}
+	if len(answer.Errors) > 0 {
+		return errors.New(answer.Errors[0].Message)
+	}
+	return nil
+}
