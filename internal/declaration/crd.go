@@ -88,7 +88,7 @@ var documentStart = regexp.MustCompile(`^---(\s|$)`)
 // readFile parses each document apart, so that a broken one hides no other.
 func (c *CRDs) readFile(files fs.FS, file string) error {
 	data, err := fs.ReadFile(files, file)
-	lines := slices.Collect(strings.Lines(string(data)))
+	lines := slices.Collect(strings.Lines(strings.TrimPrefix(string(data), "\ufeff")))
 	start := 0
 	for i := 1; i <= len(lines); i++ {
 		// A directive such as %YAML belongs to the document after it.

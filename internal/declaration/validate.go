@@ -95,11 +95,20 @@ func (v *validator) file() {
 
 func (v *validator) delimiters() {
 	for at, text := range v.YAML.Texts() {
-		if hasDelimiters(text) && at[len(at)-1] != "when" {
+		if hasDelimiters(text) && !isCondition(at) {
 			v.refuse(at, "contains `{{` or `}}`, which Helm would execute in the templates; write the plain value")
 			v.templated[at.String()] = true
 		}
 	}
+}
+
+// isCondition tells the `when` of an entry, which has its own check, from an annotation of that name.
+func isCondition(at yamlfile.Path) bool {
+	if at[len(at)-1] != "when" {
+		return false
+	}
+	_, inListItem := at[len(at)-2].(int)
+	return inListItem || at[len(at)-2] == "prometheusAccess"
 }
 
 func (v *validator) subsystems() {
