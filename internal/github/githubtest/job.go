@@ -1,0 +1,96 @@
+package githubtest
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+const branch = "change"
+
+// OpenPullRequest commits the working directory to main and starts the pull request's branch there.
+func (s *Server) OpenPullRequest() {
+	s.t.Helper()
+	s.baseSHA = s.Commit()
+	s.Git("config", "uploadpack.allowAnySHA1InWant", "true")
+	s.Git("switch", "--quiet", "--create", branch)
+}
+
+// MoveBase commits to main what change does to the working directory.
+func (s *Server) MoveBase(change func()) {
+	s.t.Helper()
+	s.Git("switch", "--quiet", "main")
+	change()
+	s.Commit()
+	s.Git("switch", "--quiet", branch)
+}
+
+// Head returns the pull request's newest commit.
+func (s *Server) Head() string { return s.Git("rev-parse", branch) }
+
+// Job is a runner's state when the Action's step starts.
+type Job struct {
+	Workspace *Repo
+	Env       map[string]string
+	files     *Repo
+}
+
+// StartJob does what the runner and actions/checkout do for an event: the workspace
+// gets one commit, detached, and keeps no credentials.
+func (s *Server) StartJob(event string) *Job {
+	s.t.Helper()
+	head := s.Head()
+	s.Git("switch", "--quiet", "--detach", "main")
+	tip := s.Git("rev-parse", "HEAD")
+	s.Git("merge", "--quiet", "--no-ff", "--message=Test merge", head)
+	checkedOut := s.Git("rev-parse", "HEAD")
+	s.Git("update-ref", fmt.Sprintf("refs/pull/%d/merge", Number), checkedOut)
+	s.Git("switch", "--quiet", branch)
+
+	payload := fields{"number": Number, "pull_request": fields{"number": Number, "base": fields{"sha": s.baseSHA}, "head": fields{"sha": head}}}
+	switch event {
+	case "pull_request_target":
+		checkedOut = tip
+	case "merge_group":
+		payload = fields{"merge_group": fields{"base_sha": tip, "head_sha": checkedOut}}
+	}
+	job := &Job{Workspace: newRepo(s.t), files: &Repo{Dir: s.t.TempDir(), t: s.t}}
+	job.Workspace.Git("remote", "add", "origin", s.URL+"/"+Repository)
+	job.Workspace.Git("-c", "http.extraheader=Authorization: "+gitCredentials, "fetch", "--quiet", "--depth=1", "origin", checkedOut)
+	job.Workspace.Git("switch", "--quiet", "--detach", checkedOut)
+
+	data, err := json.Marshal(payload)
+	s.must(err)
+	job.Env = map[string]string{
+		"GITHUB_EVENT_NAME": event, "GITHUB_REPOSITORY": Repository, "GITHUB_SHA": checkedOut,
+		"GITHUB_SERVER_URL": s.URL, "GITHUB_API_URL": s.URL + "/api/v3", "GITHUB_GRAPHQL_URL": s.URL + "/api/graphql",
+		"GITHUB_WORKSPACE": job.Workspace.Dir, "RUNNER_TEMP": job.files.Dir, "INPUT_TOKEN": Token,
+	}
+	for variable, text := range map[string]string{"GITHUB_EVENT_PATH": string(data), "GITHUB_OUTPUT": "", "GITHUB_STEP_SUMMARY": ""} {
+		job.files.Write(variable, text)
+		job.Env[variable] = filepath.Join(job.files.Dir, variable)
+	}
+	return job
+}
+
+// PersistCredentials leaves the token in the workspace, as actions/checkout does by default.
+func (j *Job) PersistCredentials() {
+	j.Workspace.Git("config", "http."+j.Env["GITHUB_SERVER_URL"]+"/.extraheader", "Authorization: "+gitCredentials)
+}
+
+// Getenv reads the step's environment.
+func (j *Job) Getenv(name string) string { return j.Env[name] }
+
+// Summary returns the job summary.
+func (j *Job) Summary() string { return j.files.Read("GITHUB_STEP_SUMMARY") }
+
+// Outputs returns the step's outputs.
+func (j *Job) Outputs() map[string]string {
+	outputs := map[string]string{}
+	for line := range strings.Lines(j.files.Read("GITHUB_OUTPUT")) {
+		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
+		outputs[name] = value
+	}
+	return outputs
+}
