@@ -5,6 +5,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
@@ -27,4 +28,9 @@ type Side struct {
 type Pass struct {
 	Base *Side // nil in a lint, and for a unit that the base lacks
 	Head *Side // nil for a unit that head no longer has
+
+	Diff *rbac.Diff // who gains and loses what; nil in a lint
+
+	// PrivilegedNamespaces lists those, besides kube-system, in which a grant is as risky as a cluster-wide one.
+	PrivilegedNamespaces []string
 }

@@ -1,0 +1,100 @@
+// Package builtin knows the roles and resources that every Kubernetes cluster has.
+//
+// Its tables are read off a real API server by `go generate`, and parsed on first use.
+package builtin
+
+//go:generate go test -tags real -run TestTablesAreCurrent -update .
+
+import (
+	_ "embed"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+)
+
+var (
+	//go:embed roles.jsonl
+	rolesTable string
+	//go:embed resources.tsv
+	resourcesTable string
+)
+
+// roleRow is a line of the roles table.
+type roleRow struct {
+	Namespace   string                  `json:"namespace,omitempty"`
+	Name        string                  `json:"name"`
+	Labels      map[string]string       `json:"labels,omitempty"`
+	Aggregation *rbacv1.AggregationRule `json:"aggregation,omitempty"`
+	Rules       []rbacv1.PolicyRule     `json:"rules"`
+}
+
+// Roles returns the built-in Roles and ClusterRoles. The rules of an aggregated one are filled in.
+var Roles = sync.OnceValue(func() []*object.Object {
+	var roles []*object.Object
+	for _, line := range rows(rolesTable) {
+		var row roleRow
+		if err := json.Unmarshal([]byte(line), &row); err != nil {
+			panic("the table of built-in roles is damaged: " + err.Error())
+		}
+		id := object.ID{Kind: object.ClusterRole, Namespace: row.Namespace, Name: row.Name}
+		if row.Namespace != "" {
+			id.Kind = object.Role
+		}
+		roles = append(roles, &object.Object{ID: id, Labels: row.Labels, AggregationRule: row.Aggregation, Rules: row.Rules})
+	}
+	return roles
+})
+
+// Resource is a resource or subresource that the API server serves.
+type Resource struct {
+	Group      string
+	Name       string // "pods", "pods/exec"
+	Kind       string
+	Namespaced bool
+}
+
+// Resources returns every built-in resource, by group and name.
+var Resources = sync.OnceValue(func() []Resource {
+	var resources []Resource
+	for _, line := range rows(resourcesTable) {
+		cells := strings.Fields(line)
+		resources = append(resources, Resource{Group: strings.Trim(cells[0], `"`), Name: cells[1], Kind: cells[2], Namespaced: cells[3] == "Namespaced"})
+	}
+	return resources
+})
+
+var byName = sync.OnceValue(func() map[string][]Resource {
+	index := map[string][]Resource{}
+	for _, r := range Resources() {
+		index[r.Name] = append(index[r.Name], r)
+	}
+	return index
+})
+
+// Named returns the resources of that name, the core group's first. Only `events` has two.
+func Named(name string) []Resource { return byName()[name] }
+
+// Find looks a resource up. A subresource is looked up by its parent, since
+// RBAC also guards some that the server does not list, such as `nodes/metrics`.
+func Find(group, resource string) (Resource, bool) {
+	parent, _, _ := strings.Cut(resource, "/")
+	for _, r := range Named(parent) {
+		if r.Group == group {
+			return r, true
+		}
+	}
+	return Resource{}, false
+}
+
+// IsGroup reports whether the API server itself serves the API group.
+func IsGroup(group string) bool {
+	return slices.ContainsFunc(Resources(), func(r Resource) bool { return r.Group == group })
+}
+
+// rows returns the lines of a table, without its heading.
+func rows(table string) []string { return strings.Split(strings.TrimSpace(table), "\n")[1:] }

@@ -1,0 +1,97 @@
+package rbac
+
+import (
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+)
+
+// cache keeps what is derived from one object, for all the variants that share it.
+type cache struct {
+	numbers   map[*object.Object]int
+	contents  map[content]int
+	sets      map[int]*set
+	selectors map[*object.Object][]labels.Selector
+	scopes    map[*object.Object]string
+}
+
+// content is all that access depends on in an object.
+type content struct {
+	id     object.ID
+	text   string
+	unique *object.Object // for an object that has no text
+}
+
+func newCache() *cache {
+	return &cache{
+		numbers: map[*object.Object]int{}, contents: map[content]int{}, sets: map[int]*set{},
+		selectors: map[*object.Object][]labels.Selector{}, scopes: map[*object.Object]string{},
+	}
+}
+
+// number is equal for objects that give the same access.
+func (c *cache) number(o *object.Object) int {
+	if n, known := c.numbers[o]; known {
+		return n
+	}
+	key := content{id: o.ID}
+	switch {
+	case o.RunsAs != "":
+		key.text = o.RunsAs
+	case o.JSON == nil:
+		key.unique = o
+	case o.IsRBAC():
+		key.text = string(o.JSON)
+	}
+	if _, known := c.contents[key]; !known {
+		c.contents[key] = len(c.contents)
+	}
+	c.numbers[o] = c.contents[key]
+	return c.numbers[o]
+}
+
+var emptySet = &set{targets: map[object.Permission]bool{}, positions: map[object.Permission]int{}}
+
+func (c *cache) set(definitions []*object.Object) *set {
+	switch len(definitions) {
+	case 0:
+		return emptySet
+	case 1:
+		n := c.number(definitions[0])
+		if c.sets[n] == nil {
+			c.sets[n] = newSet(definitions)
+		}
+		return c.sets[n]
+	}
+	return newSet(definitions)
+}
+
+// selectorsOf returns an aggregating role's selectors. An invalid one selects nothing.
+func (c *cache) selectorsOf(o *object.Object) []labels.Selector {
+	selectors, known := c.selectors[o]
+	if known || o.Kind != object.ClusterRole || o.AggregationRule == nil {
+		return selectors
+	}
+	for _, written := range o.AggregationRule.ClusterRoleSelectors {
+		selector, err := metav1.LabelSelectorAsSelector(&written)
+		if err != nil {
+			selector = labels.Nothing()
+		}
+		selectors = append(selectors, selector)
+	}
+	c.selectors[o] = selectors
+	return selectors
+}
+
+// scopeOf returns the spec.scope of a CustomResourceDefinition.
+func (c *cache) scopeOf(crd *object.Object) string {
+	if _, known := c.scopes[crd]; !known {
+		var fields struct{ Spec struct{ Scope string } }
+		_ = json.Unmarshal(crd.JSON, &fields) // a malformed one leaves the scope unknown
+		c.scopes[crd] = fields.Spec.Scope
+	}
+	return c.scopes[crd]
+}

@@ -1,0 +1,131 @@
+package rbac
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+)
+
+// Changes returns one entry for each role, permission and direction: by witness, gains first, then by role and permission.
+func (d *Diff) Changes(unit string) []report.Change {
+	entries := slices.DeleteFunc(slices.Clone(d.order), func(e *entry) bool { return e.reach == hidden })
+	slices.SortStableFunc(entries, func(x, y *entry) int {
+		a, b := x.witness, y.witness
+		return cmp.Or(cmp.Compare(a.Variant, b.Variant), cmp.Compare(a.comparison.direction, b.comparison.direction),
+			a.Role.Compare(b.Role), a.Compare(b.Permission))
+	})
+	witnesses := map[int]report.Witness{}
+	witness := func(variant int) report.Witness {
+		if _, known := witnesses[variant]; !known {
+			witnesses[variant] = report.WitnessOf(d.Variant(variant))
+		}
+		return witnesses[variant]
+	}
+	changes := make([]report.Change, len(entries))
+	for i, entry := range entries {
+		changes[i] = entry.change(witness)
+		changes[i].Unit = unit
+	}
+	return changes
+}
+
+func (n *entry) change(witness func(int) report.Witness) report.Change {
+	e := n.witness
+	change := report.Change{
+		Direction: e.comparison.direction, Effective: n.reach >= unbound, Role: e.Role, Permission: e.Permission,
+		Unknown: e.Unknown, Cause: e.Cause, Witness: witness(e.Variant),
+	}
+	change.Origin, change.InBase = e.Origin()
+	first := 0
+	for ; first < len(n.effects) && n.effects[first].Variant == e.Variant; first++ {
+		if shown := n.effects[first]; shown.NewHold && shown.hold.binding != nil && shown.Cause != report.ByAggregation {
+			change.Bindings = append(change.Bindings, shown.hold.binding.Name)
+		}
+	}
+	slices.Sort(change.Bindings)
+	change.Bindings = slices.Compact(change.Bindings)
+	change.Subjects = subjectsOf(n.effects[:first])
+	change.Others = others(n.effects, first, witness)
+	change.NewInstallsOnly = change.Direction == report.Lost && e.survivesUpgrade() &&
+		!slices.ContainsFunc(n.effects[:first], func(shown *Effect) bool { return !shown.survivesUpgrade() })
+	return change
+}
+
+// subjectsOf returns the holders, and with a subject of an aggregating role that role too.
+func subjectsOf(effects []*Effect) []report.Subject {
+	var subjects []report.Subject
+	for _, e := range effects {
+		subjects = append(subjects, e.Holder)
+		if e.Cause != report.ByBinding && e.workload == nil && e.hold.binding != nil && len(e.hold.path) > 0 && !e.Unknown && !e.hold.top().builtIn {
+			subjects = append(subjects, report.Subject{ID: e.hold.top().ID, Scope: e.Holder.Scope})
+		}
+	}
+	slices.SortFunc(subjects, func(a, b report.Subject) int { return cmp.Or(a.Compare(b.ID), cmp.Compare(a.Scope, b.Scope)) })
+	everywhere := map[object.ID]bool{}
+	for _, s := range subjects {
+		everywhere[s.ID] = everywhere[s.ID] || s.Scope == All
+	}
+	return slices.DeleteFunc(slices.Compact(subjects), func(s report.Subject) bool { return s.Scope != All && everywhere[s.ID] })
+}
+
+// others returns the holders of later variants, but for those that the same line names under other values.
+func others(effects []*Effect, first int, witness func(int) report.Witness) []report.Holders {
+	if first == len(effects) {
+		return nil
+	}
+	type place struct {
+		object.Origin
+		everywhere bool
+	}
+	var all []report.Holders
+	seenIn := map[place]int{}
+	last := -1
+	for i, e := range effects {
+		at := place{e.HolderLine(), e.Holder.Scope == All}
+		if variant, seen := seenIn[at]; seen && variant < e.Variant {
+			continue
+		}
+		if seenIn[at] = e.Variant; i < first {
+			continue
+		}
+		if e.Variant != last {
+			last = e.Variant
+			holders := report.Holders{Witness: witness(e.Variant)}
+			holders.Origin, holders.InBase = e.Origin()
+			all = append(all, holders)
+		}
+		all[len(all)-1].Subjects = append(all[len(all)-1].Subjects, e.Holder)
+	}
+	return all
+}
+
+// survivesUpgrade reports whether an upgrade leaves a lost permission in force,
+// because Helm does not delete the role or the binding that head dropped.
+func (e *Effect) survivesUpgrade() bool {
+	head := e.comparison.without
+	stays := func(o *object.Object) bool { return head.objects[o.ID] == nil && outlivesChart(o) }
+	if e.workload != nil {
+		return false
+	}
+	roleStays := !e.Unknown && stays(e.role.object())
+	if e.hold == nil || e.hold.binding == nil {
+		return roleStays
+	}
+	rulesRemain := roleStays || e.Unknown || head.rules(head.byID[e.role.ID]).covers(e.Permission)
+	if stays(e.hold.binding) {
+		return rulesRemain
+	}
+	return roleStays && !e.NewHold
+}
+
+func outlivesChart(o *object.Object) bool {
+	if o.Annotations["helm.sh/resource-policy"] == "keep" {
+		return true
+	}
+	events := o.Annotations["helm.sh/hook"]
+	installed := strings.Contains(events, "install") || strings.Contains(events, "upgrade")
+	return installed && !strings.Contains(o.Annotations["helm.sh/hook-delete-policy"], "hook-succeeded")
+}

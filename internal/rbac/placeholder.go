@@ -1,0 +1,72 @@
+package rbac
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+)
+
+// placeholder is the word in every value that the search for variants makes up.
+const placeholder = "example"
+
+// MadeUp reports whether the text owes something to a value that was made up for the variant.
+func MadeUp(v object.Variant, text string) bool {
+	return v.Name == "" && strings.Contains(strings.ToLower(text), placeholder) &&
+		slices.ContainsFunc(v.Settings, func(s object.Setting) bool { return strings.Contains(s.Key(), placeholder) })
+}
+
+// shape is equal for changes that the same lines bring about, whatever names those lines print.
+type shape struct {
+	direction             report.Direction
+	kind                  string
+	role, name            object.Origin
+	group, resource, verb string
+}
+
+func (e *Effect) shape() shape {
+	s := shape{direction: e.comparison.direction, kind: e.Role.Kind, group: e.APIGroup, resource: e.Resource, verb: e.Verb}
+	if !e.role.local {
+		s.role = e.HolderLine()
+		return s
+	}
+	s.role = e.role.object().Field("metadata", "name").Origin()
+	if e.ResourceName != "" || e.NonResourceURL != "" {
+		s.name = e.target().Origin()
+	}
+	return s
+}
+
+// mergePlaceholders drops each entry that differs from an earlier one only by a made-up name.
+func (d *Diff) mergePlaceholders() {
+	madeUp := func(n *entry) bool {
+		e := n.witness
+		return MadeUp(d.Variant(e.Variant), e.Role.Name+" "+e.Role.Namespace+" "+e.ResourceName+" "+e.NonResourceURL)
+	}
+	if !slices.ContainsFunc(d.order, madeUp) {
+		return
+	}
+	earlier := map[shape][]*entry{}
+	d.order = slices.DeleteFunc(d.order, func(n *entry) bool {
+		s := n.witness.shape()
+		if madeUp(n) && slices.ContainsFunc(earlier[s], func(original *entry) bool { return d.repeats(n, original) }) {
+			return true
+		}
+		earlier[s] = append(earlier[s], n)
+		return false
+	})
+}
+
+func (d *Diff) repeats(n, original *entry) bool {
+	// A role whose name was made up is easily left unbound, which says nothing new.
+	if n.reach > original.reach && (n.reach == effective || original.reach == hidden) {
+		return false
+	}
+	e, o := n.witness, original.witness
+	same := func(ours, theirs string) bool { return ours == theirs || MadeUp(d.Variant(e.Variant), ours) }
+	// A Role in a further namespace is a change of its own; one that merely moved there is not.
+	_, beside := e.comparison.with.objects[o.Role]
+	return same(e.Role.Name, o.Role.Name) && same(e.ResourceName, o.ResourceName) && same(e.NonResourceURL, o.NonResourceURL) &&
+		(e.Role.Namespace == o.Role.Namespace || (same(e.Role.Namespace, o.Role.Namespace) && !beside))
+}

@@ -1,0 +1,142 @@
+// Package rbac applies Kubernetes' rules of access to rendered objects: who holds
+// which permission, who gains or loses one between two renders, and which
+// objects the API server refuses.
+package rbac
+
+import (
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
+	"github.com/rbacbot/rbacbot/internal/report"
+)
+
+const crdKind = "CustomResourceDefinition"
+
+// Policy is the access that a set of objects gives, in a cluster that also has the built-in roles.
+// It is not safe for concurrent use.
+type Policy struct {
+	cache     *cache
+	roles     []*role // those of the objects first, in their order
+	byID      map[object.ID]*role
+	objects   map[object.ID]*object.Object
+	crds      map[string]*object.Object
+	outside   map[*object.Object]bool
+	workloads []*object.Object
+
+	holds    map[object.ID][]*hold // by holder
+	holdings map[report.Subject]*holding
+}
+
+// role is a role that is defined, built in, or only referred to.
+type role struct {
+	object.ID
+	definitions []*object.Object // several if the objects repeat its identity, none if it is unknown
+	builtIn     bool
+	local       bool // the unit itself defines it
+	replaced    bool // aggregation overwrites its own rules
+
+	// selects is set on the stand-in for whatever else a selector of that role may collect.
+	selects *role
+	matched bool // the stand-in's selector finds a known role
+
+	bindings   []*object.Object
+	collectors []link
+	members    []*role
+	holds      []*hold
+	set        *set
+}
+
+func (r *role) unknown() bool { return len(r.definitions) == 0 }
+
+// NewPolicy resolves the bindings and the aggregation among the objects.
+func NewPolicy(objects []*object.Object) *Policy { return newPolicy(newCache(), objects, nil) }
+
+func newPolicy(c *cache, objects, outside []*object.Object) *Policy {
+	p := &Policy{
+		cache: c, byID: map[object.ID]*role{}, objects: map[object.ID]*object.Object{}, crds: map[string]*object.Object{},
+		outside: map[*object.Object]bool{}, holds: map[object.ID][]*hold{}, holdings: map[report.Subject]*holding{},
+	}
+	for _, o := range outside {
+		p.outside[o] = true
+	}
+	all := slices.Concat(objects, outside)
+	for _, o := range all {
+		p.add(o)
+	}
+	for _, o := range builtin.Roles() {
+		if r := p.role(o.ID); r.unknown() {
+			r.definitions, r.builtIn = []*object.Object{o}, true
+		}
+	}
+	for _, o := range all {
+		if o.IsBinding() {
+			r := p.role(RoleOf(o))
+			r.bindings = append(r.bindings, o)
+		}
+	}
+	p.aggregate()
+	for _, r := range p.roles {
+		p.resolve(r)
+	}
+	return p
+}
+
+func (p *Policy) add(o *object.Object) {
+	p.objects[o.ID] = o
+	switch {
+	case o.IsRole():
+		r := p.role(o.ID)
+		r.definitions = append(r.definitions, o)
+		r.local = r.local || !p.outside[o]
+	case o.RunsAs != "":
+		p.workloads = append(p.workloads, o)
+	case o.Kind == crdKind:
+		p.crds[o.Name] = o
+	}
+}
+
+// role returns the role of that identity, adding it as unknown if need be.
+func (p *Policy) role(id object.ID) *role {
+	if p.byID[id] == nil {
+		p.byID[id] = &role{ID: id}
+		p.roles = append(p.roles, p.byID[id])
+	}
+	return p.byID[id]
+}
+
+// rules returns the permissions that a role's own rules list. The role may be nil.
+func (p *Policy) rules(r *role) *set {
+	if r == nil {
+		return emptySet
+	}
+	if r.set == nil {
+		r.set = p.cache.set(r.definitions)
+	}
+	return r.set
+}
+
+// RoleOf returns the identity of the role that a binding refers to.
+func RoleOf(binding *object.Object) object.ID {
+	id := object.ID{Kind: binding.RoleRef.Kind, Name: binding.RoleRef.Name}
+	if id.Kind == object.Role {
+		id.Namespace = binding.Namespace
+	}
+	return id
+}
+
+// RolePermissions returns what a role allows, aggregation included, and whether the role is known.
+func (p *Policy) RolePermissions(id object.ID) (permissions []object.Permission, known bool) {
+	r := p.byID[id]
+	if r == nil || r.unknown() {
+		return nil, false
+	}
+	for _, member := range append(r.collected(), r) {
+		if !member.replaced {
+			for _, g := range p.rules(member).grants {
+				permissions = append(permissions, g.Permission)
+			}
+		}
+	}
+	return permissions, true
+}
