@@ -120,7 +120,7 @@ func (d *Declaration) namespaceLine(namespace string) string {
 	switch {
 	case namespace == "":
 		return ""
-	case namespace == d.module.Namespace && namespace == "d8-"+d.module.Name && d.chart == d.module.Name:
+	case namespace == d.module.Namespace && d.module.Namespace == "d8-"+d.chart && d.chart == d.module.Name:
 		return "  namespace: d8-{{ $.Chart.Name }}\n"
 	}
 	return "  namespace: " + Scalar(namespace) + "\n"

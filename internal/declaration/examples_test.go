@@ -153,3 +153,13 @@ func TestRealDeclarationsAreValid(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkLoad(b *testing.B) {
+	corpus := os.Getenv("RBACBOT_CORPUS")
+	if corpus == "" {
+		b.Skip("RBACBOT_CORPUS is not set")
+	}
+	for b.Loop() {
+		loadModule(b, os.DirFS(corpus), "declared/sds-node-configurator")
+	}
+}

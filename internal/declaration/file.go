@@ -51,6 +51,18 @@ func (r Resource) Verbs(lineage Lineage) map[string][]string {
 	return r.Legacy
 }
 
+// SetVerbs replaces what the entry grants in a lineage.
+func (r *Resource) SetVerbs(lineage Lineage, verbs map[string][]string) {
+	switch lineage {
+	case NamespaceLineage:
+		r.Namespace = verbs
+	case SystemLineage:
+		r.System = verbs
+	default:
+		r.Legacy = verbs
+	}
+}
+
 // IsTODO reports whether a value is a placeholder for a decision.
 func IsTODO(value string) bool { return strings.HasPrefix(value, "TODO") }
 

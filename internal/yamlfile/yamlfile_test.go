@@ -47,12 +47,12 @@ func TestSpellingsDecodeAlike(t *testing.T) {
 }
 
 func TestErrors(t *testing.T) {
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	bomb := []byte("a0: &a0 [x, x, x, x, x, x, x, x, x]\n")
 	for i := 1; i < 30; i++ {
-		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+		bomb = fmt.Appendf(bomb, "a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
 	}
 	for text, want := range map[string]string{
-		bomb:                                "line 6: the aliases up to here expand to too much text",
+		string(bomb):                        "line 6: the aliases up to here expand to too much text",
 		"items:\n- &a {<<: *a}":             "line 2: the aliases up to here",
 		"words: []\n---\nwords: []":         "line 2: a second YAML document",
 		"- a":                               "line 1: the file must be a mapping, not a list",

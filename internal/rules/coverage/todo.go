@@ -1,0 +1,112 @@
+package coverage
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/tree"
+)
+
+// afterDeciding are the rules that then ask for the templates, or for a reason that is still open.
+var afterDeciding = []*rules.Rule{{ID: "sync/missing-file"}, {ID: "sync/missing-object"}, {ID: "sync/missing-permission"}, {ID: "sync/condition"}, TODO}
+
+func (e entry) todo() []rules.Finding {
+	key, remedy := "noAccess", "grant the verbs that users need, or replace `TODO` with the reason why they get none"
+	switch {
+	case declaration.IsTODO(e.NoAccess):
+	case declaration.IsTODO(e.Reason):
+		key, remedy = "reason", "replace `TODO` with why the entry is needed"
+	default:
+		return nil
+	}
+	finding := rules.Finding{
+		Rule: TODO, Key: e.Key() + " " + key, At: e.d.Span(e.path.To(key)), Related: []object.Span{e.d.Span(e.path)},
+		Message: fmt.Sprintf("the %s of %s is still `TODO`; %s", object.Quote(key), e.name(), remedy),
+		NoFix:   "it takes a person's decision",
+	}
+	if key == "noAccess" {
+		finding.Message = "access to " + e.name() + " is not decided; " + remedy
+		e.addDecisions(&finding)
+	}
+	return []rules.Finding{finding}
+}
+
+// ladder is where a resource of some scope can be granted.
+type ladder struct {
+	lineage        declaration.Lineage
+	reader, writer string // levels
+}
+
+// ladder has no answer where reading may be no small thing, as for Secrets, `pods/exec` or `*`.
+func (e entry) ladder() (ladder, bool) {
+	switch scope := e.d.ScopeOf(e.Resource); {
+	case scope == "" || !e.IsWhole() || e.isBuiltIn() || len(e.Namespace)+len(e.System)+len(e.Legacy) > 0:
+		return ladder{}, false
+	case scope == declaration.Namespaced:
+		return ladder{declaration.NamespaceLineage, "viewer", "manager"}, true
+	case len(e.d.Subsystems) > 0:
+		return ladder{declaration.SystemLineage, "viewer", "manager"}, true
+	}
+	// No role collects the system capabilities of a module that is in no subsystem.
+	return ladder{declaration.LegacyLineage, "User", "ClusterEditor"}, true
+}
+
+func grant(level string, verbs []string) string {
+	return level + ": [" + strings.Join(verbs, ", ") + "]"
+}
+
+func (e entry) addDecisions(finding *rules.Finding) {
+	denial := report.Option{Title: "Give users no access, and say why", Text: "noAccess: <why users need none>\n"}
+	l, found := e.ladder()
+	if !found {
+		finding.Options = []report.Option{denial}
+		return
+	}
+	fullUse := fmt.Sprintf("%s:\n  %s\n  %s\n", l.lineage, grant(l.reader, declaration.ReadVerbs), grant(l.writer, declaration.WriteVerbs))
+	finding.Options = []report.Option{{Title: "Also let the level " + object.Quote(l.writer) + " change them", Text: fullUse}, denial}
+	finding.Repairs = func() []rules.Repair {
+		edits := e.readOnlyEdits(l)
+		if edits == nil {
+			return nil
+		}
+		title := fmt.Sprintf("Let the %s level %s read %s", l.lineage, object.Quote(l.reader), object.Quote(e.Resource.Resource))
+		return []rules.Repair{{Proposal: true, Widens: true, Candidates: []rules.Candidate{{Title: title, Edits: edits, Leaves: afterDeciding}}}}
+	}
+}
+
+var flowNoAccess = regexp.MustCompile(`["']?noAccess["']?\s*:\s*("(\\.|[^"\\])*"|'(''|[^'])*'|[^,}#]*[^,}#\s])`)
+
+// readOnlyEdits replaces the lines of `noAccess`, or returns nil if that would change more.
+func (e entry) readOnlyEdits(l ladder) []object.Edit {
+	at, lines := e.d.Span(e.path.To("noAccess")), tree.Lines([]byte(e.d.Text))
+	if at.EndLine > len(lines) {
+		return nil
+	}
+	want := *e.d.File
+	want.Resources = slices.Clone(want.Resources)
+	decided := &want.Resources[e.path[1].(int)]
+	decided.NoAccess = ""
+	decided.SetVerbs(l.lineage, map[string][]string{l.reader: declaration.ReadVerbs})
+
+	old, verbs := strings.Join(lines[at.Line-1:at.EndLine], "\n")+"\n", grant(l.reader, declaration.ReadVerbs)
+	for _, match := range flowNoAccess.FindAllStringIndex(old, -1) {
+		before := old[:match[0]]
+		text := fmt.Sprintf("%s%s: {%s}%s", before, l.lineage, verbs, old[match[1]:])
+		if e.d.YAML.Node(e.path).Style&yaml.FlowStyle == 0 {
+			heading := strings.TrimSpace(fmt.Sprintf("%s: %s", l.lineage, e.d.YAML.Node(e.path.To("noAccess")).LineComment))
+			text = before + heading + "\n" + strings.Repeat(" ", len(before)+2) + verbs + "\n"
+		}
+		if edits := []object.Edit{{File: at.File, Line: at.Line, EndLine: at.EndLine, Text: text}}; yields(e.d, edits, want) {
+			return edits
+		}
+	}
+	return nil
+}
