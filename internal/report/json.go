@@ -16,6 +16,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	filled.Changes = fill(r.Changes, func(c *Change) {
 		c.Subjects = fill(c.Subjects, nil)
 		c.Witness.Values = fillMap(c.Witness.Values)
+		c.Others = fill(c.Others, func(h *Holders) { h.Subjects, h.Witness.Values = fill(h.Subjects, nil), fillMap(h.Witness.Values) })
 	})
 	filled.Findings = fill(r.Findings, func(f *Finding) {
 		f.Related = fill(f.Related, nil)

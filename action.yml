@@ -1,0 +1,32 @@
+name: RBAC review
+description: Reviews the Kubernetes RBAC changes of a pull request, and suggests fixes that it has tried.
+branding:
+  icon: shield
+  color: blue
+
+inputs:
+  token:
+    description: The token to fetch commits and to post with.
+    default: ${{ github.token }}
+  paths:
+    description: Review only the units at, below or around these paths, one a line. Empty means the whole repository.
+    default: ""
+  config:
+    description: The configuration file, read from the base. Empty means .rbacbot.yaml, if there is one.
+    default: ""
+  fail-on:
+    description: The lowest level of a new finding that fails the check (error, warning or never).
+    default: error
+
+outputs:
+  verdict:
+    description: pass or fail.
+  findings:
+    description: The number of new findings.
+  report:
+    description: The path of the JSON report.
+
+runs:
+  using: docker
+  image: Dockerfile
+  args: [action]

@@ -1,0 +1,126 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+)
+
+// In role.yaml, head's lines 2 to 8 and 18 to 23 are in the diff. Line 5 is new, and the base's line 20 is gone.
+var testDiff = Diff{
+	{Path: "role.yaml", Hunks: ParseHunks("@@ -2,6 +2,7 @@ rules:\n b\n c\n d\n+e\n f\n g\n h\n@@ -17,7 +18,6 @@\n r\n s\n t\n-gone\n u\n v\n w")},
+	{Path: "windows.yaml", BasePath: "old.yaml", Hunks: ParseHunks("@@ -1,2 +1,2 @@\n \ufeffa\r\n-x\r\n+b\n\\ No newline at end of file\n")},
+	{Path: "chart.tgz"},
+}
+
+func at(file string, line, endLine int) object.Span {
+	return object.Span{File: file, Line: line, EndLine: endLine}
+}
+
+func edit(line, endLine int, text string) object.Edit {
+	return object.Edit{File: "role.yaml", Line: line, EndLine: endLine, Text: text}
+}
+
+func fixOf(edits ...object.Edit) Fix { return Fix{Title: "Mend it", Edits: edits, Patch: "+mended\n"} }
+
+func fixedBy(fixes ...Fix) Finding { return Finding{Span: at("role.yaml", 5, 5), Fixes: fixes} }
+
+// reviewOf makes the findings new warnings of a review.
+func reviewOf(findings ...Finding) *Report {
+	r := &Report{Base: "base", Findings: slices.Clone(findings), Diff: testDiff}
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		f.New, f.Level, f.Fingerprint = true, Warning, fmt.Sprint(i)
+	}
+	return r
+}
+
+func TestPlacement(t *testing.T) {
+	elsewhere := object.Edit{File: "rbac.yaml", Line: 5, EndLine: 5}
+	for name, c := range map[string]struct {
+		findings []Finding
+		want     []string
+	}{
+		"deletion":              {[]Finding{fixedBy(fixOf(edit(5, 5, "")))}, []string{`role.yaml:5-5 ""`}},
+		"two edits in a hunk":   {[]Finding{fixedBy(fixOf(edit(4, 3, "if\n"), edit(7, 6, "end\n")))}, []string{`role.yaml:4-6 "if\nd\ne\nf\nend\n"`}},
+		"around a whole hunk":   {[]Finding{fixedBy(fixOf(edit(18, 17, "if\n"), edit(24, 23, "end\n")))}, []string{`role.yaml:18-23 "if\nr\ns\nt\nu\nv\nw\nend\n"`}},
+		"edits in two hunks":    {[]Finding{fixedBy(fixOf(edit(4, 3, "if\n"), edit(20, 19, "end\n")))}, []string{"role.yaml:5-5"}},
+		"edits in two files":    {[]Finding{fixedBy(fixOf(edit(5, 5, ""), elsewhere))}, []string{"role.yaml:5-5"}},
+		"past the hunk's end":   {[]Finding{fixedBy(fixOf(edit(8, 9, "")))}, []string{"role.yaml:5-5"}},
+		"second fix":            {[]Finding{fixedBy(fixOf(elsewhere), fixOf(edit(19, 19, "S\n")))}, []string{`role.yaml:19-19 "S\n"`}},
+		"insertion":             {[]Finding{fixedBy(fixOf(edit(9, 8, "i\n")))}, []string{`role.yaml:8-8 "h\ni\n"`}},
+		"insertion at the top":  {[]Finding{fixedBy(fixOf(edit(2, 1, "i\n")))}, []string{`role.yaml:2-2 "i\nb\n"`}},
+		"control character":     {[]Finding{fixedBy(fixOf(edit(5, 5, "a\rb\n")))}, []string{"role.yaml:5-5"}},
+		"CRLF and a BOM":        {[]Finding{fixedBy(fixOf(object.Edit{File: "windows.yaml", Line: 1, Text: "i\n"}))}, []string{`windows.yaml:1-1 "i\na\n"`}},
+		"one suggestion shared": {[]Finding{fixedBy(fixOf(edit(5, 5, ""))), fixedBy(fixOf(edit(5, 5, "")))}, []string{`role.yaml:5-5 "" ×2`}},
+		"one patch shared":      {[]Finding{fixedBy(fixOf(elsewhere)), fixedBy(fixOf(elsewhere))}, []string{`role.yaml:5-5 ×2`}},
+		"overlap":               {[]Finding{fixedBy(fixOf(edit(4, 6, ""))), fixedBy(fixOf(edit(6, 7, "")))}, []string{`role.yaml:4-6 ""`, "role.yaml:5-5"}},
+		"other neighbour":       {[]Finding{fixedBy(fixOf(edit(5, 5, ""))), fixedBy(fixOf(edit(6, 5, "i\n")))}, []string{`role.yaml:5-5 ""`, `role.yaml:6-6 "i\nf\n"`}},
+		"span cut to its hunk":  {[]Finding{{Span: at("role.yaml", 1, 19)}}, []string{"role.yaml:2-8"}},
+		"related lines":         {[]Finding{{Span: at("role.yaml", 12, 12), Related: []object.Span{at("windows.yaml", 2, 2)}}}, []string{"windows.yaml:2-2"}},
+		"base of a rename":      {[]Finding{{Span: at("old.yaml", 2, 2), InBase: true}}, []string{"windows.yaml:2-2 left"}},
+		"nearest addition":      {[]Finding{{Span: at("role.yaml", 10, 10)}}, []string{"role.yaml:5-5"}},
+		"nearest deletion":      {[]Finding{{Span: at("role.yaml", 30, 30)}}, []string{"role.yaml:20-20 left"}},
+		"nearest replacement":   {[]Finding{{Span: at("windows.yaml", 0, 0)}}, []string{"windows.yaml:2-2"}},
+		"file with no patch":    {[]Finding{{Span: at("chart.tgz", 1, 1)}}, []string{"chart.tgz:0-0"}},
+		"unchanged file":        {[]Finding{{Span: at("rbac.yaml", 5, 5)}}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var got []string
+			for _, comment := range reviewOf(c.findings...).Comments(testDiff) {
+				text := fmt.Sprintf("%s:%d-%d", comment.File, comment.Line, comment.EndLine)
+				if comment.InBase {
+					text += " left"
+				}
+				if comment.Suggested != nil {
+					text += fmt.Sprintf(" %q", comment.Replacement)
+				}
+				if len(comment.Findings) > 1 {
+					text += fmt.Sprintf(" ×%d", len(comment.Findings))
+				}
+				got = append(got, text)
+			}
+			if diff := cmp.Diff(c.want, got); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestNotesAndOldFindingsGetNoComment(t *testing.T) {
+	r := reviewOf(fixedBy(), fixedBy())
+	r.Findings[0].Level, r.Findings[1].New = Note, false
+	if comments := r.Comments(testDiff); len(comments) > 0 {
+		t.Errorf("got %+v", comments)
+	}
+}
+
+func TestAHugeReviewFitsTheLimits(t *testing.T) {
+	huge := fixedBy(fixOf(edit(5, 5, strings.Repeat("long\n", 20_000))))
+	huge.Message, huge.Fixes[0].Patch = strings.Repeat("é ", 50_000), strings.Repeat("+long\n", 20_000)
+	r := reviewOf(append(slices.Repeat([]Finding{{Span: huge.Span, Message: strings.Repeat("word ", 100)}}, 200), huge)...)
+	r.Findings[200].Level = Error
+	comments := r.Comments(testDiff)
+	if len(comments) != maxComments || comments[0].Findings[0].Level != Error {
+		t.Fatalf("%d comments, want %d with the error first", len(comments), maxComments)
+	}
+	for _, body := range []string{r.Summary(comments), r.Body(comments[0])} {
+		if len(body) > MaxBody || !strings.HasSuffix(body, cutNotice) || strings.Count(body, "```")%2 != 0 {
+			t.Errorf("a body of %d bytes ends in %q", len(body), body[len(body)-100:])
+		}
+	}
+}
+
+func TestOnlyGapsInWhatChangedAreNoteworthy(t *testing.T) {
+	for gap, want := range map[object.Origin]bool{{File: "role.yaml", Line: 3}: true, {File: "other.yaml", Line: 3}: false, {File: "Chart.yaml"}: true} {
+		r := &Report{Base: "base", Units: []Unit{{Status: Partial, Gaps: []Gap{{Origin: gap}}}}}
+		if got := r.Noteworthy(testDiff); got != want {
+			t.Errorf("a gap at %v: got %v", gap, got)
+		}
+	}
+}
