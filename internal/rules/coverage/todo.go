@@ -12,7 +12,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/yamledit"
 )
 
 // afterDeciding are the rules that then ask for the templates, or for a reason that is still open.
@@ -82,31 +82,33 @@ func (e entry) addDecisions(finding *rules.Finding) {
 	}
 }
 
-var flowNoAccess = regexp.MustCompile(`["']?noAccess["']?\s*:\s*("(\\.|[^"\\])*"|'(''|[^'])*'|[^,}#]*[^,}#\s])`)
-
 // readOnlyEdits replaces the lines of `noAccess`, or returns nil if that would change more.
 func (e entry) readOnlyEdits(l ladder) []object.Edit {
-	at, lines := e.d.Span(e.path.To("noAccess")), tree.Lines([]byte(e.d.Text))
-	if at.EndLine > len(lines) {
+	verbs := &yaml.Node{}
+	if verbs.Encode(declaration.ReadVerbs) != nil {
 		return nil
 	}
+	verbs.Style = yaml.FlowStyle
+
+	// Setting the value and then renaming its key keeps the place and the comment, and is one edit.
+	editor := yamledit.New(e.d.Text)
+	editor.Set(e.path.To("noAccess"), map[string]*yaml.Node{l.reader: verbs})
+	edits, err := editor.Edits(e.d.Path)
+	if err != nil || len(edits) != 1 {
+		return nil
+	}
+	edits[0].Text = decidedKey.ReplaceAllString(edits[0].Text, string(l.lineage)+"${1}")
+
 	want := *e.d.File
 	want.Resources = slices.Clone(want.Resources)
 	decided := &want.Resources[e.path[1].(int)]
 	decided.NoAccess = ""
 	decided.SetVerbs(l.lineage, map[string][]string{l.reader: declaration.ReadVerbs})
-
-	old, verbs := strings.Join(lines[at.Line-1:at.EndLine], "\n")+"\n", grant(l.reader, declaration.ReadVerbs)
-	for _, match := range flowNoAccess.FindAllStringIndex(old, -1) {
-		before := old[:match[0]]
-		text := fmt.Sprintf("%s%s: {%s}%s", before, l.lineage, verbs, old[match[1]:])
-		if e.d.YAML.Node(e.path).Style&yaml.FlowStyle == 0 {
-			heading := strings.TrimSpace(fmt.Sprintf("%s: %s", l.lineage, e.d.YAML.Node(e.path.To("noAccess")).LineComment))
-			text = before + heading + "\n" + strings.Repeat(" ", len(before)+2) + verbs + "\n"
-		}
-		if edits := []object.Edit{{File: at.File, Line: at.Line, EndLine: at.EndLine, Text: text}}; yields(e.d, edits, want) {
-			return edits
-		}
+	if !yields(e.d, edits, want) {
+		return nil
 	}
-	return nil
+	return edits
 }
+
+// decidedKey matches a `noAccess` whose value is a mapping, unlike others on its line.
+var decidedKey = regexp.MustCompile(`noAccess(["']?\s*:\s*[{#\n])`)
