@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -120,18 +121,28 @@ func (p *page) finding(f Finding, withPlace bool) {
 	}
 }
 
-// firstSentence splits a message at its first full stop outside a quote.
+// firstSentence splits a message at its first full stop or semicolon outside a quote.
 func firstSentence(message string) (first, rest string) {
 	quoted := false
 	for i, r := range message {
 		if r == '`' {
 			quoted = !quoted
 		}
-		if !quoted && strings.HasPrefix(message[i:], ". ") {
-			return message[:i], message[i+len(". "):]
+		if !quoted && (r == '.' || r == ';') && strings.HasPrefix(message[i+1:], " ") {
+			return capitalised(message[:i]), capitalised(sentence(message[i+1:]))
 		}
 	}
-	return strings.TrimSuffix(message, "."), ""
+	return capitalised(strings.TrimSuffix(message, ".")), ""
+}
+
+var lowerCaseWord = regexp.MustCompile(`^[a-z]+[ ,]`)
+
+// capitalised starts the text with a capital, unless it starts with a name such as rbac.yaml.
+func capitalised(text string) string {
+	if lowerCaseWord.MatchString(text) {
+		return strings.ToUpper(text[:1]) + text[1:]
+	}
+	return text
 }
 
 // addFixes shows the preferred fix and the suggestion in the open, and folds the other ways out.

@@ -120,7 +120,7 @@ func (f Fix) next() string {
 	if len(f.Leaves) == 0 {
 		return ""
 	}
-	return "The next run then asks for the step that follows (" + object.QuoteAll(f.Leaves) + ")."
+	return "The next run then reports what is left to do (" + object.QuoteAll(f.Leaves) + ")."
 }
 
 // sentence ends the text with a full stop.
