@@ -161,7 +161,7 @@ func (e *Effect) Account() object.ID {
 func (e *Effect) Access() (with, without Access) {
 	c := e.comparison
 	if e.Holder == (report.Subject{}) {
-		return c.with.accessOfRole(e.Role), c.without.accessOfRole(e.Role)
+		return c.with.RoleAccess(e.Role), c.without.RoleAccess(e.Role)
 	}
 	former := c.formerAccount(e.Holder.ID)
 	if e.workload != nil {
@@ -170,12 +170,9 @@ func (e *Effect) Access() (with, without Access) {
 	return c.with.Access(report.Subject{ID: e.Account(), Scope: e.Holder.Scope}), c.without.Access(report.Subject{ID: former, Scope: e.Holder.Scope})
 }
 
-func (p *Policy) accessOfRole(id object.ID) Access {
-	a := Access{policy: p, scope: cmp.Or(id.Namespace, All)}
-	if r := p.byID[id]; r != nil {
-		a.holdings = []*holding{{roles: []*role{r}}}
-	}
-	return a
+// IsFirstRole reports whether nothing is bound to the holder on the other side, nor to an account that it replaces.
+func (e *Effect) IsFirstRole() bool {
+	return len(e.comparison.without.holds[e.comparison.formerAccount(e.Holder.ID)]) == 0
 }
 
 // Witnessed is a variant in which a change first shows.

@@ -246,3 +246,16 @@ func (e *Effect) HolderLine() object.Origin {
 	}
 	return object.Origin{}
 }
+
+// CauseLine is equal for the effects of one edit: those of one rule, one binding, one role's labels or one workload.
+func (e *Effect) CauseLine() object.Origin {
+	switch {
+	case e.Cause == report.ByRule:
+		return e.RuleLine()
+	case e.Cause == report.ByBinding:
+		return e.hold.binding.Field("roleRef", "name").Origin()
+	case e.Cause == report.ByAggregation && e.role.local:
+		return e.definition().Root().Origin()
+	}
+	return e.HolderLine()
+}

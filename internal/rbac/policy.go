@@ -125,18 +125,5 @@ func RoleOf(binding *object.Object) object.ID {
 	return id
 }
 
-// RolePermissions returns what a role allows, aggregation included, and whether the role is known.
-func (p *Policy) RolePermissions(id object.ID) (permissions []object.Permission, known bool) {
-	r := p.byID[id]
-	if r == nil || r.unknown() {
-		return nil, false
-	}
-	for _, member := range append(r.collected(), r) {
-		if !member.replaced {
-			for _, g := range p.rules(member).grants {
-				permissions = append(permissions, g.Permission)
-			}
-		}
-	}
-	return permissions, true
-}
+// Knows reports whether the role is defined or built in.
+func (p *Policy) Knows(role object.ID) bool { return p.byID[role] != nil && !p.byID[role].unknown() }

@@ -1,0 +1,159 @@
+package risk
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/report"
+)
+
+// message says who gains what, where and when, and what that allows.
+func message(diff *rbac.Diff, group []*exposure) string {
+	x := group[0]
+	var holders, others []string
+	for _, other := range group {
+		if other.Variant == x.Variant && other.Holder.Scope == x.Holder.Scope {
+			holders = append(holders, other.describeHolder())
+		} else {
+			others = append(others, fmt.Sprintf("%s (%s, %s)", other.describeHolder(), other.describeScope(), diff.Variant(other.Variant).Describe()))
+		}
+	}
+	verb, sentence := "gains", x.sentence
+	if len(holders) > 1 {
+		verb = "gain"
+		if rest, isAbility := strings.CutPrefix(sentence, "It "); isAbility {
+			sentence = "Each " + rest
+		}
+	}
+	text := fmt.Sprintf("%s %s %s, %s, %s%s. %s.", list(holders), verb, describePermissions(x.gains),
+		x.describeScope(), x.describeCause(), diff.Variant(x.Variant).Describe(), sentence)
+	if len(others) > 0 {
+		text += " The same goes for " + list(others) + "."
+	}
+	if levelOf(x.severity) == report.Warning {
+		text += " " + x.risk.remedy
+	}
+	return text
+}
+
+func (g gain) describeHolder() string {
+	switch g.Holder.Kind {
+	case report.AccessLevel:
+		return "Access level " + object.Quote(g.Holder.Name)
+	case report.AggregationLabel:
+		return "The role that collects " + object.Quote(g.Holder.Name)
+	}
+	id := g.who()
+	id.Kind = object.Printable(id.Kind)
+	return id.Describe()
+}
+
+func (g gain) describeScope() string {
+	switch {
+	case g.Holder.Kind == "":
+		return "though nothing here binds it"
+	case g.Holder.Scope != rbac.All:
+		return "in namespace " + object.Quote(g.Holder.Scope)
+	case g.Holder.Collects():
+		return "wherever it is bound"
+	}
+	return "cluster-wide"
+}
+
+func (g gain) describeCause() string {
+	switch g.Cause {
+	case report.ByAccount:
+		return "by running as " + g.Account().Describe() + ", "
+	case report.ByBinding, report.ByAggregation:
+		if !g.Unknown {
+			return "through " + g.Role.Describe() + ", "
+		}
+	}
+	return ""
+}
+
+// describePermissions writes "get, list on `secrets`", naming once the resources that have the same verbs.
+func describePermissions(gains []gain) string {
+	var targets, phrases []string
+	verbs := map[string][]string{}
+	for _, g := range gains {
+		if g.Unknown {
+			phrases = append(phrases, "the unknown permissions of "+g.Role.Describe())
+			continue
+		}
+		target, verb := describeTarget(g.Permission), describeVerb(g.Verb)
+		if verbs[target] == nil {
+			targets = append(targets, target)
+		}
+		if !slices.Contains(verbs[target], verb) {
+			verbs[target] = append(verbs[target], verb)
+		}
+	}
+	var verbLists []string
+	alike := map[string][]string{}
+	for _, target := range targets {
+		joined := strings.Join(verbs[target], ", ")
+		if alike[joined] == nil {
+			verbLists = append(verbLists, joined)
+		}
+		alike[joined] = append(alike[joined], target)
+	}
+	for _, joined := range verbLists {
+		phrases = append(phrases, joined+" on "+list(alike[joined]))
+	}
+	if len(phrases) > maxListed {
+		phrases = append(phrases[:maxListed-1], "more")
+	}
+	return strings.Join(phrases, ", and ")
+}
+
+func describeVerb(verb string) string {
+	switch {
+	case verb == rbac.All:
+		return "every verb"
+	case verb == "" || strings.Trim(verb, "abcdefghijklmnopqrstuvwxyz") != "":
+		return object.Quote(verb)
+	}
+	return verb
+}
+
+func describeTarget(p object.Permission) string {
+	var text string
+	switch {
+	case p.NonResourceURL != "":
+		return "the URL " + object.Quote(p.NonResourceURL)
+	case p.Resource == rbac.All && p.APIGroup == rbac.All:
+		text = "every resource"
+	case p.Resource == rbac.All && p.APIGroup == core:
+		text = "every resource of the core group"
+	case p.Resource == rbac.All:
+		text = "every resource of " + object.Quote(p.APIGroup)
+	case p.APIGroup == rbac.All:
+		text = object.Quote(p.Resource) + " of every group"
+	case p.APIGroup == core:
+		text = object.Quote(p.Resource)
+	default:
+		parent, _, _ := strings.Cut(p.Resource, "/")
+		text = object.Quote(parent + "." + p.APIGroup + p.Resource[len(parent):])
+	}
+	if p.ResourceName != "" {
+		text += " named " + object.Quote(p.ResourceName)
+	}
+	return text
+}
+
+const maxListed = 3
+
+// list writes "a, b and c", and counts what comes after the first few.
+func list(items []string) string {
+	if len(items) > maxListed+1 {
+		items = append(items[:maxListed:maxListed], fmt.Sprintf("%d more", len(items)-maxListed))
+	}
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
+	}
+	return items[0]
+}
