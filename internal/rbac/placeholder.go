@@ -11,10 +11,13 @@ import (
 // placeholder is the word in every value that the search for variants makes up.
 const placeholder = "example"
 
+// HasPlaceholder reports whether the text may come from a value that was made up.
+func HasPlaceholder(text string) bool { return strings.Contains(strings.ToLower(text), placeholder) }
+
 // MadeUp reports whether the text owes something to a value that was made up for the variant.
 func MadeUp(v object.Variant, text string) bool {
-	return v.Name == "" && strings.Contains(strings.ToLower(text), placeholder) &&
-		slices.ContainsFunc(v.Settings, func(s object.Setting) bool { return strings.Contains(s.Key(), placeholder) })
+	return v.Name == "" && HasPlaceholder(text) &&
+		slices.ContainsFunc(v.Settings, func(s object.Setting) bool { return HasPlaceholder(s.Key()) })
 }
 
 // shape is equal for changes that the same lines bring about, whatever names those lines print.

@@ -1,0 +1,180 @@
+package rbacrules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/unit"
+	"github.com/rbacbot/rbacbot/internal/yamlfile"
+)
+
+// fault is something wrong with one field of an object.
+type fault struct {
+	rule   *rules.Rule
+	path   yamlfile.Path
+	values []string // the wrong texts, of which path leads to the first; none if something is missing
+	what   string   // follows the object's name in the message
+	advice string   // follows the variant; whole sentences
+
+	fix   *replacement
+	noFix string
+}
+
+type checker struct {
+	side     *rules.Side
+	sources  sources
+	reported map[site]bool
+	keys     map[string]int
+	findings []rules.Finding
+
+	scopes       func() *rbac.Policy // knows the scope of the unit's own resources
+	clusterRules func() map[object.Origin]bool
+}
+
+// site is equal for a fault that the same line has under other values or in another object.
+type site struct {
+	rule *rules.Rule
+	object.Origin
+	field, values string
+}
+
+func checkObjects(side *rules.Side) []rules.Finding {
+	c := &checker{side: side, sources: newSources(side.Files), reported: map[site]bool{}, keys: map[string]int{}}
+	c.scopes = sync.OnceValue(func() *rbac.Policy { return rbac.NewPolicy(side.Renders[0].Objects) })
+	c.clusterRules = sync.OnceValue(func() map[object.Origin]bool { return clusterRuleLines(side.Renders) })
+	faults := map[*object.Object][]fault{}
+	for _, render := range side.Renders {
+		for _, o := range render.Objects {
+			if _, checked := faults[o]; !checked && o.IsRBAC() {
+				faults[o] = c.faultsOf(o)
+			}
+			for _, f := range faults[o] {
+				c.report(o, f, render.Variant)
+			}
+		}
+	}
+	return c.findings
+}
+
+func (c *checker) faultsOf(o *object.Object) []fault {
+	var faults []fault
+	for _, refusal := range rbac.Refusals(o) {
+		faults = append(faults, refused(refusal))
+	}
+	if o.Malformed != "" || o.Kind == object.ServiceAccount {
+		return faults
+	}
+	for _, field := range rbac.DroppedFields(o) {
+		faults = append(faults, dropped(o, field))
+	}
+	if o.IsRole() {
+		for i := range o.Rules {
+			faults = append(faults, c.ruleFaults(o, i)...)
+		}
+	}
+	return faults
+}
+
+func refused(r rbac.Refusal) fault {
+	f := fault{rule: Invalid, path: r.Path, what: "is refused by the API server", advice: strings.ToUpper(r.Reason[:1]) + r.Reason[1:] + "."}
+	if r.Value != "" {
+		f.values = []string{r.Value}
+	}
+	if r.Instead != nil {
+		f.fix = &replacement{path: r.Path, text: *r.Instead}
+	}
+	return f
+}
+
+func dropped(o *object.Object, field rbac.DroppedField) fault {
+	f := fault{
+		rule: UnknownField, path: field.Path, values: []string{field.Key},
+		what: "has the unknown key " + object.Quote(field.Key), advice: "The API server drops it. Remove it, or check its indentation.",
+	}
+	if field.Nearest == "" {
+		return f
+	}
+	f.advice = "The API server drops it. Write " + object.Quote(field.Nearest) + "."
+	if field.Nearest == "resourceNames" && len(field.Path) == 3 && place(o, field.Path[:2]).Field("resourceNames").Node == nil {
+		f.advice = "The API server drops it, so the rule grants every name. Write `resourceNames`."
+	}
+	f.fix = &replacement{path: field.Path, text: field.Nearest, key: field.Key}
+	return f
+}
+
+func (c *checker) report(o *object.Object, f fault, variant object.Variant) {
+	at := place(o, f.path)
+	field := fieldName(f.path)
+	where := site{f.rule, at.Origin(), field, strings.Join(f.values, " ")}
+	isWritten := c.sources.isWritten(o, f)
+	if !isWritten {
+		where.values = "" // a computed value differs by variant, and the fault does not
+	}
+	if c.reported[where] || (!isWritten && c.isMadeUp(f, variant)) || isForOldCluster(f, variant) {
+		return
+	}
+	c.reported[where] = true
+	finding := rules.Finding{
+		Rule: f.rule, At: at.Origin().Span(), Witness: variant, NoFix: f.noFix,
+		Message: fmt.Sprintf("%s %s, %s. %s", o.Describe(), f.what, variant.Describe(), f.advice),
+		Repairs: func() []rules.Repair { return c.repairs(o, f) },
+	}
+	for _, value := range f.values {
+		finding.Facts = append(finding.Facts, c.unique(f.rule, o.String()+" "+field+" "+value))
+	}
+	if len(finding.Facts) > 0 {
+		finding.Key = finding.Facts[0]
+	} else {
+		finding.Key = c.unique(f.rule, o.String()+" "+field)
+	}
+	c.findings = append(c.findings, finding)
+}
+
+// unique numbers a key that an object has more than once.
+func (c *checker) unique(rule *rules.Rule, key string) string {
+	if c.keys[rule.ID+key]++; c.keys[rule.ID+key] > 1 {
+		return fmt.Sprint(key, " #", c.keys[rule.ID+key])
+	}
+	return key
+}
+
+// isMadeUp reports whether a value that the template computed may be wrong only because of values that we chose.
+// A module's defaults are such values too, as they are made from its schemas.
+func (c *checker) isMadeUp(f fault, variant object.Variant) bool {
+	derived := variant.Name == "" && (variant.Size() > 0 || c.side.Unit.Kind == unit.Module)
+	return derived || slices.ContainsFunc(f.values, rbac.HasPlaceholder)
+}
+
+// isForOldCluster reports whether the chart chose an API version to suit a cluster that we made up.
+func isForOldCluster(f fault, variant object.Variant) bool {
+	return fieldName(f.path) == "apiVersion" && (variant.KubeVersion != "" || len(variant.APIVersions)+len(variant.Forced) > 0)
+}
+
+// fieldName returns the keys of a path, without the positions that shift when a list is edited.
+func fieldName(path yamlfile.Path) string {
+	var keys []string
+	for _, step := range path {
+		if key, isKey := step.(string); isKey {
+			keys = append(keys, key)
+		}
+	}
+	return strings.Join(keys, ".")
+}
+
+func place(o *object.Object, path yamlfile.Path) object.Place {
+	at := o.Root()
+	for _, step := range path {
+		switch step := step.(type) {
+		case string:
+			at = at.Field(step)
+		case int:
+			at = at.Item(step)
+		}
+	}
+	return at
+}

@@ -1,0 +1,107 @@
+package rbacrules
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/yamledit"
+)
+
+// rebinding is a binding that both sides of a variant have.
+type rebinding struct {
+	base, head *object.Object
+	variant    object.Variant
+}
+
+func checkRoleRefs(pass *rules.Pass) []rules.Finding {
+	if pass.Base == nil || pass.Head == nil {
+		return nil
+	}
+	changed, unchanged := pairBindings(pass.Base.Renders, pass.Head.Renders)
+	var findings []rules.Finding
+	lines, ids := map[object.Origin]bool{}, map[object.ID]bool{}
+	for _, b := range changed {
+		at := b.head.Field("roleRef", "name")
+		isOptIn := unchanged[[2]object.ID{b.base.ID, rbac.RoleOf(b.base)}] && usesNewValue(b.variant, pass.Base.Renders[0])
+		if lines[at.Origin()] || ids[b.head.ID] || isOptIn || len(b.variant.Forced) > 0 || isRecreated(b.head) {
+			continue
+		}
+		lines[at.Origin()], ids[b.head.ID] = true, true
+		if b.base.RoleRef.Name == b.head.RoleRef.Name {
+			at = b.head.Field("roleRef", "kind")
+		}
+		findings = append(findings, rules.Finding{
+			Rule: RoleRefChanged, Key: b.head.String(), At: at.Origin().Span(), Witness: b.variant,
+			Message: fmt.Sprintf("%s changes its `roleRef` from %s to %s, %s. That field is immutable, so every upgrade fails. Give the binding a new name.",
+				b.head.Describe(), rbac.RoleOf(b.base).Describe(), rbac.RoleOf(b.head).Describe(), b.variant.Describe()),
+			Repairs: func() []rules.Repair { return rename(pass.Head, b.head) },
+		})
+	}
+	return findings
+}
+
+// pairBindings returns the bindings whose role changes, and the pairs of binding and role that stay in some variant.
+func pairBindings(base, head []*object.Render) (changed []rebinding, unchanged map[[2]object.ID]bool) {
+	unchanged = map[[2]object.ID]bool{}
+	for i := range min(len(base), len(head)) {
+		before := map[object.ID]*object.Object{}
+		for _, o := range base[i].Objects {
+			if o.IsBinding() {
+				before[o.ID] = o
+			}
+		}
+		for _, o := range head[i].Objects {
+			switch old := before[o.ID]; {
+			case old == nil:
+			case rbac.RoleOf(old) == rbac.RoleOf(o):
+				unchanged[[2]object.ID{o.ID, rbac.RoleOf(o)}] = true
+			case len(rbac.Refusals(old)) == 0 && len(rbac.Refusals(o)) == 0: // else one of them never installs
+				changed = append(changed, rebinding{old, o, head[i].Variant})
+			}
+		}
+	}
+	return changed, unchanged
+}
+
+// usesNewValue reports whether we derived the variant with a value that the base lacks, and so no release has set.
+func usesNewValue(v object.Variant, defaults *object.Render) bool {
+	return v.Name == "" && slices.ContainsFunc(v.Settings, func(s object.Setting) bool {
+		_, found := object.Lookup(defaults.Values, s.Path...)
+		return !found
+	})
+}
+
+// isRecreated reports whether Helm or Argo CD deletes the object before it applies it.
+func isRecreated(o *object.Object) bool {
+	return o.Annotations["helm.sh/hook"] != "" || o.Annotations["argocd.argoproj.io/hook"] != "" ||
+		strings.Contains(o.Annotations["argocd.argoproj.io/sync-options"], "Force=true")
+}
+
+// nameLine splits `name: "x" # why` where a suffix goes.
+var nameLine = regexp.MustCompile(`^(\s*name:\s.*?)(["']?(?:\s+#.*|\s*))$`)
+
+const newNameSuffix = "-v2"
+
+func rename(side *rules.Side, binding *object.Object) []rules.Repair {
+	at := binding.Field("metadata", "name").Origin()
+	line := newSources(side.Files).line(at)
+	parts := nameLine.FindStringSubmatch(line)
+	if parts == nil {
+		return nil
+	}
+	candidate := rules.Candidate{
+		Title: "Rename the binding to " + object.Quote(binding.Name+newNameSuffix),
+		Edits: yamledit.Replace(at.File, at.Line, []string{line}, []string{parts[1] + newNameSuffix + parts[2]}),
+	}
+	for _, id := range sameLines(side.Renders, at) {
+		renamed := id
+		renamed.Name += newNameSuffix
+		candidate.Changes = append(candidate.Changes, rules.Scope{ID: id}, rules.Scope{ID: renamed})
+	}
+	return []rules.Repair{{Candidates: []rules.Candidate{candidate}}}
+}
