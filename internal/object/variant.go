@@ -12,6 +12,8 @@ import (
 // The zero Variant is the defaults.
 type Variant struct {
 	Name        string    // of values that the repository names, such as "ci/ha.yaml"; empty if we derived them
+	Sample      bool      // the named values are test input, and no deployment
+	Files       []string  // the values files behind Name, the strongest last
 	Settings    []Setting // sorted by path
 	APIVersions []string  // added to the cluster's, sorted
 	KubeVersion string
@@ -27,8 +29,9 @@ type Setting struct {
 
 // Force is a condition whose outcome a variant dictates.
 type Force struct {
-	Key  string // names the branch on both sides of a review
-	Text string // the condition as taken to be true
+	Key     string // names the branch on both sides of a review
+	Outcome bool
+	Text    string // the condition as taken to be true
 }
 
 // Key is equal for variants that deploy alike.
@@ -64,18 +67,35 @@ func (v Variant) With(settings ...Setting) Variant {
 }
 
 // Values returns the settings as a values file would hold them.
-func (v Variant) Values() map[string]any {
-	values := map[string]any{}
-	for _, s := range v.Settings {
-		parent := values
+func (v Variant) Values() map[string]any { return lay(nil, v.Settings, true) }
+
+// Overlay lays settings over values as Helm would. It copies only the maps on their way.
+func Overlay(values map[string]any, settings []Setting) map[string]any {
+	return lay(values, settings, false)
+}
+
+func lay(values map[string]any, settings []Setting, keepNulls bool) map[string]any {
+	clone := func(m map[string]any) map[string]any {
+		copied := make(map[string]any, len(m)+1)
+		maps.Copy(copied, m)
+		return copied
+	}
+	values = clone(values)
+	for _, s := range settings {
+		parent, last := values, s.Path[len(s.Path)-1]
 		for _, key := range s.Path[:len(s.Path)-1] {
 			child, _ := parent[key].(map[string]any)
-			if child = maps.Clone(child); child == nil {
-				child = map[string]any{}
-			}
+			child = clone(child)
 			parent[key], parent = child, child
 		}
-		parent[s.Path[len(s.Path)-1]] = s.Value
+		old, exists := parent[last]
+		_, wasMap := old.(map[string]any)
+		switch table, isMap := s.Value.(map[string]any); {
+		case s.Value == nil && exists && !keepNulls:
+			delete(parent, last)
+		case !isMap || len(table) > 0 || !wasMap: // an empty map merges to nothing
+			parent[last] = s.Value
+		}
 	}
 	return values
 }

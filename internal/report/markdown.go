@@ -86,7 +86,7 @@ func (r *Report) Summary(inline []Comment) string {
 			p.add(important, prose(u.account()))
 		}
 		for _, gap := range u.Gaps {
-			p.add(important, "- Not seen, at "+code(gap.place(u))+": "+prose(gap.Reason))
+			p.add(important, "- Not seen, at "+code(placeOfGap(gap, u))+": "+prose(gap.Reason))
 		}
 	}
 	p.add(essential, prose(r.inherited()))

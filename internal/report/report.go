@@ -60,10 +60,7 @@ type Branches struct {
 }
 
 // Gap is something that the review could not see.
-type Gap struct {
-	object.Origin
-	Reason string `json:"reason"`
-}
+type Gap = object.Gap
 
 // Direction says whether a permission comes or goes.
 type Direction string

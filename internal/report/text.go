@@ -38,7 +38,7 @@ func (r *Report) WriteText(w io.Writer, colour bool) error {
 	}
 	for _, u := range r.Units {
 		for _, gap := range u.Gaps {
-			t.line(t.paint(bold, gap.place(u)+":"), t.paint(yellow, "gap:"), t.paint(plain, gap.Reason))
+			t.line(t.paint(bold, placeOfGap(gap, u)+":"), t.paint(yellow, "gap:"), t.paint(plain, gap.Reason))
 		}
 		t.line(t.paint(dim, u.account()))
 	}

@@ -70,7 +70,7 @@ func (u Unit) account() string {
 	return text + "."
 }
 
-func (g Gap) place(u Unit) string {
+func placeOfGap(g Gap, u Unit) string {
 	if g.File == "" {
 		return u.Path
 	}

@@ -20,6 +20,16 @@ type Side struct {
 	// empty when the unit could not be loaded.
 	Renders []*object.Render
 
+	// Unloadable says why the unit could not be loaded, if so.
+	Unloadable *object.Failure
+
+	// Broken holds the variants that fail here and render in the base, or that
+	// the repository names. They are left out of Renders, and hold only their failures.
+	Broken []*object.Render
+
+	// Gaps lists the branches that stayed unseen, each with the reason.
+	Gaps []object.Gap
+
 	// Unreached lists the source lines of the branches that no variant entered.
 	Unreached []object.Span
 }
@@ -28,6 +38,9 @@ type Side struct {
 type Pass struct {
 	Base *Side // nil in a lint, and for a unit that the base lacks
 	Head *Side // nil for a unit that head no longer has
+
+	// Touches reports whether the change altered a file.
+	Touches func(file string) bool
 
 	Diff *rbac.Diff // who gains and loses what; nil in a lint
 

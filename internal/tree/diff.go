@@ -110,6 +110,19 @@ func (d *Diff) Hunks(file string) []Hunk {
 	return hunks
 }
 
+// Distance counts the words in which some content differs from the base's version of a file.
+func (d *Diff) Distance(file string, content []byte) int {
+	words := func(text []byte) []string {
+		return strings.FieldsFunc(string(text), func(r rune) bool { return strings.ContainsRune(" \t\r\n,[]\"'", r) })
+	}
+	before, _ := d.base.ReadFile(file) // a file that the base lacks is empty there
+	distance := 0
+	for _, h := range diffLines(file, words(before), words(content)) {
+		distance += h.Base.EndLine - h.Base.Line + h.Head.EndLine - h.Head.Line + 2
+	}
+	return distance
+}
+
 // Lines splits a file into its lines, without byte-order mark and line ends.
 func Lines(content []byte) []string {
 	var lines []string

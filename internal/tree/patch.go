@@ -73,3 +73,12 @@ func patchRange(first, last int) string {
 	}
 	return fmt.Sprintf("%d,%d", first, last-first+1)
 }
+
+// Patch returns the unified diff of one file. An archive has none.
+func (d *Diff) Patch(file string) string {
+	content, _ := d.head.ReadFile(file) // a file that head lacks is empty there
+	if slices.Contains(content, 0) {
+		return ""
+	}
+	return d.base.Patch(map[string][]byte{file: content})
+}

@@ -9,34 +9,26 @@ import (
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
-// Find lists the units at or below a folder, and the one that the folder lies in, in order of path.
-func Find(files *tree.Tree, dir string) []Unit {
-	var units []Unit
-	if !files.Exists(path.Join(dir, "Chart.yaml")) && !files.Exists(path.Join(dir, "module.yaml")) {
-		units = around(files, dir)
+// Candidates lists the folders that may be units, from file names alone: those at or below a path, and the one that it lies in.
+func Candidates(files *tree.Tree, name string) []string {
+	found := below(files, name)
+	if len(found) > 0 && found[0] == name {
+		return found
 	}
-	for _, found := range Candidates(files, dir) {
-		if u, isUnit := At(files, found); isUnit {
-			units = append(units, u)
-		}
-	}
-	return units
-}
-
-func around(files *tree.Tree, name string) []Unit {
 	for name != "." {
-		name = path.Dir(name)
-		if u, isUnit := At(files, name); isUnit && !isSubchart(files, name) {
-			return []Unit{u}
+		if name = path.Dir(name); isPackage(files, name) && !isSubchart(files, name) {
+			return append([]string{name}, found...)
 		}
 	}
-	return nil
+	return found
 }
 
-// Candidates lists the folders at or below dir that may be units, from file names alone.
-func Candidates(files *tree.Tree, dir string) []string {
-	// What cannot be listed holds no unit.
-	entries, _ := files.ReadDir(dir)
+func isPackage(files *tree.Tree, dir string) bool {
+	return files.Exists(path.Join(dir, "Chart.yaml")) || files.Exists(path.Join(dir, "module.yaml"))
+}
+
+func below(files *tree.Tree, dir string) []string {
+	entries, _ := files.ReadDir(dir) // what cannot be listed holds no unit
 	packaged := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "Chart.yaml" || e.Name() == "module.yaml" })
 	var found []string
 	if packaged {
@@ -45,7 +37,7 @@ func Candidates(files *tree.Tree, dir string) []string {
 	for _, e := range entries {
 		partOfChart := packaged && (e.Name() == "charts" || e.Name() == "templates")
 		if e.IsDir() && !partOfChart {
-			found = append(found, Candidates(files, path.Join(dir, e.Name()))...)
+			found = append(found, below(files, path.Join(dir, e.Name()))...)
 		}
 	}
 	return found
@@ -53,8 +45,7 @@ func Candidates(files *tree.Tree, dir string) []string {
 
 func isSubchart(files *tree.Tree, dir string) bool {
 	parent, isBelowCharts := strings.CutSuffix("/"+path.Dir(dir), "/charts")
-	parent = path.Clean("./" + parent)
-	return isBelowCharts && (files.Exists(path.Join(parent, "Chart.yaml")) || files.Exists(path.Join(parent, "module.yaml")))
+	return isBelowCharts && isPackage(files, path.Clean("./"+parent))
 }
 
 // At returns the unit whose folder is dir. A library chart is none: it is deployed only as part of others.

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/term"
+
+	"github.com/rbacbot/rbacbot/internal/report"
+)
+
+const formatNames = "text, json or markdown"
+
+func format(name string) (func(*report.Report, io.Writer) error, error) {
+	switch name {
+	case "text":
+		return func(r *report.Report, w io.Writer) error { return r.WriteText(w, takesColour(w)) }, nil
+	case "json":
+		return (*report.Report).WriteJSON, nil
+	case "markdown":
+		return (*report.Report).WriteMarkdown, nil
+	}
+	return nil, fmt.Errorf("--format is %q; use %s", name, formatNames)
+}
+
+func takesColour(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/review"
+)
+
+func reviewCommand() *cobra.Command {
+	var options review.Options
+	cmd := reportingCommand(&options, review.Review)
+	cmd.Use = "review [PATH...]"
+	cmd.Short = "Review head against its merge base with another revision"
+	cmd.Example = "  rbacbot review\n  rbacbot review --base v1.4.0 --head v1.5.0 charts/web"
+	cmd.Flags().StringVar(&options.Base, "base", "", "the `revision` that the change goes to (default: the default branch)")
+	cmd.Flags().StringVar(&options.Head, "head", "", "the `revision` to review (default: the working directory)")
+	return cmd
+}
+
+func lintCommand() *cobra.Command {
+	cmd := reportingCommand(&review.Options{}, review.Lint)
+	cmd.Use = "lint [PATH...]"
+	cmd.Short = "Run the rules on the working directory, with no base"
+	cmd.Example = "  rbacbot lint\n  rbacbot lint modules/widgets --fail-on warning"
+	return cmd
+}
+
+// reportingCommand returns a command that makes a report, prints it and exits by its verdict.
+func reportingCommand(options *review.Options, makeReport func(context.Context, review.Options) (*report.Report, error)) *cobra.Command {
+	var formatName, failOn string
+	cmd := &cobra.Command{RunE: func(cmd *cobra.Command, paths []string) error {
+		write, err := format(formatName)
+		if err != nil {
+			return err
+		}
+		var valid bool
+		if options.FailOn, valid = report.Threshold(failOn); !valid {
+			return fmt.Errorf("--fail-on is %q; use error, warning or never", failOn)
+		}
+		options.Paths = paths
+		r, err := makeReport(cmd.Context(), *options)
+		if err != nil {
+			return err
+		}
+		if err := write(r, cmd.OutOrStdout()); err != nil {
+			return err
+		}
+		if r.Verdict == report.Fail {
+			return exitStatus(failedCheck)
+		}
+		return nil
+	}}
+	cmd.Flags().StringVar(&formatName, "format", "text", "the output's `format`: "+formatNames)
+	cmd.Flags().StringVar(&failOn, "fail-on", "error", "the lowest `level` that fails: error, warning or never")
+	deploymentFlags(cmd, options)
+	return cmd
+}
+
+// deploymentFlags adds the flags that say how units are configured and rendered.
+func deploymentFlags(cmd *cobra.Command, options *review.Options) {
+	flags := cmd.Flags()
+	flags.StringVar(&options.ConfigFile, "config", "", "the configuration `file` (default: .rbacbot.yaml at the repository's root)")
+	flags.StringSliceVarP(&options.ValueFiles, "values", "f", nil, "a values `file` to lay over the defaults, as in Helm")
+	flags.StringArrayVar(&options.Set, "set", nil, "`key=value` to lay over the defaults, as in Helm")
+	flags.StringVarP(&options.Namespace, "namespace", "n", "", "the `namespace` that charts are rendered in (default \"default\")")
+}

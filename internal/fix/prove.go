@@ -1,0 +1,138 @@
+// Package fix proves the edits that rules propose: it applies them in memory, has the unit reviewed again, and compares.
+package fix
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/tree"
+)
+
+// Trial is head with some edits, beside head without them.
+type Trial struct {
+	Before, After []*object.Render // paired by variant
+	Known         rules.FactSet    // the faults that base or head has in those variants
+	Findings      []rules.Finding  // those of the edited head
+}
+
+// Prover proves fixes for the findings of one unit.
+type Prover struct {
+	Head *tree.Tree
+	Diff *tree.Diff // nil in a lint
+
+	// Try reviews the edited tree. With whole, it renders every template of the chart.
+	Try func(edited *tree.Tree, whole bool) (*Trial, error)
+
+	attempts map[string]*attempt // by their edits: several findings may propose the same
+}
+
+type attempt struct {
+	files map[string][]byte
+	trial *Trial
+	err   error
+}
+
+// Fixes returns the proven fixes of a finding, the preferred one first, or the reason why it has none.
+func (p *Prover) Fixes(finding rules.Finding) (fixes []report.Fix, noFix string) {
+	var repairs []rules.Repair
+	if finding.Repairs != nil {
+		repairs = finding.Repairs()
+	}
+	var objection error
+	for _, repair := range repairs {
+		for _, candidate := range repair.Candidates {
+			fix, err := p.prove(finding, repair, candidate)
+			if err == nil {
+				fixes = append(fixes, fix)
+				break
+			}
+			if objection == nil {
+				objection = err
+			}
+		}
+	}
+	// The author meant the change, so the repair that keeps it leads.
+	kept := slices.DeleteFunc(slices.Clone(fixes), func(f report.Fix) bool { return f.Reverts })
+	fixes = append(kept, slices.DeleteFunc(fixes, func(f report.Fix) bool { return !f.Reverts })...)
+	switch {
+	case len(fixes) > 0:
+		return fixes, ""
+	case finding.NoFix != "":
+		return nil, finding.NoFix
+	case objection != nil:
+		return nil, "the edit that was tried did not pass its proof: " + objection.Error()
+	}
+	return nil, "no edit follows from the finding alone"
+}
+
+func (p *Prover) prove(finding rules.Finding, repair rules.Repair, candidate rules.Candidate) (report.Fix, error) {
+	edits := tree.SortEdits(candidate.Edits)
+	a := p.attempt(edits)
+	if a.err != nil {
+		return report.Fix{}, a.err
+	}
+	if has, _ := rules.FactsOf(a.trial.Findings).Count(finding); has > 0 {
+		return report.Fix{}, errRemains
+	}
+	fix := report.Fix{Title: candidate.Title, Edits: edits, Follows: repair.Follows, Widens: repair.Widens, Proposal: repair.Proposal}
+	for _, after := range a.trial.Findings {
+		if _, lacks := a.trial.Known.Count(after); lacks == 0 {
+			continue
+		}
+		if !intended(after.Rule, repair, candidate) {
+			return report.Fix{}, fmt.Errorf("it would bring a new %s finding", object.Quote(after.Rule.ID))
+		}
+		fix.Leaves = append(fix.Leaves, after.Rule.ID)
+	}
+	if err := unchanged(a.trial, candidate.Changes); err != nil {
+		return report.Fix{}, err
+	}
+	slices.Sort(fix.Leaves)
+	fix.Leaves, fix.Patch, fix.Reverts = slices.Compact(fix.Leaves), p.Head.Patch(a.files), p.reverts(a.files)
+	return fix, nil
+}
+
+// intended reports whether a new finding is the fix's purpose, as is a risk that the declaration itself grants.
+func intended(rule *rules.Rule, repair rules.Repair, candidate rules.Candidate) bool {
+	return (rule.Family() == "risk" && repair.Follows == report.FollowDeclaration) ||
+		slices.ContainsFunc(candidate.Leaves, func(left *rules.Rule) bool { return left.ID == rule.ID })
+}
+
+func (p *Prover) attempt(edits []object.Edit) *attempt {
+	key := fmt.Sprintf("%#v", edits)
+	if a := p.attempts[key]; a != nil {
+		return a
+	}
+	a := &attempt{}
+	if a.files, a.err = p.Head.Edited(edits); a.err == nil {
+		a.trial, a.err = p.Try(p.Head.With(a.files), slices.ContainsFunc(edits, reachesFar))
+	}
+	if p.attempts == nil {
+		p.attempts = map[string]*attempt{}
+	}
+	p.attempts[key] = a
+	return a
+}
+
+// reachesFar reports whether an edit is to a helper or to values, which templates that we do not render may use too.
+func reachesFar(edit object.Edit) bool {
+	name := path.Base(edit.File)
+	return strings.HasPrefix(name, "_") || (name != "rbac.yaml" && !strings.Contains("/"+edit.File, "/templates/"))
+}
+
+// reverts reports whether the edited files are nearer to the base than head is.
+func (p *Prover) reverts(files map[string][]byte) bool {
+	nearer := 0
+	for name, edited := range files {
+		if p.Diff != nil && p.Diff.Touches(name) {
+			now, _ := p.Head.ReadFile(name) // a file that head lacks is empty there
+			nearer += p.Diff.Distance(name, now) - p.Diff.Distance(name, edited)
+		}
+	}
+	return nearer > 0
+}

@@ -1,0 +1,54 @@
+package gotmpl
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"text/template/parse"
+)
+
+// Set is the one namespace of templates that a chart shares with its subcharts.
+type Set struct {
+	definers map[string][]*File // the winner first
+	resolved map[string]*Template
+}
+
+// NewSet joins files as Helm does.
+func NewSet(files []*File) *Set {
+	files = slices.Clone(files)
+	// Of two definitions the one in the shallower path wins, then the one in the earlier.
+	slices.SortFunc(files, func(a, b *File) int {
+		return cmp.Or(cmp.Compare(strings.Count(a.Name, "/"), strings.Count(b.Name, "/")), cmp.Compare(a.Name, b.Name))
+	})
+	s := &Set{definers: map[string][]*File{}, resolved: map[string]*Template{}}
+	for _, f := range files {
+		for _, name := range append([]string{f.Name}, f.defines...) {
+			s.definers[name] = append(s.definers[name], f)
+		}
+	}
+	return s
+}
+
+// Lookup returns the template that a name stands for, or nil.
+func (s *Set) Lookup(name string) *Template {
+	winner, done := s.resolved[name]
+	if done {
+		return winner
+	}
+	for _, f := range s.definers[name] {
+		t := f.template(name)
+		if t != nil && !parse.IsEmptyTree(t.Root) {
+			winner = t
+			break
+		}
+		winner = cmp.Or(winner, t) // an empty definition counts only if there is no other
+	}
+	s.resolved[name] = winner
+	return winner
+}
+
+// HelperNames lists the names that the files define.
+func (s *Set) HelperNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.definers)), func(name string) bool { return s.definers[name][0].Name == name })
+}

@@ -1,0 +1,307 @@
+package matrix
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/gotmpl"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/symbolic"
+)
+
+const (
+	maxInputs   = 8
+	maxLiterals = 16
+)
+
+// ingredients is what an atom is made of.
+type ingredients struct {
+	paths     [][]string
+	literals  []any
+	functions []string
+	apis      []*symbolic.Expr
+}
+
+func ingredientsOf(atom *symbolic.Expr) ingredients {
+	var in ingredients
+	atom.Visit(func(e *symbolic.Expr) bool {
+		switch {
+		case e.Op == symbolic.Ref && len(e.Path) > 0 && len(in.paths) < maxInputs:
+			in.paths = append(in.paths, e.Path)
+		case (e.Op == symbolic.Literal || e.Op == symbolic.Fixed) && e.Value != nil && len(in.literals) < maxLiterals:
+			in.literals = append(in.literals, e.Value)
+		case e.Op == symbolic.Call:
+			in.functions = append(in.functions, e.Name)
+			if e.Name == symbolic.ServesAPI {
+				in.apis = append(in.apis, e.Args[0])
+			}
+		}
+		return true
+	})
+	return in
+}
+
+func (in ingredients) calls(functions ...string) bool {
+	return slices.ContainsFunc(functions, func(name string) bool { return slices.Contains(in.functions, name) })
+}
+
+// moves yields the variants that differ from v in one input of the atom, the likeliest first.
+func (s *solver) moves(atom *symbolic.Expr, v object.Variant) iter.Seq[object.Variant] {
+	in := ingredientsOf(atom)
+	return func(yield func(object.Variant) bool) {
+		for _, next := range s.clusterMoves(in, v) {
+			if !yield(next) {
+				return
+			}
+		}
+		for _, path := range in.paths {
+			for _, value := range s.candidates(path, in, v) {
+				if !yield(s.set(v, path, value)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s *solver) clusterMoves(in ingredients, v object.Variant) []object.Variant {
+	var moves []object.Variant
+	for _, api := range in.apis {
+		value, _ := s.in(v).Eval(api)
+		if version, _ := value.(string); version != "" {
+			next := v
+			next.APIVersions = slices.DeleteFunc(slices.Clone(v.APIVersions), func(other string) bool { return other == version })
+			if len(next.APIVersions) == len(v.APIVersions) {
+				next.APIVersions = slices.Sorted(slices.Values(append(next.APIVersions, version)))
+			}
+			moves = append(moves, next)
+		}
+	}
+	if !in.calls(symbolic.KubeVersion) {
+		return moves
+	}
+	for _, literal := range in.literals {
+		text := fmt.Sprint(literal)
+		if _, err := strconv.Atoi(text); err == nil {
+			text = "1." + text // compared with .Minor
+		}
+		for _, version := range versionsAround(text) {
+			next := v
+			next.KubeVersion = "v" + version
+			moves = append(moves, next)
+		}
+	}
+	return moves
+}
+
+var versionPattern = regexp.MustCompile(`(\d+)\.(\d+)(?:\.(\d+))?`)
+
+// versionsAround returns each version in a constraint, and its neighbours.
+func versionsAround(constraint string) []string {
+	var versions []string
+	for _, match := range versionPattern.FindAllStringSubmatch(constraint, -1) {
+		major, _ := strconv.Atoi(match[1])
+		minor, _ := strconv.Atoi(match[2])
+		patch, _ := strconv.Atoi(match[3])
+		for _, near := range [][3]int{{major, minor, patch}, {major, minor + 1, 0}, {major, minor - 1, 0}, {major - 1, 0, 0}} {
+			if near[0] >= 0 && near[1] >= 0 {
+				versions = append(versions, fmt.Sprintf("%d.%d.%d", near[0], near[1], near[2]))
+			}
+		}
+	}
+	return versions
+}
+
+// candidates lists the values worth trying at a path. Those next to a literal come
+// first, so that a limit which only moved is crossed on one side and not on the other.
+func (s *solver) candidates(path []string, in ingredients, v object.Variant) []any {
+	current, _ := s.in(v).Get(path)
+	sample := s.sampler.sample(path)
+	if len(in.functions) == 0 && len(in.paths) == 1 {
+		return []any{sample, emptyLike(current)}
+	}
+	literals := slices.Clip(in.literals)
+	for _, other := range in.paths {
+		if value, _ := s.in(v).Get(other); !slices.Equal(other, path) && isScalar(value) {
+			literals = append(literals, value)
+		}
+	}
+
+	var values []any
+	if schema := s.chart.Schema(path); schema != nil {
+		values = slices.Clone(schema.Enum)
+	}
+	list, isList := current.([]any)
+	switch _, isFlag := current.(bool); {
+	case isFlag:
+		values = append(values, true, false)
+	case isList || (current == nil && in.calls("has", "len", "join")):
+		values = append(values, listsAround(list, literals, s.sampler.sample(append(slices.Clip(path), symbolic.Element)))...)
+	}
+	if current == nil || isScalar(current) {
+		values = append(values, scalarsAround(current, literals, in)...)
+	}
+	values = append(values, sample, emptyLike(current))
+	if in.calls("kindIs", "kindOf", "typeIs", "typeOf", "typeIsLike") {
+		values = append(values, s.sampler.ofEachType(path)...)
+	}
+	return append(values, nil)
+}
+
+func listsAround(list, literals []any, element any) []any {
+	var lists []any
+	for _, literal := range literals {
+		if length, isNumber := symbolic.Number(literal); isNumber && length >= 0 && length < 8 {
+			lists = append(lists, slices.Repeat([]any{element}, int(length)), slices.Repeat([]any{element}, int(length)+1))
+		} else if slices.Contains(list, literal) {
+			lists = append(lists, slices.DeleteFunc(slices.Clone(list), func(item any) bool { return item == literal }))
+		} else {
+			lists = append(lists, append(slices.Clone(list), literal))
+		}
+	}
+	return lists
+}
+
+func scalarsAround(current any, literals []any, in ingredients) []any {
+	var same, other []any // by whether they have the current value's type
+	add := func(values ...any) {
+		for _, value := range values {
+			if current == nil || reflect.TypeOf(value) == reflect.TypeOf(current) {
+				same = append(same, value)
+			} else {
+				other = append(other, value)
+			}
+		}
+	}
+	for _, literal := range literals {
+		text, isText := literal.(string)
+		if n, isNumber := symbolic.Number(literal); isNumber {
+			add(n, n+1, n-1)
+		} else if isText && in.calls("semverCompare") {
+			for _, version := range versionsAround(text) {
+				if now, _ := current.(string); now != "" && (now[0] < '0' || now[0] > '9') {
+					version = "v" + version
+				}
+				add(version)
+			}
+		} else if !in.calls("kindIs", "typeIs", "regexMatch", "regexFind") {
+			add(literal)
+		}
+	}
+	return append(same, other...)
+}
+
+func isScalar(value any) bool {
+	_, isNumber := symbolic.Number(value)
+	_, isText := value.(string)
+	return isNumber || isText || value == true || value == false
+}
+
+// emptyLike returns the value of the same type that `if` takes for false. Only null empties a map: Helm merges them.
+func emptyLike(value any) any {
+	switch value.(type) {
+	case bool:
+		return false
+	case string:
+		return ""
+	case []any:
+		return []any{}
+	case float64, int64:
+		return float64(0)
+	}
+	return nil
+}
+
+// set returns the variant with a value at a path. It records nothing that the defaults have anyway.
+func (s *solver) set(v object.Variant, path []string, value any) object.Variant {
+	if concrete := symbolic.Concrete(path); len(concrete) < len(path) {
+		collection, _ := s.in(v).Get(concrete)
+		return s.set(v, concrete, s.within(collection, concrete, path[len(concrete):], value))
+	}
+	v.Name, v.Sample, v.Files = "", false, nil
+	v.Settings = slices.DeleteFunc(slices.Clone(v.Settings), func(old object.Setting) bool {
+		return object.HasPrefix(old.Path, path) || object.HasPrefix(path, old.Path)
+	})
+	last := len(path) - 1
+	for _, leaf := range object.Flatten(map[string]any{path[last]: value}) {
+		leaf.Path = slices.Concat(path[:last], leaf.Path)
+		if byDefault, _ := object.Lookup(s.env.Defaults, leaf.Path...); !reflect.DeepEqual(byDefault, leaf.Value) {
+			leaf.Note = note(leaf, byDefault)
+			v = v.With(leaf)
+		}
+	}
+	return v
+}
+
+// within returns a copy of the value at `at` in which the rest of a path leads to value.
+func (s *solver) within(container any, at, rest []string, value any) any {
+	if len(rest) == 0 {
+		return value
+	}
+	next, key := append(slices.Clip(at), rest[0]), rest[0]
+	if key == symbolic.Element {
+		if !symbolic.IsTrue(container) {
+			container = s.sampler.sample(at)
+		}
+		var first any
+		if key, first, _ = symbolic.FirstElement(container); key == "" {
+			list, _ := container.([]any)
+			return append([]any{s.within(first, next, rest[1:], value)}, list[min(1, len(list)):]...)
+		}
+	}
+	fields := map[string]any{}
+	if old, isMap := container.(map[string]any); isMap {
+		maps.Copy(fields, old)
+	}
+	fields[key] = s.within(fields[key], next, rest[1:], value)
+	return fields
+}
+
+// note words a setting where its value says less than what it changes.
+func note(s object.Setting, byDefault any) string {
+	name := object.Quote(s.Name())
+	list, isList := s.Value.([]any)
+	old, _ := byDefault.([]any)
+	switch {
+	case s.Value == nil:
+		return name + " is unset"
+	case !isList && s.Value == gotmpl.Placeholder:
+		return name + " is set"
+	case !isList:
+		return ""
+	case len(list) == 0:
+		return name + " is empty"
+	case len(list) == 1 && len(old) == 0 && strings.Contains(s.JSON(), gotmpl.Placeholder) && isScalar(list[0]):
+		return name + " is set"
+	case slices.ContainsFunc(slices.Concat(list, old), func(item any) bool { return !isScalar(item) }):
+		return ""
+	}
+	var parts []string
+	if added := lacking(list, old); len(added) > 0 {
+		parts = append(parts, "has "+object.QuoteAll(added))
+	}
+	if removed := lacking(old, list); len(removed) > 0 {
+		parts = append(parts, "lacks "+object.QuoteAll(removed))
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return name + " " + strings.Join(parts, " and ")
+}
+
+// lacking returns the items that others does not have.
+func lacking(items, others []any) []string {
+	var texts []string
+	for _, item := range items {
+		if !slices.Contains(others, item) {
+			texts = append(texts, fmt.Sprint(item))
+		}
+	}
+	return texts
+}

@@ -1,0 +1,116 @@
+package matrix
+
+import (
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/symbolic"
+)
+
+const (
+	maxSolveSteps = 600
+	maxRounds     = 3 // a later operand can undo an earlier one, which takes another round
+)
+
+// solver finds values under which a formula holds, for one side.
+type solver struct {
+	chart   *render.Chart
+	env     symbolic.Env
+	sampler sampler
+
+	goal  *symbolic.Expr
+	steps int
+	best  *object.Variant
+}
+
+func newSolver(chart *render.Chart) *solver {
+	s := &solver{chart: chart, env: chart.Env()}
+	s.sampler = newSampler(chart, s.env)
+	return s
+}
+
+func (s *solver) in(v object.Variant) *symbolic.Env {
+	env := s.env
+	env.Variant = v
+	return &env
+}
+
+// solve returns the variant nearest to from in which the goal holds, or at least is not known to fail.
+func (s *solver) solve(goal *symbolic.Expr, from object.Variant) (object.Variant, bool) {
+	s.goal, s.steps, s.best = goal, maxSolveSteps, nil
+	s.round(from, maxRounds)
+	if s.best == nil {
+		return from, false
+	}
+	return s.shrink(*s.best, from), true
+}
+
+func (s *solver) round(v object.Variant, left int) {
+	s.satisfy(s.goal, true, v, func(next object.Variant) {
+		if holds, known := s.in(next).Holds(s.goal); holds || !known {
+			if s.best == nil || next.Size() < s.best.Size() {
+				s.best = &next
+			}
+		} else if left > 1 {
+			s.round(next, left-1)
+		}
+	})
+}
+
+// satisfy calls then with each variant that it finds in which the formula has the outcome.
+func (s *solver) satisfy(formula *symbolic.Expr, outcome bool, v object.Variant, then func(object.Variant)) {
+	if s.steps--; s.steps < 0 || (s.best != nil && v.Size() >= s.best.Size()) {
+		return
+	}
+	holds, known := s.in(v).Holds(formula)
+	switch junction := formula.Op == symbolic.And || formula.Op == symbolic.Or; {
+	case known && holds == outcome:
+		then(v)
+	case formula.Op == symbolic.Not:
+		s.satisfy(formula.Args[0], !outcome, v, then)
+	case junction && (formula.Op == symbolic.And) == outcome:
+		s.satisfyAll(formula.Args, outcome, v, then)
+	case junction:
+		for _, operand := range formula.Args {
+			s.satisfy(operand, outcome, v, then)
+		}
+	default:
+		found := 0
+		for next := range s.moves(formula, v) {
+			if holds, known := s.in(next).Holds(formula); known && holds == outcome {
+				then(next)
+				if found++; found == 3 || s.best != nil {
+					break
+				}
+			}
+		}
+		if found == 0 && !known {
+			then(v) // Helm will tell
+		}
+	}
+}
+
+func (s *solver) satisfyAll(operands []*symbolic.Expr, outcome bool, v object.Variant, then func(object.Variant)) {
+	if len(operands) == 0 {
+		then(v)
+		return
+	}
+	s.satisfy(operands[0], outcome, v, func(next object.Variant) { s.satisfyAll(operands[1:], outcome, next, then) })
+}
+
+// shrink drops the settings that later ones made needless.
+func (s *solver) shrink(v, keep object.Variant) object.Variant {
+	for i := len(v.Settings) - 1; i >= 0 && len(v.Settings) > 1; i-- {
+		path := v.Settings[i].Path
+		if slices.ContainsFunc(keep.Settings, func(kept object.Setting) bool { return slices.Equal(kept.Path, path) }) {
+			continue
+		}
+		smaller := v
+		smaller.Settings = slices.Delete(slices.Clone(v.Settings), i, i+1)
+		if holds, _ := s.in(smaller).Holds(s.goal); holds {
+			v = smaller
+		}
+	}
+	return v
+}

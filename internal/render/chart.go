@@ -1,0 +1,194 @@
+package render
+
+import (
+	"cmp"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"github.com/rbacbot/rbacbot/internal/gotmpl"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/symbolic"
+	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
+)
+
+// Options says how a chart is deployed, and how much of it to render.
+type Options struct {
+	Release, Namespace string           // empty for the unit's default
+	Settings           []object.Setting // laid over the chart's defaults
+	Conditions         []Condition      // evaluated in every variant
+
+	Workloads bool // also render the templates that say which account a pod runs as
+	Whole     bool // render every template
+}
+
+// Condition is the pipeline of an `if`, evaluated in the chart's root context.
+type Condition struct {
+	Text string
+	At   object.Origin
+}
+
+// Chart is a loaded chart or module, ready to be rendered in any variant. Close it after use.
+type Chart struct {
+	Unit      unit.Unit
+	Templates []*Template // those that are rendered, by name
+	Defaults  map[string]any
+
+	// MadeUp holds the values that the chart does not bring and that we supplied.
+	MadeUp              map[string]any
+	MissingDependencies []string
+	Gaps                []object.Gap
+
+	session *Session
+	files   *tree.Tree
+	options Options
+	origins map[*chart.File]chartFile
+	root    *scope
+	scopes  []*scope
+	set     *gotmpl.Set
+	slicer  *gotmpl.Slicer
+	dropped []*Template
+	broken  []object.Failure // templates that do not parse
+	groups  []*group
+	drivers map[string]*driver // by the conditions that they force
+	schema  *Schema
+}
+
+// scope is the chart or one of its subcharts.
+type scope struct {
+	chart    *chart.Chart
+	path     []string // of its values
+	enabled  *symbolic.Expr
+	parent   *scope
+	children []*scope
+}
+
+// Load reads a chart or module. A fault in its files is an *Error.
+func (s *Session) Load(files *tree.Tree, u unit.Unit, options Options) (*Chart, error) {
+	if u.Kind == unit.Module {
+		options.Release, options.Namespace = u.Name, u.Namespace
+	}
+	options.Release, options.Namespace = cmp.Or(options.Release, "release"), cmp.Or(options.Namespace, "default")
+	c := &Chart{Unit: u, MadeUp: map[string]any{}, session: s, files: files, options: options, drivers: map[string]*driver{}}
+	for _, step := range []func() error{c.collect, c.coalesce, c.parse, c.readFiles} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (c *Chart) collect() error {
+	collector := collector{session: c.session, files: c.files, origins: map[*chart.File]chartFile{}}
+	files, err := collector.folder(c.Unit.Path)
+	if err != nil {
+		return err
+	}
+	if c.isModule() {
+		files = moduleFiles(files, c.Unit)
+	}
+	ch, err := collector.build(files, 0)
+	if errors.Is(err, errNoChart) {
+		return fileError(c.Unit.File("Chart.yaml"), ".helmignore hides it, or it is a broken link")
+	}
+	if err != nil {
+		return err
+	}
+	c.origins, c.Gaps, c.MissingDependencies = collector.origins, collector.gaps, collector.missing
+
+	toggles := map[string]toggle{}
+	takeToggles(ch, nil, toggles, map[*chart.Dependency]chart.Dependency{})
+	if slices.ContainsFunc(ch.Dependencies(), func(sub *chart.Chart) bool { return len(sub.Values)+len(sub.Dependencies()) > 0 }) ||
+		slices.ContainsFunc(ch.Metadata.Dependencies, func(d *chart.Dependency) bool { return d.Alias != "" }) {
+		// This gives aliased subcharts their names and imports their values.
+		if err := chartutil.ProcessDependenciesWithMerge(ch, nil); err != nil {
+			return fileError(c.Unit.File("Chart.yaml"), err.Error())
+		}
+	}
+	c.root = c.addScope(ch, nil, toggles)
+	return nil
+}
+
+func (c *Chart) addScope(ch *chart.Chart, parent *scope, toggles map[string]toggle) *scope {
+	s := &scope{chart: ch, parent: parent, enabled: symbolic.True}
+	if parent != nil {
+		s.path = append(slices.Clip(parent.path), ch.Name())
+		s.enabled = symbolic.All(parent.enabled, toggles[symbolic.PathKey(s.path)].formula())
+	}
+	c.scopes = append(c.scopes, s)
+	for _, sub := range slices.SortedStableFunc(slices.Values(ch.Dependencies()), func(a, b *chart.Chart) int { return cmp.Compare(a.Name(), b.Name()) }) {
+		s.children = append(s.children, c.addScope(sub, s, toggles))
+	}
+	return s
+}
+
+// name returns Helm's name for one of the scope's files.
+func (s *scope) name(file string) string {
+	if s.parent == nil {
+		return path.Join(s.chart.Name(), file)
+	}
+	return s.parent.name(path.Join("charts", s.chart.Name(), file))
+}
+
+// parse reads the templates and chooses those to render.
+func (c *Chart) parse() error {
+	var files []*gotmpl.File
+	var candidates []*Template
+	for _, s := range c.scopes {
+		for _, entry := range s.chart.Templates {
+			partial := strings.HasPrefix(path.Base(entry.Name), "_")
+			if !partial && strings.EqualFold(s.chart.Metadata.Type, "library") {
+				continue
+			}
+			origin := c.origins[entry]
+			f := c.session.file(gotmpl.Source{Name: s.name(entry.Name), Path: origin.path, Packed: origin.packed, Text: string(entry.Data)})
+			files = append(files, f)
+			if partial && f.Packed {
+				continue // parsed if one of its helpers is called
+			}
+			switch err := f.Parse(); {
+			case err != nil && f.Defines():
+				return err
+			case err != nil:
+				c.broken = append(c.broken, object.Failure{Template: f.Path, At: err.At, Message: err.Message})
+			case !partial:
+				candidates = append(candidates, &Template{Path: f.Path, file: f, scope: s})
+			}
+		}
+	}
+	conditions, err := c.conditionTemplates()
+	for _, t := range conditions {
+		files = append(files, t.file)
+	}
+	c.set = gotmpl.NewSet(files)
+	c.slice(candidates, conditions)
+	return err
+}
+
+// readFiles fills .Files, if any template can see it.
+func (c *Chart) readFiles() error {
+	if !slices.ContainsFunc(c.Templates, func(t *Template) bool { return t.Files || t.Expands }) {
+		return nil
+	}
+	for _, s := range c.scopes {
+		for _, entry := range s.chart.Files {
+			var err error
+			if entry.Data, err = c.origins[entry].content(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Close ends the executions of Helm that wait for more work.
+func (c *Chart) Close() {
+	for _, d := range c.drivers {
+		d.close()
+	}
+}

@@ -1,0 +1,173 @@
+package render
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/gotmpl"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/symbolic"
+)
+
+// Result is a render, and what the search for variants learns from it.
+type Result struct {
+	*object.Render
+	Faults []Fault // the failures of Render that arose in execution
+
+	outputs []*output
+}
+
+// Fault is the failure of one template's execution.
+type Fault struct {
+	Template *Template
+	gotmpl.Fault
+}
+
+// Failure returns the fault as rules see it.
+func (f Fault) Failure() object.Failure {
+	return object.Failure{Template: f.Template.Path, At: f.At, Message: f.Message, Refused: f.Refused, Doubtful: f.Template.Doubtful}
+}
+
+// output is what one template gave.
+type output struct {
+	skipped bool // its subchart is off
+	lines   []object.Line
+	arms    []gotmpl.Arm
+	objects []*object.Object
+	fault   *gotmpl.Fault
+}
+
+// Arms calls visit for each arm that a template entered.
+func (r *Result) Arms(visit func(gotmpl.Arm)) {
+	for _, out := range r.outputs {
+		for _, arm := range out.arms {
+			visit(arm)
+		}
+	}
+}
+
+// Render renders the chart in a variant. A template that fails does not stop the others.
+func (c *Chart) Render(v object.Variant) *Result {
+	result := &Result{Render: &object.Render{Variant: v, Values: c.overlay(v.Settings), Failures: slices.Clone(c.broken)}}
+	outputs := c.run(v, result.Values)
+	for _, t := range c.Templates {
+		switch out := outputs[t]; {
+		case out.skipped || t.silent:
+		case out.fault != nil:
+			result.fail(t, *out.fault)
+		case t.Condition != "":
+			result.decide(t, out)
+		default:
+			result.outputs = append(result.outputs, out)
+			result.Objects = append(result.Objects, out.objects...)
+		}
+	}
+	return result
+}
+
+func (r *Result) fail(t *Template, fault gotmpl.Fault) {
+	if fault.At.File == "" {
+		fault.At = object.Origin{File: t.Path, Line: 1}
+	}
+	r.Faults = append(r.Faults, Fault{t, fault})
+	r.Failures = append(r.Failures, Fault{t, fault}.Failure())
+}
+
+func (r *Result) decide(t *Template, out *output) {
+	outcome := object.Outcome{Holds: out.lines[len(out.lines)-1].Text == "true"}
+	for _, path := range t.Reads {
+		switch value, _ := object.Lookup(r.Values, path...); value.(type) {
+		case bool, string, float64, int64:
+			outcome.Reads = append(outcome.Reads, object.Setting{Path: path, Value: value})
+		}
+	}
+	if r.Conditions == nil {
+		r.Conditions = map[string]object.Outcome{}
+	}
+	r.Conditions[t.Condition] = outcome
+	r.outputs = append(r.outputs, out)
+}
+
+// run returns every template's output, executing the groups whose output is not known yet.
+func (c *Chart) run(v object.Variant, values map[string]any) map[*Template]*output {
+	keys, opaque := make([]outputKey, len(c.groups)), make([]bool, len(c.groups))
+	var needed []*Template
+	for i, g := range c.groups {
+		if keys[i], opaque[i] = c.key(g, v); c.session.outputs[keys[i]] == nil {
+			needed = append(needed, g.templates...)
+		}
+	}
+	d := c.driver(v.Forced)
+	d.prepare(needed)
+
+	env, caps := symbolic.Env{Defaults: values}, capabilities(v)
+	enabled := func(s *scope) bool {
+		holds, _ := env.Holds(s.enabled)
+		return holds
+	}
+	outputs := make(map[*Template]*output, len(c.Templates))
+	for i, g := range c.groups {
+		if c.session.outputs[keys[i]] == nil {
+			run := &execution{values: g.private(values, opaque[i]), capabilities: caps, enabled: enabled, root: c.root}
+			for _, t := range g.templates {
+				c.session.outputs[keys[i]] = append(c.session.outputs[keys[i]], c.execute(d, t, run, v))
+			}
+		}
+		for j, t := range g.templates {
+			outputs[t] = c.session.outputs[keys[i]][j]
+		}
+	}
+	return outputs
+}
+
+func (c *Chart) execute(d *driver, t *Template, run *execution, v object.Variant) *output {
+	if !run.enabled(t.scope) {
+		return &output{skipped: true}
+	}
+	marked, fault := d.execute(t, run)
+	if fault != nil || t.silent {
+		return &output{fault: fault}
+	}
+	stripped := c.session.marks.Strip(marked, t.file.Origin(0))
+	out := &output{lines: stripped.Lines, arms: stripped.Arms}
+	if t.Condition != "" {
+		return out
+	}
+	for _, printed := range stripped.Prints {
+		if path, fromValues := t.Printed[printed.Action]; fromValues {
+			c.traceToValues(out.lines, printed, path, v.Files)
+		}
+	}
+	for _, document := range object.Documents(out.lines) {
+		objects, err := c.decode(t, document)
+		if err != nil {
+			problem := yamlError(t.Path, err)
+			at := document[min(problem.At.Line, len(document))-1].Origin
+			return &output{fault: &gotmpl.Fault{At: at, Message: strings.Replace(problem.Message, "it is", "its output is", 1)}}
+		}
+		out.objects = append(out.objects, objects...)
+	}
+	return out
+}
+
+type documentKey struct {
+	template, namespace string
+	lines               string // their text and origins
+}
+
+// decode parses a document once: most come out alike in every variant.
+func (c *Chart) decode(t *Template, document []object.Line) ([]*object.Object, error) {
+	var lines []byte
+	file := ""
+	for _, line := range document {
+		if line.File != file {
+			file = line.File
+			lines = append(append(lines, file...), 0)
+		}
+		lines = append(append(binary.AppendVarint(lines, int64(line.Line)), line.Text...), '\n')
+	}
+	return remember(c.session.documents, documentKey{t.Path, c.options.Namespace, string(lines)}, func() ([]*object.Object, error) {
+		return object.Decode(t.Path, document, c.options.Namespace)
+	})
+}

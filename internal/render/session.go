@@ -1,0 +1,83 @@
+// Package render turns one unit in one variant into objects with origins. It is the home of Helm.
+//
+// A unit's files are data: Helm gets them from memory, with no cluster, no DNS and no environment.
+package render
+
+import (
+	"bytes"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"sigs.k8s.io/yaml"
+
+	"github.com/rbacbot/rbacbot/internal/gotmpl"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/symbolic"
+)
+
+// Session loads the versions of one unit: base, head, and head with a fix.
+// They differ in a few files, so all work is kept by the content it was done on.
+// A Session is not safe for concurrent use.
+type Session struct {
+	marks gotmpl.Marks
+
+	files     map[gotmpl.Source]*gotmpl.File
+	values    map[string]map[string]any
+	archives  map[string][]*loader.BufferedFile
+	analyses  map[analysisKey][]*symbolic.Analysis
+	outputs   map[outputKey][]*output
+	documents map[documentKey][]*object.Object
+	positions map[string]*yamlv3.Node
+	schemas   map[*byte]*Schema
+}
+
+// NewSession returns a session that has seen nothing.
+func NewSession() *Session {
+	return &Session{
+		files:     map[gotmpl.Source]*gotmpl.File{},
+		values:    map[string]map[string]any{},
+		archives:  map[string][]*loader.BufferedFile{},
+		analyses:  map[analysisKey][]*symbolic.Analysis{},
+		outputs:   map[outputKey][]*output{},
+		documents: map[documentKey][]*object.Object{},
+		positions: map[string]*yamlv3.Node{},
+		schemas:   map[*byte]*Schema{},
+	}
+}
+
+// remember returns what the cache has for a key, or what compute gives without an error.
+func remember[K comparable, V any](cache map[K]V, key K, compute func() (V, error)) (V, error) {
+	value, done := cache[key]
+	if done {
+		return value, nil
+	}
+	value, err := compute()
+	if err == nil {
+		cache[key] = value
+	}
+	return value, err
+}
+
+func (s *Session) file(source gotmpl.Source) *gotmpl.File {
+	if s.files[source] == nil {
+		s.files[source] = gotmpl.NewFile(source)
+	}
+	return s.files[source]
+}
+
+// ParseValues reads a values file, which messages call name. The result must not be changed.
+func (s *Session) ParseValues(name string, data []byte) (map[string]any, error) {
+	return remember(s.values, string(data), func() (map[string]any, error) {
+		values := map[string]any{}
+		if err := yaml.Unmarshal(data, &values); err != nil {
+			return nil, yamlError(name, err)
+		}
+		return values, nil
+	})
+}
+
+func (s *Session) unpack(data []byte) ([]*loader.BufferedFile, error) {
+	return remember(s.archives, string(data), func() ([]*loader.BufferedFile, error) {
+		return loader.LoadArchiveFiles(bytes.NewReader(data))
+	})
+}

@@ -1,0 +1,30 @@
+package review
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/rules/coverage"
+	declarationrules "github.com/rbacbot/rbacbot/internal/rules/declaration"
+	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
+	"github.com/rbacbot/rbacbot/internal/rules/risk"
+)
+
+// checks lists every family of rules.
+var checks = slices.Concat(
+	renderrules.Checks,
+	declarationrules.Checks,
+	coverage.Checks,
+	risk.Checks,
+)
+
+// Rules lists every rule, by id.
+func Rules() []*rules.Rule {
+	var all []*rules.Rule
+	for _, check := range checks {
+		all = append(all, check.Rules...)
+	}
+	slices.SortFunc(all, func(a, b *rules.Rule) int { return cmp.Compare(a.ID, b.ID) })
+	return all
+}

@@ -1,0 +1,94 @@
+package review
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/strvals"
+
+	"github.com/rbacbot/rbacbot/internal/config"
+	"github.com/rbacbot/rbacbot/internal/object"
+)
+
+// configure reads the configuration, and the values given on the command line.
+func (w *workspace) configure(options Options) (err error) {
+	if w.config, err = w.readConfig(options); err != nil {
+		return err
+	}
+	for _, u := range w.config.Units {
+		for _, name := range sortedKeys(u.Variants) {
+			for _, file := range u.Variants[name] {
+				if !w.head.Exists(file) && (w.base == nil || !w.base.Exists(file)) {
+					return fmt.Errorf("%s: the variant %q of %s names %s, which is not in the repository; give the path from the repository's root",
+						cmp.Or(options.ConfigFile, config.FileName), name, u.Path, file)
+				}
+			}
+		}
+	}
+	w.namespace = options.Namespace
+	w.settings, err = givenValues(options)
+	return err
+}
+
+func (w *workspace) readConfig(options Options) (*config.Config, error) {
+	name := cmp.Or(options.ConfigFile, config.FileName)
+	var data []byte
+	var err error
+	switch {
+	case options.ConfigFromBase:
+		name = path.Clean(name)
+		// A pull request must not set its own rules, but neither may it break those of the next.
+		if proposed, err := w.head.ReadFile(name); err == nil && w.diff.Touches(name) {
+			if _, err := parseConfig(name, proposed); err != nil {
+				return nil, err
+			}
+		}
+		if data, err = w.base.ReadFile(name); errors.Is(err, fs.ErrNotExist) && w.head.Exists(name) {
+			err = nil
+		}
+	case options.ConfigFile != "":
+		data, err = os.ReadFile(onDisk(options, name))
+	default:
+		data, err = w.head.ReadFile(name)
+	}
+	if err != nil && (name != config.FileName || !errors.Is(err, fs.ErrNotExist)) {
+		return nil, fmt.Errorf("cannot read the configuration: %w", err)
+	}
+	return parseConfig(name, data)
+}
+
+func parseConfig(name string, data []byte) (*config.Config, error) {
+	parsed, err := config.Parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, rule := range Rules() {
+		ids = append(ids, rule.ID)
+	}
+	return parsed, parsed.CheckRules(ids)
+}
+
+// givenValues merges --values and --set as Helm does.
+func givenValues(options Options) ([]object.Setting, error) {
+	var given object.Variant
+	for _, file := range options.ValueFiles {
+		values, err := chartutil.ReadValuesFile(onDisk(options, file))
+		if err != nil {
+			return nil, fmt.Errorf("cannot read --values %s: %w", file, err)
+		}
+		given = given.With(object.Flatten(values)...)
+	}
+	values := given.Values()
+	for _, assignment := range options.Set {
+		if err := strvals.ParseInto(assignment, values); err != nil {
+			return nil, fmt.Errorf("cannot read --set %s: %w; write it as key=value", assignment, err)
+		}
+	}
+	return object.Flatten(values), nil
+}

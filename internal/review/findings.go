@@ -1,0 +1,93 @@
+package review
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	declarationrules "github.com/rbacbot/rbacbot/internal/rules/declaration"
+	"github.com/rbacbot/rbacbot/internal/tree"
+)
+
+// judgeSide runs the checks of one tree.
+func (r *unitReview) judgeSide(side *rules.Side) []rules.Finding {
+	var findings []rules.Finding
+	for _, check := range checks {
+		if side != nil && check.Side != nil {
+			findings = append(findings, check.Side(side)...)
+		}
+	}
+	return r.reportable(findings)
+}
+
+// judgeHead runs the checks of head, and those of the change.
+func (r *unitReview) judgeHead(pass *rules.Pass) []rules.Finding {
+	var findings []rules.Finding
+	for _, check := range checks {
+		if r.diff != nil && check.Change != nil {
+			findings = append(findings, check.Change(pass)...)
+		}
+	}
+	return append(r.judgeSide(pass.Head), r.reportable(findings)...)
+}
+
+// reportable gives findings their configured level, and drops those that are off or ignored.
+func (r *unitReview) reportable(findings []rules.Finding) []rules.Finding {
+	for i, f := range findings {
+		findings[i].Level = r.config.Level(f.Rule.ID, cmp.Or(f.Level, f.Rule.Level))
+	}
+	return slices.DeleteFunc(findings, func(f rules.Finding) bool {
+		return f.Level == report.Off || r.config.Ignores(f.Rule.ID, f.At.File) || r.config.Excludes(f.At.File)
+	})
+}
+
+// findings runs every check, tells what is new, and proves the fixes of that.
+func (r *unitReview) findings(pass *rules.Pass) []report.Finding {
+	inBase, inHead := r.judgeSide(pass.Base), r.judgeHead(pass)
+	old := rules.FactsOf(inBase)
+	prover := r.prover(pass, rules.FactsOf(inBase, inHead))
+	var findings []report.Finding
+	for _, f := range inHead {
+		_, added := old.Count(f)
+		shown := r.describe(f, added > 0 || f.Rule.Standing)
+		if breaksDeclaration(f, pass) && r.config.Levels[f.Rule.ID] == "" {
+			shown.Level = report.Error
+		}
+		if shown.New {
+			shown.Fixes, shown.NoFix = prover.Fixes(f)
+		} else {
+			shown.NoFix = "the base has it too; `rbacbot lint` shows its fixes"
+		}
+		findings = append(findings, shown)
+	}
+	return findings
+}
+
+// breaksDeclaration reports whether a change makes a working rbac.yaml unusable.
+// That switches its checks off, so it is an error even while they are warnings.
+func breaksDeclaration(f rules.Finding, pass *rules.Pass) bool {
+	return f.Rule.Family() == "declaration" && f.Rule != declarationrules.Warning && f.Rule != declarationrules.Deleted &&
+		pass.Base != nil && pass.Base.Declaration != nil && pass.Base.Declaration.Usable()
+}
+
+func (r *unitReview) describe(f rules.Finding, isNew bool) report.Finding {
+	unitPath := r.pair.current().Path
+	fingerprint := sha256.Sum256([]byte(f.Rule.ID + "\x00" + unitPath + "\x00" + f.Key))
+	shown := report.Finding{
+		Rule: f.Rule.ID, Level: f.Level, New: isNew, Fingerprint: hex.EncodeToString(fingerprint[:12]),
+		Message: f.Message, Unit: unitPath, Span: f.At, InBase: f.InBase, Related: f.Related,
+		Severity: f.Severity, Decision: f.Decision, Witness: report.WitnessOf(f.Witness), Options: f.Options,
+	}
+	files := r.head
+	if f.InBase {
+		files = r.base
+	}
+	content, _ := files.ReadFile(f.At.File) // a finding may be about a missing file
+	if lines := tree.Lines(content); f.At.Line >= 1 && f.At.Line <= len(lines) && !slices.Contains(content, 0) {
+		shown.Source = lines[f.At.Line-1]
+	}
+	return shown
+}

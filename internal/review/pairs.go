@@ -1,0 +1,83 @@
+package review
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
+)
+
+// pair is a unit in base and in head. Either may be nil.
+type pair struct {
+	Base, Head *unit.Unit
+}
+
+// current returns the unit as head has it, or else as the base did.
+func (p pair) current() unit.Unit { return *cmp.Or(p.Head, p.Base) }
+
+// pairs lists the units to review, by path: in a lint all, else those that the change can affect.
+func (w *workspace) pairs() []pair {
+	if w.diff != nil && len(w.diff.Files) == 0 {
+		return nil
+	}
+	dirs := map[string]bool{}
+	for _, files := range []*tree.Tree{w.base, w.head} {
+		if files == nil {
+			continue
+		}
+		for _, path := range w.paths {
+			for _, dir := range unit.Candidates(files, path) {
+				dirs[dir] = dirs[dir] || (!w.config.Excludes(dir) && w.affects(files, dir))
+			}
+		}
+	}
+	var pairs []pair
+	for _, dir := range sortedKeys(dirs) {
+		if !dirs[dir] {
+			continue
+		}
+		if p := (pair{unitAt(w.base, dir), unitAt(w.head, dir)}); p.Base != nil || p.Head != nil {
+			pairs = append(pairs, p)
+		}
+	}
+	return joinMoves(pairs)
+}
+
+func unitAt(files *tree.Tree, dir string) *unit.Unit {
+	if files != nil {
+		if u, isUnit := unit.At(files, dir); isUnit {
+			return &u
+		}
+	}
+	return nil
+}
+
+func (w *workspace) affects(files *tree.Tree, dir string) bool {
+	if w.diff == nil {
+		return true
+	}
+	for _, valuesFiles := range w.config.Unit(dir).Variants {
+		if slices.ContainsFunc(valuesFiles, w.diff.Touches) {
+			return true
+		}
+	}
+	return unit.Affected(files, dir, w.diff.Files)
+}
+
+// joinMoves pairs a unit that is gone with a new one of its kind and name: its folder was moved.
+func joinMoves(pairs []pair) []pair {
+	for i := range pairs {
+		for j := range pairs {
+			gone, added := &pairs[j], &pairs[i]
+			if added.Base == nil && added.Head != nil && gone.Head == nil && gone.Base != nil &&
+				gone.Base.Name != "" && gone.Base.Name == added.Head.Name && gone.Base.Kind == added.Head.Kind {
+				added.Base, gone.Base = gone.Base, nil
+			}
+		}
+	}
+	return slices.DeleteFunc(pairs, func(p pair) bool { return p == pair{} })
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,190 @@
+package review
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/matrix"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
+	"github.com/rbacbot/rbacbot/internal/rules/risk"
+	"github.com/rbacbot/rbacbot/internal/tree"
+)
+
+// unitResult is one unit's part of the report.
+type unitResult struct {
+	Unit     report.Unit
+	Changes  []report.Change
+	Findings []report.Finding
+}
+
+// unitReview is the review of one unit.
+type unitReview struct {
+	*workspace
+	pair      pair
+	session   *render.Session
+	workloads bool
+
+	before, after *version // nil for a side that lacks the unit
+	matrix        *matrix.Matrix
+}
+
+func (w *workspace) reviewUnit(p pair) unitResult {
+	r := w.newUnitReview(p)
+	defer r.close()
+	pass := r.pass(r.matrix, r.after)
+	if pass.Diff != nil && r.cross(pass) {
+		pass = r.pass(r.matrix, r.after)
+	}
+	result := unitResult{Unit: r.account(pass), Findings: r.findings(pass)}
+	if pass.Diff != nil {
+		result.Changes = pass.Diff.Changes(result.Unit.Path)
+		risk.Flag(pass, result.Changes)
+	}
+	return result
+}
+
+// newUnitReview loads both sides and renders them in every variant.
+func (w *workspace) newUnitReview(p pair) *unitReview {
+	r := &unitReview{workspace: w, pair: p, session: render.NewSession()}
+	r.workloads = p.Base != nil && p.Head != nil && w.mayMoveWorkload(p.Head.Path)
+	if p.Base != nil {
+		r.before = r.load(w.base, *p.Base, false)
+	}
+	if p.Head != nil {
+		r.after = r.load(w.head, *p.Head, false)
+	}
+	r.matrix = r.search(r.before, r.after)
+	return r
+}
+
+func (r *unitReview) close() {
+	r.before.close()
+	r.after.close()
+}
+
+// search returns the matrix of those versions that loaded, or nil.
+func (r *unitReview) search(before, after *version) *matrix.Matrix {
+	var sides []matrix.Side
+	for _, v := range []*version{before, after} {
+		if v == nil || v.chart == nil {
+			continue
+		}
+		var changed func(object.Origin) bool
+		if before != nil && after != nil {
+			changed = func(at object.Origin) bool { return r.diff.Changed(at, v == before) }
+		}
+		v.index = len(sides)
+		sides = append(sides, v.matrixSide(changed))
+	}
+	if len(sides) == 0 {
+		return nil
+	}
+	return matrix.Search(sides...)
+}
+
+// mayMoveWorkload reports whether a change in the folder is near the name of an
+// account. Only then are workloads rendered: they are the slowest templates, and the most demanding.
+func (w *workspace) mayMoveWorkload(dir string) bool {
+	const linesAbove = 4
+	near := func(files *tree.Tree, span object.Span) bool {
+		content, _ := files.ReadFile(span.File) // a file that one side lacks is empty there
+		lines := tree.Lines(content)
+		return span.EndLine >= span.Line && slices.ContainsFunc(lines[min(max(0, span.Line-1-linesAbove), len(lines)):min(span.EndLine, len(lines))],
+			func(line string) bool { return strings.Contains(line, "serviceAccount") })
+	}
+	return slices.ContainsFunc(w.diff.Files, func(file string) bool {
+		inUnit := (dir == "." || strings.HasPrefix(file, dir+"/")) && !strings.HasSuffix(file, ".md") && !strings.HasSuffix("/"+file, "/rbac.yaml") ||
+			strings.HasPrefix(file, dir+"/templates/")
+		return inUnit && slices.ContainsFunc(w.diff.Hunks(file), func(h tree.Hunk) bool { return near(w.base, h.Base) || near(w.head, h.Head) })
+	})
+}
+
+// pass puts the base beside a version of head.
+func (r *unitReview) pass(m *matrix.Matrix, head *version) *rules.Pass {
+	pass := &rules.Pass{Base: r.before.side(m), Head: head.side(m)}
+	if r.diff == nil {
+		return pass
+	}
+	pass.Touches = r.diff.Touches
+	// A side that did not load says nothing: the other's permissions are neither gained nor lost.
+	var renders [2][]*object.Render
+	for i, side := range []*rules.Side{pass.Base, pass.Head} {
+		if side != nil && side.Unloadable != nil {
+			return pass
+		}
+		if side != nil {
+			renders[i] = side.Renders
+		}
+	}
+	pass.Diff = rbac.Compare(renders[0], renders[1], r.outsideOf(r.pair))
+	pass.Diff.Changed = r.diff.Changed
+	return pass
+}
+
+// cross tries each change with the conditions of the templates that define and bind its role.
+func (r *unitReview) cross(pass *rules.Pass) (added bool) {
+	side := pass.Head
+	if side == nil {
+		side = pass.Base
+	}
+	for _, witness := range pass.Diff.Witnesses() {
+		added = r.matrix.Cross(side.Renders[witness.Variant], witness.Templates) || added
+	}
+	return added
+}
+
+// account says what was rendered of the unit, and what was not.
+func (r *unitReview) account(pass *rules.Pass) report.Unit {
+	v, side := r.after, pass.Head
+	if v == nil {
+		v, side = r.before, pass.Base
+	}
+	u := report.Unit{Path: v.unit.Path, Kind: string(v.unit.Kind), Status: report.Reviewed}
+	if v.chart != nil {
+		coverage := r.matrix.Coverage(v.index)
+		u.Variants, u.Branches = len(side.Renders), report.Branches{Total: coverage.Total, Reached: coverage.Reached}
+		u.BaseValues, u.MissingDependencies = v.chart.MadeUp, v.chart.MissingDependencies
+		u.Gaps = slices.Concat(v.chart.Gaps, doubts(side), coverage.Gaps)
+		if r.matrix.Exhausted() {
+			u.Gaps = append(u.Gaps, object.Gap{Origin: object.Origin{File: v.unit.File("Chart.yaml"), Line: 1},
+				Reason: "the search for variants stopped at its budget, so a change that needs several conditions at once may be missed"})
+		}
+	}
+	if pass.Base != nil {
+		for _, f := range renderrules.Failures(pass.Base) {
+			u.Gaps = append(u.Gaps, object.Gap{Origin: f.At, Reason: "this does not render in the base, so gains and losses here are not listed"})
+		}
+	}
+	if pass.Head != nil && len(renderrules.Failures(pass.Head)) > 0 {
+		u.Status = report.Failed
+	} else if len(u.Gaps) > 0 {
+		u.Status = report.Partial
+	}
+	return u
+}
+
+// doubts lists the templates that may hold RBAC and failed, and the named values that did.
+func doubts(side *rules.Side) []object.Gap {
+	var gaps []object.Gap
+	for _, f := range side.Renders[0].Failures {
+		if f.Doubtful {
+			reason := fmt.Sprintf("%s may hold RBAC, and does not render: %s", object.Quote(f.Template), object.Quote(f.Message))
+			gaps = append(gaps, object.Gap{Origin: f.At, Reason: reason})
+		}
+	}
+	for _, broken := range side.Broken {
+		if f := broken.Failures[0]; !f.Refused || broken.Variant.Name != "" {
+			gap := object.Gap{Origin: f.At, Reason: "nothing was compared " + broken.Variant.Describe() + ", where this line fails"}
+			if !slices.ContainsFunc(gaps, func(known object.Gap) bool { return known.Origin == f.At }) {
+				gaps = append(gaps, gap)
+			}
+		}
+	}
+	return gaps
+}

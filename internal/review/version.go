@@ -1,0 +1,138 @@
+package review
+
+import (
+	"cmp"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/matrix"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
+)
+
+// version is a unit as one tree has it, loaded.
+type version struct {
+	files       *tree.Tree
+	unit        unit.Unit
+	declaration *declaration.Declaration
+
+	chart      *render.Chart // nil if it did not load
+	unloadable *object.Failure
+	named      []object.Variant
+	index      int // of its side in the matrix
+}
+
+// load reads one version. What keeps it from loading is part of the result.
+func (r *unitReview) load(files *tree.Tree, u unit.Unit, whole bool) *version {
+	v := &version{files: files, unit: u}
+	deployed := r.config.Unit(u.Path)
+	options := render.Options{
+		Release: deployed.Release, Namespace: cmp.Or(r.namespace, deployed.Namespace), Settings: r.settings,
+		Workloads: r.workloads, Whole: whole,
+	}
+	if u.Kind == unit.Module {
+		v.declaration = declaration.Load(files, u)
+		for _, condition := range v.declaration.Conditions() {
+			options.Conditions = append(options.Conditions, render.Condition(condition))
+		}
+	}
+	var err error
+	if v.named, err = r.namedVariants(files); err == nil {
+		v.chart, err = r.session.Load(files, u, options)
+	}
+	if err != nil {
+		at, message := object.Origin{File: u.Path, Line: 1}, err.Error()
+		if fault, located := errors.AsType[*render.Error](err); located {
+			at, message = fault.At, fault.Message
+		}
+		v.unloadable = &object.Failure{Template: at.File, At: at, Message: message}
+	}
+	return v
+}
+
+func (v *version) close() {
+	if v != nil && v.chart != nil {
+		v.chart.Close()
+	}
+}
+
+func (v *version) matrixSide(changed func(object.Origin) bool) matrix.Side {
+	side := matrix.Side{Chart: v.chart, Named: v.named, Changed: changed}
+	if v.declaration != nil {
+		side.Compared = func(template string) bool {
+			return slices.ContainsFunc(v.declaration.Templates, func(t declaration.Template) bool { return t.Path == template })
+		}
+	}
+	return side
+}
+
+// side returns the version as rules see it.
+func (v *version) side(m *matrix.Matrix) *rules.Side {
+	if v == nil {
+		return nil
+	}
+	side := &rules.Side{Files: v.files, Unit: v.unit, Declaration: v.declaration, Unloadable: v.unloadable}
+	if v.chart != nil {
+		coverage := m.Coverage(v.index)
+		side.Renders, side.Broken = m.Renders(v.index), m.Broken(v.index)
+		side.Gaps, side.Unreached = coverage.Gaps, coverage.Unreached
+	}
+	return side
+}
+
+// namedVariants reads the values that the repository names for the unit, as one side uses them.
+//
+// Those of the configuration are deployments, so each side has its own version of
+// their files. Those under ci/ are mere samples, so both sides get head's.
+func (r *unitReview) namedVariants(files *tree.Tree) ([]object.Variant, error) {
+	var variants []object.Variant
+	current := r.pair.current()
+	configured := r.config.Unit(current.Path).Variants
+	for _, name := range sortedKeys(configured) {
+		v, err := r.readVariant(name, configured[name], files)
+		if err != nil {
+			return nil, err
+		}
+		variants = append(variants, v)
+	}
+	samples, _ := r.head.ReadDir(current.File("ci")) // most charts have no such folder
+	for _, sample := range samples {
+		if name := path.Join("ci", sample.Name()); !sample.IsDir() && (strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml")) {
+			// A sample that does not parse is somebody's test input, and no fault of the chart.
+			if v, err := r.readVariant(name, []string{current.File(name)}, r.head); err == nil && v.Size() > 0 {
+				v.Sample = true
+				variants = append(variants, v)
+			}
+		}
+	}
+	return variants, nil
+}
+
+func (r *unitReview) readVariant(name string, valuesFiles []string, files *tree.Tree) (object.Variant, error) {
+	v := object.Variant{Name: name, Files: valuesFiles}
+	for _, file := range valuesFiles {
+		if !files.Exists(file) {
+			continue // the other side adds or removes it
+		}
+		data, err := files.ReadFile(file)
+		if err != nil {
+			return v, err
+		}
+		values, err := r.session.ParseValues(file, data)
+		if err != nil {
+			return v, err
+		}
+		settings := slices.DeleteFunc(object.Flatten(values), func(s object.Setting) bool {
+			table, isMap := s.Value.(map[string]any)
+			return isMap && len(table) == 0 // merges to nothing
+		})
+		v = v.With(settings...)
+	}
+	return v, nil
+}

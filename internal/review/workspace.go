@@ -1,0 +1,147 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/rbacbot/rbacbot/internal/config"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/tree"
+)
+
+// workspace is the trees of a run, and the settings that apply to them.
+type workspace struct {
+	root       string           // on disk
+	repository *tree.Repository // nil outside one
+	paths      []string         // within the trees
+
+	base, head     *tree.Tree // base is nil in a lint
+	baseID, headID string
+	diff           *tree.Diff
+
+	config    *config.Config
+	settings  []object.Setting // from --values and --set
+	namespace string
+
+	outside *outside
+}
+
+func (w *workspace) close() {
+	if w.repository != nil {
+		w.repository.Close()
+	}
+}
+
+// openChange opens head and its merge base.
+func openChange(ctx context.Context, options Options) (*workspace, error) {
+	repository, err := tree.OpenRepository(startDir(options))
+	if err != nil {
+		return nil, fmt.Errorf("%w: a review compares two commits; to check one folder, use `rbacbot lint`", err)
+	}
+	w := &workspace{root: repository.Root, repository: repository}
+	if err = w.resolveRevisions(ctx, options); err == nil {
+		w.base, err = repository.Commit(ctx, w.baseID)
+	}
+	if err == nil && w.headID == "" {
+		w.head, err = repository.Worktree(ctx)
+	} else if err == nil {
+		w.head, err = repository.Commit(ctx, w.headID)
+	}
+	if err == nil {
+		w.diff = tree.Compare(w.base, w.head)
+		err = w.resolvePaths(options)
+	}
+	if err != nil {
+		w.close()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *workspace) resolveRevisions(ctx context.Context, options Options) (err error) {
+	if options.Head != "" {
+		if w.headID, err = w.repository.CommitID(ctx, options.Head); err != nil {
+			return err
+		}
+	}
+	base := options.Base
+	if base == "" {
+		if base, err = w.repository.DefaultBranch(ctx); err != nil {
+			return err
+		}
+	}
+	if options.ExactBase {
+		w.baseID, err = w.repository.CommitID(ctx, base)
+	} else {
+		w.baseID, err = w.repository.MergeBase(ctx, base, cmp.Or(options.Head, "HEAD"))
+	}
+	return err
+}
+
+// openDirectory opens the working directory: the repository's, or else the folder itself.
+func openDirectory(ctx context.Context, options Options) (*workspace, error) {
+	root, err := filepath.Abs(startDir(options))
+	if err != nil {
+		return nil, err
+	}
+	w := &workspace{root: root, head: tree.Dir(root)}
+	if repository, err := tree.OpenRepository(root); err == nil {
+		w.root, w.repository = repository.Root, repository
+		if w.head, err = repository.Worktree(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return w, w.resolvePaths(options)
+}
+
+// startDir is the folder whose repository is meant: that of the one path given, if it lies elsewhere.
+func startDir(options Options) string {
+	dir := cmp.Or(options.Dir, ".")
+	if len(options.Paths) == 0 {
+		return dir
+	}
+	first, _ := filepath.Abs(onDisk(options, options.Paths[0]))
+	here, _ := filepath.Abs(dir)
+	if relative, err := filepath.Rel(here, first); err == nil && filepath.IsLocal(relative) {
+		if own, err := tree.OpenRepository(first); err == nil && len(options.Paths) == 1 {
+			return own.Root
+		}
+		return dir
+	}
+	if info, err := os.Stat(first); err != nil || !info.IsDir() || len(options.Paths) > 1 {
+		return filepath.Dir(first)
+	}
+	return first
+}
+
+func onDisk(options Options, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(options.Dir, name)
+}
+
+func (w *workspace) resolvePaths(options Options) error {
+	for _, given := range options.Paths {
+		absolute, err := filepath.Abs(onDisk(options, given))
+		if err != nil {
+			return err
+		}
+		relative, err := filepath.Rel(w.root, absolute)
+		if err != nil || !filepath.IsLocal(relative) {
+			return fmt.Errorf("%s lies outside %s: check each repository in a run of its own", given, w.root)
+		}
+		name := filepath.ToSlash(relative)
+		if !w.head.Exists(name) && (w.base == nil || !w.base.Exists(name)) {
+			return fmt.Errorf("%s does not exist, or git ignores it: name a chart, a module or a folder that holds some", given)
+		}
+		w.paths = append(w.paths, name)
+	}
+	if len(w.paths) == 0 {
+		w.paths = []string{"."}
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+// Package renderrules reports what did not render, so that it is never taken for clean.
+package renderrules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules"
+)
+
+// The rules of the family.
+var (
+	Failed = &rules.Rule{
+		ID: "render/failed", Level: report.Error, Standing: true,
+		Summary: "a unit, or one of its RBAC templates, does not render with default values",
+		Doc: "What does not render cannot be reviewed, so this fails the check even when the base fails too. " +
+			"Repair the file, give the values that it needs with `--values`, or list the unit under `exclude` in `.rbacbot.yaml`.",
+	}
+	Variant = &rules.Rule{
+		ID: "render/variant", Level: report.Warning,
+		Summary: "values under which the base renders make head fail",
+		Doc: "Whoever deploys with these values can no longer upgrade, and what head grants under them was not seen. " +
+			"It is an error for values that the repository names. To refuse values on purpose, use `fail` or `required`.",
+	}
+	Base = &rules.Rule{
+		ID: "render/base", Level: report.Note,
+		Summary: "the base does not render",
+		Doc:     "Head is still checked, but there is nothing to compare it with: its findings all count as new, and gains and losses are not listed.",
+	}
+	Unreached = &rules.Rule{
+		ID: "render/unreached", Level: report.Warning,
+		Summary: "a branch of a changed template was not seen in any variant",
+		Doc: "The change may grant something there that the review does not show. " +
+			"Read the branch, or add values that enter it as `ci/*.yaml` in the chart or under `units` in `.rbacbot.yaml`.",
+	}
+)
+
+// Checks are the checks of the family.
+var Checks = []rules.Check{
+	{Rules: []*rules.Rule{Failed}, Side: failed},
+	{Rules: []*rules.Rule{Variant}, Side: brokenVariants},
+	{Rules: []*rules.Rule{Base}, Change: failedBase},
+	{Rules: []*rules.Rule{Unreached}, Change: unreached},
+}
+
+const byHand = "only the author knows what was meant"
+
+// Failures returns what keeps a side from rendering with default values, once for each cause.
+func Failures(side *rules.Side) []object.Failure {
+	if side.Unloadable != nil {
+		return []object.Failure{*side.Unloadable}
+	}
+	var failures []object.Failure
+	for _, f := range side.Renders[0].Failures {
+		if !f.Doubtful && !slices.ContainsFunc(failures, func(known object.Failure) bool { return known.At == f.At || known.Message == f.Message }) {
+			failures = append(failures, f)
+		}
+	}
+	return failures
+}
+
+func failed(side *rules.Side) []rules.Finding {
+	var findings []rules.Finding
+	for _, f := range Failures(side) {
+		message := fmt.Sprintf("%s does not render with default values: %s. Its RBAC was not reviewed; repair this line", object.Quote(f.Template), object.Quote(f.Message))
+		if side.Unloadable != nil {
+			message = fmt.Sprintf("the %s does not load: %s. Its RBAC was not reviewed; repair %s", side.Unit.Kind, object.Quote(f.Message), object.Quote(f.At.File))
+		}
+		findings = append(findings, rules.Finding{
+			Rule: Failed, Key: f.Template, Message: message, At: f.At.Span(), NoFix: byHand,
+			Related: []object.Span{{File: f.Template, Line: 1, EndLine: 1}},
+		})
+	}
+	return findings
+}
+
+func brokenVariants(side *rules.Side) []rules.Finding {
+	var findings []rules.Finding
+	for _, r := range side.Broken {
+		for _, f := range r.Failures {
+			named := r.Variant.Name != ""
+			if (f.Refused && !named) || len(r.Variant.Forced) > 0 ||
+				slices.ContainsFunc(findings, func(known rules.Finding) bool { return known.Key == f.Template || known.At.Start() == f.At }) {
+				continue
+			}
+			finding := rules.Finding{
+				Rule: Variant, Key: f.Template, At: f.At.Span(), Witness: r.Variant, NoFix: byHand,
+				Message: fmt.Sprintf("%s does not render %s: %s. Repair this line, or refuse these values with `fail`",
+					object.Quote(f.Template), r.Variant.Describe(), object.Quote(f.Message)),
+			}
+			if named {
+				finding.Level = report.Error
+				finding.Message = fmt.Sprintf("%s does not render %s: %s. Repair this line or those values", object.Quote(f.Template), r.Variant.Describe(), object.Quote(f.Message))
+			}
+			findings = append(findings, finding)
+		}
+	}
+	return findings
+}
+
+func failedBase(pass *rules.Pass) []rules.Finding {
+	if pass.Base == nil || (pass.Head != nil && len(Failures(pass.Head)) > 0) {
+		return nil
+	}
+	var findings []rules.Finding
+	for _, f := range Failures(pass.Base) {
+		findings = append(findings, rules.Finding{
+			Rule: Base, Key: f.Template, At: f.At.Span(), InBase: true, NoFix: "head renders",
+			Message: fmt.Sprintf("%s does not render in the base: %s. Head was checked, but not compared with it", object.Quote(f.Template), object.Quote(f.Message)),
+		})
+	}
+	return findings
+}
+
+func unreached(pass *rules.Pass) []rules.Finding {
+	if pass.Head == nil {
+		return nil
+	}
+	var findings []rules.Finding
+	for _, gap := range pass.Head.Gaps {
+		if pass.Touches(gap.File) {
+			findings = append(findings, rules.Finding{
+				Rule: Unreached, Key: gap.File + " " + gap.Subject, At: gap.Span(), NoFix: "it takes values that enter the branch",
+				Message: gap.Reason + ". Read this branch by hand, or add values that enter it as `ci/*.yaml`",
+			})
+		}
+	}
+	return findings
+}

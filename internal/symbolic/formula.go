@@ -1,0 +1,227 @@
+package symbolic
+
+import (
+	"slices"
+	"text/template"
+)
+
+// A formula is an expression made of And, Or and Not over atoms, or True or False.
+// An atom is any other expression, and holds when its value is not empty.
+
+// maxSplits bounds how often one condition is split at the choices inside it.
+const maxSplits = 24
+
+// Truth returns the formula for "e is not empty".
+func Truth(e *Expr) *Expr {
+	splits := maxSplits
+	return truth(e, &splits)
+}
+
+func truth(e *Expr, splits *int) *Expr {
+	switch e.Op {
+	case Literal:
+		return constant(IsTrue(e.Value))
+	case List:
+		return constant(len(e.Args) > 0)
+	case Dict:
+		var keys []*Expr
+		for _, key := range sortedKeys(e.fields) {
+			if e.fields[key].Op != If {
+				return True
+			}
+			keys = append(keys, truth(apply(present, e.fields[key]), splits))
+		}
+		return Any(keys...)
+	case Ref:
+		if len(e.Path) == 0 {
+			return True
+		}
+	case If:
+		return split(e.Args[0], e.Args[1], e.Args[2], splits)
+	case Call:
+		return callTruth(e, splits)
+	}
+	return e
+}
+
+func callTruth(e *Expr, splits *int) *Expr {
+	if choice := firstChoice(e, 4); choice != nil && *splits > 0 {
+		return split(choice.Args[0], replace(e, choice, choice.Args[1], 4), replace(e, choice, choice.Args[2], 4), splits)
+	}
+	// Each literal of a comparison with several is an operand of its own.
+	var subject *Expr
+	var options []*Expr
+	switch {
+	case e.Name == "eq" && len(e.Args) > 2:
+		subject, options = e.Args[0], e.Args[1:]
+	case e.Name == "has" && len(e.Args) == 2 && e.Args[1].Op == List:
+		subject, options = e.Args[0], e.Args[1].Args
+	case e.Name == "deepCopy":
+		return truth(e.Args[0], splits)
+	default:
+		return e
+	}
+	equals := make([]*Expr, len(options))
+	for i, option := range options {
+		equals[i] = truth(apply("eq", subject, option), splits)
+	}
+	return Any(equals...)
+}
+
+func split(condition, a, b *Expr, splits *int) *Expr {
+	if *splits--; *splits < 0 {
+		return choose(condition, a, b)
+	}
+	then, otherwise := truth(a, splits), truth(b, splits)
+	switch {
+	case then.Hash == otherwise.Hash:
+		return then
+	case then == True || then.Hash == condition.Hash:
+		return Any(condition, otherwise)
+	case otherwise == False || otherwise.Hash == condition.Hash:
+		return All(condition, then)
+	case otherwise == True:
+		return Any(Negate(condition), then)
+	}
+	return Any(All(condition, then), All(Negate(condition), otherwise))
+}
+
+// firstChoice finds an If among the arguments of nested calls.
+func firstChoice(e *Expr, depth int) *Expr {
+	if e.Op == If {
+		return e
+	}
+	if e.Op != Call || depth == 0 || e.Name == unknown {
+		return nil
+	}
+	for _, arg := range e.Args {
+		if choice := firstChoice(arg, depth-1); choice != nil {
+			return choice
+		}
+	}
+	return nil
+}
+
+func replace(e, old, with *Expr, depth int) *Expr {
+	if e.Hash == old.Hash {
+		return with
+	}
+	if e.Op != Call || depth == 0 {
+		return e
+	}
+	args := make([]*Expr, len(e.Args))
+	for i, arg := range e.Args {
+		args[i] = replace(arg, old, with, depth-1)
+	}
+	return apply(e.Name, args...)
+}
+
+func (e *Expr) isFormula() bool { return e.Op == And || e.Op == Or || e.Op == Not }
+
+func constant(holds bool) *Expr {
+	if holds {
+		return True
+	}
+	return False
+}
+
+// IsTrue reports whether `if` takes a value for true.
+func IsTrue(value any) bool {
+	holds, _ := template.IsTrue(value)
+	return holds
+}
+
+// Negate returns the opposite of a formula.
+func Negate(formula *Expr) *Expr {
+	switch {
+	case formula == True || formula == False:
+		return constant(formula == False)
+	case formula.Op == Not:
+		return formula.Args[0]
+	}
+	return build(Expr{Op: Not, Args: []*Expr{formula}})
+}
+
+// Holding returns the formula for "formula has that outcome".
+func Holding(formula *Expr, outcome bool) *Expr {
+	if outcome {
+		return formula
+	}
+	return Negate(formula)
+}
+
+// All returns the conjunction of formulas.
+func All(formulas ...*Expr) *Expr { return junction(And, True, formulas) }
+
+// Any returns the disjunction of formulas.
+func Any(formulas ...*Expr) *Expr { return junction(Or, False, formulas) }
+
+func junction(op Op, neutral *Expr, formulas []*Expr) *Expr {
+	var operands []*Expr
+	for _, formula := range formulas {
+		parts := []*Expr{formula}
+		if formula.Op == op {
+			parts = formula.Args
+		}
+		for _, part := range parts {
+			opposite := Negate(part)
+			if opposite == neutral || contains(operands, opposite) {
+				return Negate(neutral)
+			}
+			if part != neutral && !contains(operands, part) {
+				operands = append(operands, part)
+			}
+		}
+	}
+	switch len(operands) {
+	case 0:
+		return neutral
+	case 1:
+		return operands[0]
+	}
+	return build(Expr{Op: op, Args: operands})
+}
+
+func contains(list []*Expr, e *Expr) bool {
+	return slices.ContainsFunc(list, func(item *Expr) bool { return item.Hash == e.Hash })
+}
+
+// Possible reports whether a formula can hold, were its atoms free of each other. In doubt it can.
+func Possible(formula *Expr) bool {
+	budget := 256
+	return possible(formula, &budget)
+}
+
+func possible(formula *Expr, budget *int) bool {
+	if *budget--; formula == True || formula == False || *budget < 0 {
+		return formula != False
+	}
+	atom := formula
+	for atom.isFormula() {
+		atom = atom.Args[0]
+	}
+	return possible(assume(formula, atom, True), budget) || possible(assume(formula, atom, False), budget)
+}
+
+func assume(formula, atom, outcome *Expr) *Expr {
+	if formula.Hash == atom.Hash {
+		return outcome
+	}
+	if !formula.isFormula() {
+		return formula
+	}
+	args := make([]*Expr, len(formula.Args))
+	for i, arg := range formula.Args {
+		args[i] = assume(arg, atom, outcome)
+	}
+	switch formula.Op {
+	case And:
+		return All(args...)
+	case Or:
+		return Any(args...)
+	}
+	return Negate(args[0])
+}
+
+// Equals returns the formula for "the Helm value at path is this one, and of its type".
+func Equals(path []string, value any) *Expr { return call("deepEqual", Value(path...), literal(value)) }
