@@ -7,6 +7,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/coverage"
 	declarationrules "github.com/rbacbot/rbacbot/internal/rules/declaration"
+	rbacrules "github.com/rbacbot/rbacbot/internal/rules/rbac"
 	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
 	"github.com/rbacbot/rbacbot/internal/rules/risk"
 )
@@ -17,6 +18,7 @@ var checks = slices.Concat(
 	declarationrules.Checks,
 	coverage.Checks,
 	risk.Checks,
+	rbacrules.Checks,
 )
 
 // Rules lists every rule, by id.
