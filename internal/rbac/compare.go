@@ -110,7 +110,7 @@ func (c *comparison) compareRole(r *role) {
 		if h.passing {
 			continue
 		}
-		switch isNew := !c.without.holdsRole(h.Subject, r.ID) && c.isLocal(h); {
+		switch isNew := c.isNew(h); {
 		case r.unknown() && isNew:
 			c.compareUnknown(h)
 		case isNew:
@@ -133,6 +133,16 @@ func (c *comparison) addedRules(r *role) []grant {
 		c.added[sets] = added
 	}
 	return added
+}
+
+// isNew reports whether the other side lacks the hold.
+func (c *comparison) isNew(h *hold) bool {
+	if h.binding == nil && h.top().builtIn {
+		// A label for `admin` comes or goes even while `admin` also collects the role through `edit`.
+		other := c.without.byID[h.role.ID]
+		return c.isLocal(h) && (other == nil || !slices.ContainsFunc(other.holds, func(o *hold) bool { return o.Subject == h.Subject && !o.passing }))
+	}
+	return !c.without.holdsRole(h.Subject, h.role.ID) && c.isLocal(h)
 }
 
 // isLocal reports whether the unit is the one to report that the hold comes or goes.

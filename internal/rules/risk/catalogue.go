@@ -64,6 +64,8 @@ const (
 	write     = "create update patch"
 	overwrite = "create update patch delete"
 
+	narrow = "Limit it to the namespaces and `resourceNames` that need it."
+
 	core      = ""
 	admission = "admissionregistration.k8s.io"
 	signing   = "certificates.k8s.io"
@@ -81,7 +83,7 @@ var catalogue = []*risk{
 	{
 		id: "secrets-read", summary: "read access to Secrets",
 		can:    "read the contents of those Secrets, with the passwords and tokens in them",
-		remedy: "Grant it in a Role, or limit it with `resourceNames`.",
+		remedy: narrow,
 		detail: "`list` and `watch` return the contents too. Named Secrets are low.",
 		forms: []form{
 			{pattern: on("list watch", core, "secrets"), scale: grave, named: atMost(low)},
@@ -125,7 +127,7 @@ var catalogue = []*risk{
 	{
 		id: "workload-write", summary: "write access to pods or to what creates them",
 		can:    "run its own code as any ServiceAccount there, and mount any Secret",
-		remedy: "Grant it in a Role, or only on `/status` or `/scale`.",
+		remedy: "Limit it to the namespaces that need it, or to `/status` or `/scale`.",
 		detail: "Named workloads are one level lower.",
 		forms: []form{{
 			pattern: on(write, core, "pods replicationcontrollers").or(write, "apps", "deployments daemonsets statefulsets replicasets").or(write, "batch", "jobs cronjobs"),
@@ -142,21 +144,21 @@ var catalogue = []*risk{
 	{
 		id: "secrets-write", summary: "write access to Secrets",
 		can:    "plant or replace those Secrets, and so obtain credentials",
-		remedy: "Grant it in a Role, or limit it with `resourceNames`.",
+		remedy: narrow,
 		detail: "`patch` alone returns the contents. Named Secrets are low.",
 		forms:  []form{{pattern: on(write, core, "secrets"), scale: scale{critical, critical, medium}, named: atMost(low)}},
 	},
 	{
 		id: "pod-exec", summary: "`pods/exec` or `pods/attach`",
 		can:    "open a shell in those pods and use their tokens",
-		remedy: "Grant it in a Role, or limit it with `resourceNames`.",
+		remedy: narrow,
 		detail: "Before Kubernetes 1.35 `get` is enough. Named pods are one level lower.",
 		forms:  []form{{pattern: on("create get", core, "pods/exec pods/attach"), scale: grave, named: lesser}},
 	},
 	{
 		id: "ephemeral-container", summary: "write access to `pods/ephemeralcontainers`",
 		can:    "add a container of its own to those running pods",
-		remedy: "Grant it in a Role, or limit it with `resourceNames`.",
+		remedy: narrow,
 		detail: "Named pods are one level lower.",
 		forms:  []form{{pattern: on(edit, core, "pods/ephemeralcontainers"), scale: grave, named: lesser}},
 	},
@@ -227,7 +229,7 @@ var catalogue = []*risk{
 	{
 		id: "configmap-write", summary: "write access to ConfigMaps",
 		can:    "rewrite the configuration in those ConfigMaps, which in `kube-system` includes the cluster's DNS",
-		remedy: "Grant it in a Role, or limit it with `resourceNames`.",
+		remedy: narrow,
 		detail: "Named ConfigMaps do not count, except `coredns`, `kube-dns` and `aws-auth`.",
 		forms: []form{
 			{pattern: on(write, core, "configmaps"), scale: scale{high, high}, named: unlessNamed(none, "coredns", "kube-dns", "aws-auth")},
@@ -250,7 +252,7 @@ var catalogue = []*risk{
 	{
 		id: "rbac-write", summary: "write access to roles or bindings",
 		can:    "hand its own access on to others, or revoke theirs",
-		remedy: "Grant it in a Role, or limit it with `resourceNames`.",
+		remedy: narrow,
 		detail: "Without `escalate` or `bind` the holder cannot exceed its own access.",
 		forms:  []form{{pattern: on(overwrite, rbacv1.GroupName, "roles clusterroles rolebindings clusterrolebindings"), scale: moderate}},
 	},
@@ -267,21 +269,21 @@ var catalogue = []*risk{
 	{
 		id: "pod-tunnel", summary: "port forwarding, or the proxy of pods or services",
 		can:    "reach ports that were meant to be private",
-		remedy: "Grant it in a Role, or limit it with `resourceNames`.",
+		remedy: narrow,
 		detail: "Named ones are low.",
 		forms:  []form{{pattern: on(anyVerb, core, "pods/portforward pods/proxy services/proxy"), scale: moderate, named: atMost(low)}},
 	},
 	{
 		id: "pod-evict", summary: "the deletion or eviction of pods",
 		can:    "stop those pods, or force them to be scheduled again",
-		remedy: "Grant it in a Role.",
+		remedy: narrow,
 		detail: "Named pods do not count.",
 		forms:  []form{{pattern: evictions, scale: moderate, named: atMost(none)}},
 	},
 	{
 		id: "traffic-write", summary: "write access to services, endpoints, ingresses or network policies",
 		can:    "divert or expose network traffic",
-		remedy: "Grant it in a Role, or limit it with `resourceNames`.",
+		remedy: narrow,
 		detail: "Named ones do not count.",
 		forms: []form{{
 			pattern: on(write, core, "services services/status endpoints pods/status").or(write, "discovery.k8s.io", "endpointslices").

@@ -34,9 +34,19 @@ func message(diff *rbac.Diff, group []*exposure) string {
 		text += " The same goes for " + list(others) + "."
 	}
 	if levelOf(x.severity) == report.Warning {
-		text += " " + x.risk.remedy
+		text += " " + x.remedy()
 	}
 	return text
+}
+
+func (g gain) remedy() string {
+	switch {
+	case g.Cause == report.ByAccount:
+		return "Give the workload an account of its own."
+	case g.Cause == report.ByBinding && len(g.risk.forms) > 0:
+		return "Bind a role that has only what is needed."
+	}
+	return g.risk.remedy
 }
 
 func (g gain) describeHolder() string {
