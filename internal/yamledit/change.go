@@ -10,7 +10,10 @@ import (
 )
 
 // Set gives a path a value, which is anything that yaml.Marshal takes. Keys that are missing on the way are added.
-func (e *Editor) Set(path yamlfile.Path, value any) {
+func (e *Editor) Set(path yamlfile.Path, value any) { e.SetAfter(path, value) }
+
+// SetAfter is Set, but puts a new key after the last of the given keys that its mapping has, not at the end.
+func (e *Editor) SetAfter(path yamlfile.Path, value any, keys ...string) {
 	e.spellOut(path[:len(path)-1])
 	n := e.encode(value)
 	if e.err != nil {
@@ -31,11 +34,20 @@ func (e *Editor) Set(path yamlfile.Path, value any) {
 		e.replace(s, n)
 	case s.value.Kind == yaml.MappingNode:
 		imitate(n, s.value)
-		e.insert(s.value, size(s.value), n.Content[0], n.Content[1])
+		e.insert(s.value, placeAfter(s.value, keys), n.Content[0], n.Content[1])
 	default:
 		e.fail("%s is not inside a mapping", path)
 	}
 	e.parse()
+}
+
+func placeAfter(mapping *yaml.Node, keys []string) int {
+	for i := size(mapping); i > 0; i-- {
+		if slices.Contains(keys, slotAt(mapping, i-1).key.Value) {
+			return i
+		}
+	}
+	return size(mapping)
 }
 
 // Insert adds an item to the list at a path, before position i. A missing list is created.
@@ -60,8 +72,16 @@ func (e *Editor) Append(path yamlfile.Path, value any) { e.Insert(path, e.Len(pa
 
 // AddStrings adds the values that the list at a path lacks. A sorted list stays sorted.
 func (e *Editor) AddStrings(path yamlfile.Path, values ...string) {
-	if e.Len(path) == 0 && len(values) > 0 {
-		e.Set(path, values)
+	e.AddStringsLike(path, nil, values...)
+}
+
+// AddStringsLike is AddStrings, but a new list with no neighbour to follow takes the style of the one at model.
+func (e *Editor) AddStringsLike(path, model yamlfile.Path, values ...string) {
+	if list := e.encode(values); e.Len(path) == 0 && len(values) > 0 {
+		if like := e.Node(model); like != nil {
+			imitate(list, like)
+		}
+		e.Set(path, list)
 	}
 	for _, value := range values {
 		have := e.Strings(path)
@@ -197,6 +217,9 @@ func (e *Editor) replace(s slot, n *yaml.Node) {
 }
 
 func (e *Editor) encode(value any) *yaml.Node {
+	if n, isNode := value.(*yaml.Node); isNode {
+		return n
+	}
 	n := &yaml.Node{}
 	if err := n.Encode(value); err != nil {
 		e.fail("%w", err)

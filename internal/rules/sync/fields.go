@@ -1,0 +1,129 @@
+package sync
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
+)
+
+// fields compares what is neither a rule nor metadata. Each field is reported for the first variant in which it differs.
+func (c *checker) fields(p *pairing.Pair) {
+	for _, differs := range []func(*pairing.Pair, pairing.Sighting) bool{c.aggregationRule, c.automount, c.roleRef, c.subjects} {
+		for _, s := range p.Sightings {
+			if differs(p, s) {
+				break
+			}
+		}
+	}
+}
+
+// reportField completes a finding about a part of an object.
+func (c *checker) reportField(p *pairing.Pair, s pairing.Sighting, declared object.Span, f rules.Finding, repairs ...func() rules.Repair) {
+	f.Key, f.Witness = p.String(), s.Render.Variant
+	f.Related = slices.Concat([]object.Span{declared}, f.Related, c.surroundings(s.Object, f.At.Start()))
+	c.report(p.File, f, repairs...)
+}
+
+func (c *checker) aggregationRule(p *pairing.Pair, s pairing.Sighting) bool {
+	if p.Kind != object.ClusterRole || s.AggregationRule == nil {
+		return false
+	}
+	c.reportField(p, s, p.Declared.At, rules.Finding{
+		Rule: AggregationRule, At: s.Field("aggregationRule").Span(),
+		Message: fmt.Sprintf("%s has an `aggregationRule`%s, so Kubernetes replaces the rules that %s declares with those it collects. Remove it.",
+			p.Describe(), unlessDefault(s.Render), line(p.Declared.At)),
+	}, func() rules.Repair { return c.templates.DropAggregation(p, s) })
+	return true
+}
+
+func (c *checker) automount(p *pairing.Pair, s pairing.Sighting) bool {
+	mounts := pairing.Mounts(s.Object)
+	if p.Kind != object.ServiceAccount || mounts == *p.Declared.Automount {
+		return false
+	}
+	declared := c.spanOf(p.Declared, p.Declared.Source.Automount)
+	at, has, says := s.Field(pairing.AutomountKey).Span(), fmt.Sprintf("has `%s: %t`", pairing.AutomountKey, mounts), fmt.Sprintf("declares `%t`", !mounts)
+	if s.Automount == nil {
+		at, has = s.Field("metadata", "name").Span(), "leaves `"+pairing.AutomountKey+"` out, which means `true`"
+	}
+	if c.Declaration.YAML.Node(p.Declared.Source.Automount) == nil {
+		says = "leaves it out, which there means `false`"
+	}
+	c.reportField(p, s, declared, rules.Finding{
+		Rule: Automount, At: at,
+		Message: fmt.Sprintf("%s %s%s, but %s %s. Make the two agree.", p.Describe(), has, unlessDefault(s.Render), line(declared), says),
+	},
+		func() rules.Repair { return c.templates.Automount(p, s) },
+		func() rules.Repair { return c.entries.Automount(p, mounts) })
+	return true
+}
+
+func (c *checker) roleRef(p *pairing.Pair, s pairing.Sighting) bool {
+	bound, wanted := pairing.RoleOf(s.Object), pairing.RoleOf(&p.Declared.Object)
+	if !p.IsBinding() || bound == wanted {
+		return false
+	}
+	declared := c.spanOf(p.Declared, p.Declared.Source.RoleRef)
+	at := s.Field("roleRef", "name").Span()
+	if bound.Name == wanted.Name {
+		at = s.Field("roleRef", "kind").Span()
+	}
+	c.reportField(p, s, declared, rules.Finding{
+		Rule: RoleRef, At: at, Facts: []string{p.String() + " " + bound.String()},
+		Message: fmt.Sprintf("%s binds %s%s, but %s declares %s. Make the two agree.", p.Describe(), bound.Describe(), unlessDefault(s.Render), line(declared), wanted.Describe()),
+	},
+		func() rules.Repair { return c.templates.RoleRef(p, s) },
+		func() rules.Repair { return c.entries.RoleRef(p, s) })
+	return true
+}
+
+func (c *checker) subjects(p *pairing.Pair, s pairing.Sighting) bool {
+	extra, missing := pairing.CompareSubjects(s.Object, &p.Declared.Object)
+	if !p.IsBinding() || len(extra)+len(missing) == 0 {
+		return false
+	}
+	list, declared := s.Field("subjects"), c.spanOf(p.Declared, p.Declared.Source.Subjects)
+	f := rules.Finding{Rule: Subject, At: list.Span(), Related: []object.Span{list.Span()}, Facts: subjectFacts(p)}
+	var faults []string
+	if len(extra) > 0 {
+		f.At = list.Item(slices.IndexFunc(pairing.Subjects(s.Object), func(id object.ID) bool { return slices.Contains(extra, id) })).Span()
+		faults = append(faults, "has the undeclared "+agree(len(extra), "subject ", "subjects ")+describeAll(extra))
+	}
+	if len(missing) > 0 {
+		faults = append(faults, "lacks the declared "+agree(len(missing), "subject ", "subjects ")+describeAll(missing))
+	}
+	advice := "Make the template and " + line(declared) + " agree."
+	if p.Declared.Source.Subjects == nil {
+		advice = "The entry on " + line(declared) + " fixes its subjects. Correct the template; any other subject needs an entry under `access`."
+	}
+	f.Message = fmt.Sprintf("%s %s%s. %s", p.Describe(), strings.Join(faults, " and "), unlessDefault(s.Render), advice)
+	c.reportField(p, s, declared, f,
+		func() rules.Repair { return c.templates.Subjects(p, s, extra, missing) },
+		func() rules.Repair { return c.entries.Subjects(p, extra, missing) })
+	return true
+}
+
+// subjectFacts covers all variants, so that a subject added under a new condition is new.
+func subjectFacts(p *pairing.Pair) []string {
+	var all []string
+	for _, s := range p.Sightings {
+		extra, missing := pairing.CompareSubjects(s.Object, &p.Declared.Object)
+		for _, id := range slices.Concat(extra, missing) {
+			all = append(all, p.String()+" "+id.String())
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func describeAll(ids []object.ID) string {
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = id.Describe()
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,243 @@
+// Package pairing pairs the objects that a module's rbac.yaml declares with those that its
+// templates render, variant by variant. The checks and the repairs of `sync` both start from it.
+package pairing
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
+)
+
+// Module is a module with a usable declaration.
+type Module struct {
+	*rules.Side
+	Sources *source.Set
+
+	Declared   []*Pair // in the order of the declared files; none is excluded
+	Undeclared []*Pair // by identity; of any kind, and none is excluded
+
+	pairs       map[object.ID]*Pair
+	gated       map[string]bool
+	permissions map[*object.Object]ruleset.Set
+}
+
+// Pair is all that is known about one identity.
+type Pair struct {
+	object.ID
+	Declared *declaration.Object // nil if rbac.yaml does not declare it
+	File     string              // the declared file; else the first that renders it
+	Excluded bool
+
+	Sightings []Sighting // each different way in which it renders
+	Views     []View     // for a declared object, the variants that tell something about it
+
+	// Former is the undeclared object that is this one under an old name, and Successor the reverse.
+	Former, Successor *Pair
+}
+
+// Sighting is a rendered object, and the first render that has it.
+type Sighting struct {
+	*object.Object
+	Render *object.Render
+}
+
+// View is a declared object in one variant.
+type View struct {
+	Sighting      // with a nil Object if it does not render
+	Expected bool // its `when` holds
+}
+
+// New pairs the objects of a side. Those that are excluded are not compared, not missed and never written.
+func New(side *rules.Side, excluded func(object.ID) bool) *Module {
+	m := &Module{
+		Side: side, Sources: source.NewSet(side.Files),
+		pairs: map[object.ID]*Pair{}, gated: map[string]bool{}, permissions: map[*object.Object]ruleset.Set{},
+	}
+	rendered := m.sight()
+	for _, template := range side.Declaration.Templates {
+		for _, declared := range m.underRenderedNames(template.Objects) {
+			p := m.pair(declared.ID)
+			p.Declared, p.File, p.Excluded = declared, template.Path, excluded(p.ID)
+			if !p.Excluded {
+				m.view(p, rendered)
+				m.Declared = append(m.Declared, p)
+			}
+		}
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(m.pairs), object.ID.Compare) {
+		if p := m.pairs[id]; p.Declared == nil {
+			if p.File, p.Excluded = p.Sightings[0].Template, excluded(id); !p.Excluded {
+				m.Undeclared = append(m.Undeclared, p)
+			}
+		}
+	}
+	m.findRenames()
+	return m
+}
+
+func (m *Module) pair(id object.ID) *Pair {
+	if m.pairs[id] == nil {
+		m.pairs[id] = &Pair{ID: id}
+	}
+	return m.pairs[id]
+}
+
+// Pair returns what is known about an identity, or nil.
+func (m *Module) Pair(id object.ID) *Pair { return m.pairs[id] }
+
+// InFile returns the pairs that are declared in a file or render from it, excluded ones too, by identity.
+func (m *Module) InFile(path string) []*Pair {
+	pairs := slices.DeleteFunc(slices.Collect(maps.Values(m.pairs)), func(p *Pair) bool { return p.File != path && !p.RendersFrom(path) })
+	slices.SortFunc(pairs, func(a, b *Pair) int { return a.Compare(b.ID) })
+	return pairs
+}
+
+// RendersFrom reports whether a template renders the object in some variant.
+func (p *Pair) RendersFrom(path string) bool {
+	return slices.ContainsFunc(p.Sightings, func(s Sighting) bool { return s.Template == path })
+}
+
+// sight records every rendered object, and returns those of each render by identity.
+func (m *Module) sight() []map[object.ID]*object.Object {
+	rendered := make([]map[object.ID]*object.Object, len(m.Renders))
+	seen := map[*object.Object]bool{}
+	for i, r := range m.Renders {
+		rendered[i] = make(map[object.ID]*object.Object, len(r.Objects))
+		closed := isBeforeGate(r)
+		for _, o := range r.Objects {
+			if closed && m.IsGated(o.Template) {
+				continue
+			}
+			if rendered[i][o.ID] = o; !seen[o] {
+				p := m.pair(o.ID)
+				seen[o], p.Sightings = true, append(p.Sightings, Sighting{o, r})
+			}
+		}
+	}
+	return rendered
+}
+
+// underRenderedNames gives objects the name that the format's base form derives, where only that name renders.
+func (m *Module) underRenderedNames(objects []*declaration.Object) []*declaration.Object {
+	named := make([]*declaration.Object, len(objects))
+	baseNames := map[object.ID]string{}
+	for i, declared := range objects {
+		o, base := *declared, declared.ID
+		if base.Name = o.BaseName; base.Name != "" && m.pairs[o.ID] == nil && m.pairs[base] != nil && m.pairs[base].Declared == nil {
+			baseNames[o.ID], o.ID = base.Name, base
+		}
+		if name := baseNames[RoleOf(&o.Object)]; name != "" {
+			o.RoleRef.Name = name
+		}
+		named[i] = &o
+	}
+	return named
+}
+
+func (m *Module) view(p *Pair, rendered []map[object.ID]*object.Object) {
+	files := []string{p.File}
+	for _, s := range p.Sightings {
+		if !slices.Contains(files, s.Template) {
+			files = append(files, s.Template)
+		}
+	}
+	for i, r := range m.Renders {
+		silent := slices.ContainsFunc(files, func(file string) bool { return r.Failed(file) || (m.IsGated(file) && isBeforeGate(r)) })
+		if expected, known := Holds(r, p.Declared.When); known && !silent {
+			p.Views = append(p.Views, View{Sighting{rendered[i][p.ID], r}, expected})
+		}
+	}
+}
+
+// Holds returns the outcome of a `when`. It is not known where the condition failed.
+func Holds(r *object.Render, when string) (holds, known bool) {
+	outcome, known := r.Conditions[when]
+	return outcome.Holds || when == "", known || when == ""
+}
+
+// Permissions returns the permissions of a role. The set must not be changed.
+func (m *Module) Permissions(o *object.Object) ruleset.Set {
+	if m.permissions[o] == nil {
+		m.permissions[o] = ruleset.Of(o.Rules...)
+	}
+	return m.permissions[o]
+}
+
+// Granted returns the permissions that a role renders in any variant.
+func (m *Module) Granted(p *Pair) ruleset.Set {
+	all := ruleset.Set{}
+	for _, s := range p.Sightings {
+		maps.Copy(all, m.Permissions(s.Object))
+	}
+	return all
+}
+
+// Documents returns the text of an object in the templates, or nothing if some of it cannot be found.
+func (m *Module) Documents(p *Pair) []object.Span {
+	var spans []object.Span
+	for _, s := range p.Sightings {
+		d, found := m.Sources.DocumentOf(s.Object)
+		if !found {
+			return nil
+		}
+		if !slices.Contains(spans, d.Span) {
+			spans = append(spans, d.Span)
+		}
+	}
+	return spans
+}
+
+// Names names objects in a message: the first two, or the first and a count.
+func Names(pairs []*Pair) string {
+	switch len(pairs) {
+	case 1:
+		return pairs[0].Describe()
+	case 2:
+		return pairs[0].Describe() + " and " + pairs[1].Describe()
+	}
+	return pairs[0].Describe() + " and " + object.Count(len(pairs)-1, "more object")
+}
+
+// Grantee returns the lineage and the key under which `resources` grants to a legacy role or to
+// one of the module's own capabilities. Every other object that is not declared is foreign, and has none.
+func (m *Module) Grantee(o *object.Object) (lineage declaration.Lineage, key string) {
+	if o.Kind != object.ClusterRole {
+		return "", ""
+	}
+	if level := o.Annotations[declaration.AccessLevelAnnotation]; level != "" {
+		return declaration.LegacyLineage, level
+	}
+	for _, lineage := range []declaration.Lineage{declaration.NamespaceLineage, declaration.SystemLineage} {
+		action, named := strings.CutPrefix(o.Name, "d8:"+string(lineage)+"-capability:"+m.Unit.Name+":")
+		if named && o.Labels[declaration.KindLabel] == "capability" && o.Labels[declaration.ModuleLabel] == m.Unit.Name {
+			return lineage, declaration.KeyOf(action)
+		}
+	}
+	return "", ""
+}
+
+// Owned returns the first sighting of an object as a legacy role or as one of the module's capabilities.
+func (m *Module) Owned(p *Pair) (Sighting, bool) {
+	for _, s := range p.Sightings {
+		if lineage, _ := m.Grantee(s.Object); lineage != "" {
+			return s, true
+		}
+	}
+	return Sighting{}, false
+}
+
+// Entry names the account, metrics or access entry of rbac.yaml that an object comes from.
+// A capability or a legacy role stands for itself.
+func (p *Pair) Entry() string {
+	entry := p.Declared.Source.Entry
+	if p.Declared.Class != declaration.NamedObject {
+		return p.String()
+	}
+	return entry[:min(len(entry), 2)].String()
+}

@@ -1,0 +1,163 @@
+package sync
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
+	"github.com/rbacbot/rbacbot/internal/yamlfile"
+)
+
+func permissionFacts(p *pairing.Pair, permissions ruleset.Set, suffix string) []string {
+	var all []string
+	for _, q := range ruleset.Sorted(permissions) {
+		all = append(all, fmt.Sprintf("%s %q%s", p.ID, q, suffix))
+	}
+	return all
+}
+
+// permissionKey leaves the verbs out, so that a finding stays the same when it gains one.
+// Where a role has two findings on the same resources, the verbs tell the second apart.
+func (c *checker) permissionKey(rule *rules.Rule, p *pairing.Pair, permissions ruleset.Set) string {
+	key := fmt.Sprintf("%s %q", p.ID, ruleset.Targets(permissions))
+	if slices.ContainsFunc(c.findings, func(f rules.Finding) bool { return f.Rule == rule && f.Key == key }) {
+		key += fmt.Sprintf(" %q", ruleset.Sorted(permissions)[0])
+	}
+	return key
+}
+
+// hull returns the lines from the first span to the last one that is in the same file.
+func hull(spans []object.Span) object.Span {
+	all := spans[0]
+	for _, span := range spans {
+		if span.File == all.File {
+			all.Line, all.EndLine = min(all.Line, span.Line), max(all.EndLine, span.EndLine)
+		}
+	}
+	return all
+}
+
+// extraPermissions reports each rule of the template that grants what is not declared.
+func (c *checker) extraPermissions(p *pairing.Pair) {
+	extra := c.Granted(p).Difference(c.Permissions(&p.Declared.Object))
+	for _, written := range groupBy(c.Locate(p, extra), pairing.Written.RuleSpan) {
+		w, own := written[0], ruleset.Set{}
+		var lines []object.Span
+		for _, variant := range written {
+			own, lines = own.Union(ruleset.Of(variant.Rules[variant.Rule]).Intersection(extra)), append(lines, variant.Lines...)
+		}
+		if extra = extra.Difference(own); len(own) == 0 {
+			continue
+		}
+		near := c.nearestDeclared(p, ruleset.Of(w.Rules[w.Rule]), own)
+		c.report(p.File, rules.Finding{
+			Rule: ExtraPermission, Key: c.permissionKey(ExtraPermission, p, own), Facts: permissionFacts(p, own, ""),
+			At: hull(lines), Related: slices.Concat(near, []object.Span{w.RuleSpan()}, c.surroundings(w.Object, w.Lines[0].Start())), Witness: w.Render.Variant,
+			Message: fmt.Sprintf("%s grants %s%s, which %s does not declare. Remove it from the template, or declare it.",
+				p.Describe(), ruleset.Describe(own), unlessDefault(w.Render), line(near[0])),
+		},
+			func() rules.Repair { return c.templates.Revoke(p, w.Sighting, own) },
+			func() rules.Repair { return c.entries.Declare(p, w.Sighting, own) })
+	}
+}
+
+// nearestDeclared returns the lines of rbac.yaml that would declare extra permissions of a rule, the likeliest first.
+func (c *checker) nearestDeclared(p *pairing.Pair, rule, extra ruleset.Set) []object.Span {
+	var onTarget, onRule []object.Span
+	targets := ruleset.Targets(extra)
+	for _, grant := range p.Declared.Grants {
+		switch declared := ruleset.Of(grant.Rule); {
+		case slices.ContainsFunc(ruleset.Targets(declared), func(target string) bool { return slices.Contains(targets, target) }):
+			onTarget = append(onTarget, grant.At)
+		case len(declared.Intersection(rule)) > 0:
+			onRule = append(onRule, grant.At)
+		}
+	}
+	from := p.Declared.Source
+	switch {
+	case from.Lineage != "":
+		return slices.Concat(onTarget, c.entriesFor(extra), []object.Span{c.Declaration.Span(yamlfile.Path{"resources"})})
+	case from.Rules != nil:
+		onRule = append(onRule, c.Declaration.Span(from.Rules))
+	}
+	return slices.Concat(onTarget, onRule, []object.Span{p.Declared.At})
+}
+
+// entriesFor returns the entries of `resources` that are about the resources of the permissions.
+func (c *checker) entriesFor(permissions ruleset.Set) []object.Span {
+	var spans []object.Span
+	for i, r := range c.Declaration.File.Resources {
+		if len(ruleset.Filter(permissions, func(q object.Permission) bool { return q.APIGroup == r.Group && q.Resource == r.Resource })) > 0 {
+			spans = append(spans, c.Declaration.Span(yamlfile.Path{"resources", i}))
+		}
+	}
+	return spans
+}
+
+// lack is the part of a declared rule that does not render.
+type lack struct {
+	declaration.Grant
+	missing ruleset.Set
+	view    pairing.View
+}
+
+// decision is equal for the lacks that one edit causes: a template's rule often stands for several entries of `resources`.
+func (l lack) decision() string {
+	if l.Entry == nil {
+		return fmt.Sprint(l.Path)
+	}
+	return fmt.Sprint(l.Rule.APIGroups, ruleset.Regroup(l.missing)[0].Verbs, l.When)
+}
+
+func (c *checker) missingPermissions(p *pairing.Pair) {
+	var lacks []lack
+	accounted := c.Granted(p)
+	for _, grant := range p.Declared.Grants {
+		if missing, view := c.Missing(p, grant, accounted); len(missing) > 0 {
+			lacks, accounted = append(lacks, lack{grant, missing, view}), accounted.Union(missing)
+		}
+	}
+	for _, group := range groupBy(lacks, lack.decision) {
+		first, missing := group[0], ruleset.Set{}
+		var declared []object.Span
+		for _, l := range group {
+			missing, declared = missing.Union(l.missing), append(declared, l.At)
+		}
+		o := first.view.Object
+		at, rule := c.placeFor(p, o, missing, first.When)
+		says := line(first.At) + " declares"
+		if first.Path == nil {
+			says = "every module's system capability has"
+		}
+		c.report(p.File, rules.Finding{
+			Rule: MissingPermission, Key: c.permissionKey(MissingPermission, p, missing), Facts: permissionFacts(p, missing, ""),
+			At: at, Related: slices.Concat(declared, []object.Span{rule}, c.surroundings(o, at.Start())), Witness: first.view.Render.Variant,
+			Message: fmt.Sprintf("%s does not grant %s%s, which %s. Add it to the template%s.",
+				p.Describe(), ruleset.Describe(missing), unlessDefault(first.view.Render), says, map[bool]string{true: ", or remove it from `rbac.yaml`"}[first.Path != nil]),
+		},
+			func() rules.Repair { return c.templates.Grant(p, first.view.Sighting, missing, first.When) },
+			func() rules.Repair { return c.entries.Undeclare(p, first.view.Sighting, missing) })
+	}
+}
+
+// placeFor returns where missing permissions belong: the list that lacks them and its rule, or else the line that a new rule would follow.
+func (c *checker) placeFor(p *pairing.Pair, o *object.Object, missing ruleset.Set, when string) (at, rule object.Span) {
+	addition, list := c.templates.Addition(p, o, missing, when), o.Field("rules")
+	wanted, _ := addition.Plan()
+	for i, has := range o.Rules {
+		if added := wanted[i].Difference(ruleset.Of(has)); len(added) > 0 {
+			key, _ := ruleset.Items(ruleset.Regroup(wanted[i])[0], added)
+			return list.Item(i).Field(key).Span(), list.Item(i).Span()
+		}
+	}
+	if position := addition.Position(missing); position > 0 {
+		at = list.Item(position - 1).Span()
+		at.Line = at.EndLine
+		return at, list.Span()
+	}
+	return list.Origin().Span(), list.Span()
+}

@@ -1,0 +1,140 @@
+// Package sync compares what a module's templates render with what its rbac.yaml declares,
+// and proposes a repair for each side.
+package sync
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/todeclaration"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/totemplate"
+)
+
+// checker collects the findings of one module.
+type checker struct {
+	*pairing.Module
+	templates totemplate.Editor
+	entries   todeclaration.Editor
+	findings  []rules.Finding
+	withheld  map[string]string // by file
+}
+
+func check(side *rules.Side) []rules.Finding {
+	switch d := side.Declaration; {
+	case d == nil:
+		return nil
+	case !d.Exists:
+		return noDeclaration(side)
+	case !d.Usable():
+		return nil
+	}
+	m := pairing.New(side, func(object.ID) bool { return false })
+	c := &checker{Module: m, templates: totemplate.Editor{Module: m}, entries: todeclaration.Editor{Module: m}, withheld: map[string]string{}}
+	c.missingObjects()
+	c.extraObjects()
+	c.staleCopies()
+	c.objectConditions()
+	c.metadata()
+	for _, p := range m.Declared {
+		c.wrongFile(p)
+		c.extraPermissions(p)
+		c.missingPermissions(p)
+		c.ruleConditions(p)
+		c.fields(p)
+	}
+	return c.findings
+}
+
+func noDeclaration(side *rules.Side) []rules.Finding {
+	var first pairing.Sighting
+	ids := map[object.ID]bool{}
+	for _, r := range side.Renders {
+		for _, o := range r.Objects {
+			if o.IsRBAC() {
+				if ids[o.ID] = true; first.Object == nil {
+					first = pairing.Sighting{Object: o, Render: r}
+				}
+			}
+		}
+	}
+	if len(ids) == 0 || side.Unit.OverlayOf != "" {
+		return nil
+	}
+	return []rules.Finding{{
+		Rule: NoDeclaration, Key: "rbac.yaml", At: first.Field("kind").Span(), Witness: first.Render.Variant,
+		Message: fmt.Sprintf("Module %s renders %s and has no `rbac.yaml`, so nothing says what it should grant. Add one beside `module.yaml`.",
+			object.Quote(side.Unit.Name), object.Count(len(ids), "RBAC object")),
+	}}
+}
+
+// report adds a finding about a template. Its repairs are worked out only when asked for.
+func (c *checker) report(file string, f rules.Finding, repairs ...func() rules.Repair) {
+	if _, known := c.withheld[file]; !known {
+		c.withheld[file] = c.templates.Withheld(file)
+	}
+	f.NoFix = strings.TrimSpace(f.NoFix + " " + c.withheld[file])
+	var related []object.Span
+	for _, span := range f.Related {
+		if span.Line > 0 && span.EndLine >= span.Line && span != f.At && !slices.Contains(related, span) {
+			related = append(related, span)
+		}
+	}
+	f.Related = related
+	f.Repairs = func() []rules.Repair {
+		var all []rules.Repair
+		for _, repair := range repairs {
+			if r := repair(); len(r.Candidates) > 0 {
+				all = append(all, r)
+			}
+		}
+		return all
+	}
+	c.findings = append(c.findings, f)
+}
+
+// surroundings returns the conditions around a line of an object, then the object's document.
+func (c *checker) surroundings(o *object.Object, line object.Origin) []object.Span {
+	d, _ := c.Sources.DocumentOf(o)
+	return append(source.Actions(c.Guards(line)), d.Span)
+}
+
+func line(at object.Span) string { return fmt.Sprintf("`rbac.yaml` line %d", at.Line) }
+
+// unlessDefault names the values of a witness, unless they are the defaults.
+func unlessDefault(r *object.Render) string {
+	if r.Variant.Size() == 0 {
+		return ""
+	}
+	return " " + r.Variant.Describe()
+}
+
+// groupBy splits items by a key, in the order in which the keys first occur.
+func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
+	var groups [][]T
+	index := map[K]int{}
+	for _, item := range items {
+		k := key(item)
+		if _, seen := index[k]; !seen {
+			index[k], groups = len(groups), append(groups, nil)
+		}
+		groups[index[k]] = append(groups[index[k]], item)
+	}
+	return groups
+}
+
+func filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+}
+
+// agree picks the form of a verb for that many objects.
+func agree(n int, one, several string) string {
+	if n == 1 {
+		return one
+	}
+	return several
+}

@@ -1,0 +1,174 @@
+// Package todeclaration proposes the repairs that make rbac.yaml declare what the templates render.
+// A repair has no candidate where the format cannot say it.
+package todeclaration
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
+	"github.com/rbacbot/rbacbot/internal/yamledit"
+	"github.com/rbacbot/rbacbot/internal/yamlfile"
+)
+
+// Editor proposes edits to a module's rbac.yaml.
+type Editor struct{ *pairing.Module }
+
+// draft is rbac.yaml while it is being changed.
+type draft struct {
+	*yamledit.Editor
+	refused  bool            // the format cannot say what is asked
+	leaves   []*rules.Rule   // the rules that will ask for a decision
+	removals []yamlfile.Path // made last, because they move the items after them
+}
+
+func (e Editor) repair(title string, widens bool, change func(*draft)) rules.Repair {
+	d := &draft{Editor: yamledit.New(e.Declaration.Text)}
+	change(d)
+	slices.SortFunc(d.removals, comparePaths)
+	for _, path := range slices.Backward(slices.CompactFunc(d.removals, slices.Equal)) {
+		d.prune(path)
+	}
+	repair := rules.Repair{Follows: report.FollowTemplates, Widens: widens}
+	if edits, err := d.Edits(e.Declaration.Path); err == nil && len(edits) > 0 && !d.refused {
+		repair.Candidates = []rules.Candidate{{Title: title, Edits: edits, Leaves: d.leaves}}
+	}
+	return repair
+}
+
+func comparePaths(a, b yamlfile.Path) int {
+	return slices.CompareFunc(a, b, func(x, y any) int {
+		i, _ := x.(int)
+		j, _ := y.(int)
+		k, _ := x.(string)
+		l, _ := y.(string)
+		return cmp.Or(i-j, cmp.Compare(k, l))
+	})
+}
+
+// prune removes a value, and each key or item that this leaves empty.
+func (d *draft) prune(path yamlfile.Path) {
+	d.Remove(path)
+	for end := len(path) - 1; end > 0; end-- {
+		d.RemoveIfEmpty(path[:end])
+	}
+}
+
+// put sets a key, or removes it if the value is nil.
+func (d *draft) put(path yamlfile.Path, value *string) {
+	if value == nil {
+		d.prune(path)
+	} else {
+		d.Set(path, *value)
+	}
+}
+
+// condition returns the `when` that the template puts around a line.
+func (d *draft) condition(e Editor, line object.Origin) string {
+	when := source.Condition(e.Guards(line))
+	d.refused = d.refused || (when != "" && declaration.CheckCondition(when) != nil)
+	return when
+}
+
+// setWhen gives an entry a condition. A new key goes after those that name the entry.
+func (d *draft) setWhen(entry yamlfile.Path, when string) {
+	if when == "" {
+		d.Remove(entry.To("when"))
+	} else {
+		d.SetAfter(entry.To("when"), when, "name", "path", "group", "resource", "scope", "reason")
+	}
+}
+
+func whenTitle(when string) string {
+	if when == "" {
+		return "Drop the `when` from `rbac.yaml`"
+	}
+	return "Declare " + object.Quote("when: "+when) + " in `rbac.yaml`"
+}
+
+// ObjectCondition declares the condition that the template has around an object.
+func (e Editor) ObjectCondition(p *pairing.Pair, c pairing.Mismatch) rules.Repair {
+	o := p.Sightings[0].Object
+	if p.Declared.Class != declaration.NamedObject {
+		return e.RuleCondition(p, e.Permissions(&p.Declared.Object), c)
+	}
+	kind := o.Field("kind").Origin()
+	return e.repair(whenTitle(source.Condition(e.Guards(kind))), c.Wider != nil, func(d *draft) {
+		if at := p.Declared.Source.When; at != nil {
+			d.setWhen(at[:len(at)-1], d.condition(e, kind))
+		}
+	})
+}
+
+// Automount declares what the account renders.
+func (e Editor) Automount(p *pairing.Pair, mounts bool) rules.Repair {
+	return e.repair("Declare "+object.Quote(pairing.AutomountKey+": "+strconv.FormatBool(mounts)), mounts, func(d *draft) {
+		d.SetAfter(p.Declared.Source.Automount, mounts, "name", "path", "when")
+	})
+}
+
+// Subjects declares the subjects that a binding renders.
+func (e Editor) Subjects(p *pairing.Pair, extra, missing []object.ID) rules.Repair {
+	return e.repair("Declare the rendered subjects in `rbac.yaml`", len(extra) > 0, func(d *draft) {
+		if at := p.Declared.Source.Subjects; at != nil {
+			pairing.ReviseSubjects(d.Editor, at, &p.Declared.Object, missing, extra, false)
+		}
+	})
+}
+
+// RoleRef declares the existing role that a binding refers to. The binding keeps its name.
+func (e Editor) RoleRef(p *pairing.Pair, s pairing.Sighting) rules.Repair {
+	return e.repair("Declare the binding to "+pairing.RoleOf(s.Object).Describe(), true, func(d *draft) {
+		if from := p.Declared.Source; from.RoleRef != nil && s.RoleRef.Kind == p.Declared.RoleRef.Kind {
+			d.bind(from, s.RoleRef.Name, p.Name)
+		}
+	})
+}
+
+// bind sets the role and the binding's name in an item of `bindClusterRoles` or `bindRoles`.
+func (d *draft) bind(from declaration.Source, role, binding string) {
+	if slices.Equal(from.RoleRef, from.Entry) {
+		d.Set(from.Entry, declaration.BoundClusterRole{Name: role, BindingName: binding})
+		return
+	}
+	d.Set(from.RoleRef, role)
+	d.Set(from.Name, binding)
+}
+
+// Metadata declares the labels and annotations that an object renders.
+func (e Editor) Metadata(p *pairing.Pair, differences []pairing.Difference, what string) rules.Repair {
+	widens := slices.ContainsFunc(differences, pairing.Difference.RendersMore)
+	return e.repair("Declare the rendered "+what+" in `rbac.yaml`", widens, func(d *draft) {
+		for _, difference := range differences {
+			if at := MetadataPath(p.Declared, difference); at == nil {
+				d.refused = true
+			} else {
+				d.put(at, difference.Rendered)
+			}
+		}
+	})
+}
+
+// MetadataPath leads to the key of rbac.yaml that decides a label or an annotation. It is nil if none does.
+func MetadataPath(o *declaration.Object, d pairing.Difference) yamlfile.Path {
+	switch from := o.Source; {
+	case d.Topic == pairing.Label && (o.Class == declaration.NamedObject || pairing.IsFreeLabel(d.Key)):
+		return from.Labels.To(d.Key)
+	case d.Topic == pairing.Annotation:
+		return from.Annotations.To(d.Key)
+	case d.Topic == pairing.Text && from.Texts != nil:
+		language, rest, _ := strings.Cut(d.Key, ".")
+		_, field, _ := strings.Cut(rest, "/")
+		return from.Texts.To(field, language)
+	case d.Topic == pairing.Edge && d.Declared != nil && d.Rendered != nil:
+		return from.Level
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package todeclaration
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
+	"github.com/rbacbot/rbacbot/internal/yamlfile"
+)
+
+// DeclareRole declares a legacy role or a capability as it renders.
+func (e Editor) DeclareRole(p *pairing.Pair, s pairing.Sighting) rules.Repair {
+	lineage, key := e.Grantee(s.Object)
+	return e.repair("Declare its rules under "+object.Quote(string(lineage)+"."+key)+" in `rbac.yaml`", true, func(d *draft) {
+		d.refused = len(s.Rules) == 0
+		e.declareGrants(d, p, lineage, key, e.Granted(p))
+		if entry, needed := capabilityEntry(s.Object, lineage, key); needed {
+			d.Set(yamlfile.Path{"capabilities", string(lineage) + "." + declaration.ActionOf(key)}, entry)
+		}
+	})
+}
+
+func capabilityEntry(o *object.Object, lineage declaration.Lineage, key string) (entry declaration.CapabilityEntry, needed bool) {
+	if lineage == declaration.LegacyLineage {
+		return entry, false
+	}
+	entry.Labels = maps.Clone(o.Labels)
+	maps.DeleteFunc(entry.Labels, func(label, _ string) bool { return !pairing.IsFreeLabel(label) })
+	if declaration.ActionOf(key) != key { // the format dictates the texts of view and edit
+		return entry, len(entry.Labels) > 0
+	}
+	text := func(field string) declaration.Text {
+		return declaration.Text{EN: o.Annotations[declaration.TextAnnotation("en", field)], RU: o.Annotations[declaration.TextAnnotation("ru", field)]}
+	}
+	entry.Title, entry.Description = text("title"), text("description")
+	for _, label := range slices.Sorted(maps.Keys(o.Labels)) {
+		if pairing.IsEdge(label) && !slices.Contains(lineage.Levels(), key) {
+			entry.Level = o.Labels[label]
+		}
+	}
+	return entry, true
+}
+
+// UndeclareObjects removes what stands for missing objects. It never takes an object
+// that renders along, since nothing would check that one any more.
+func (e Editor) UndeclareObjects(missing []*pairing.Pair) rules.Repair {
+	allMissing := func(belongs func(*pairing.Pair) bool) bool {
+		return !slices.ContainsFunc(e.Declared, func(p *pairing.Pair) bool { return belongs(p) && !slices.Contains(missing, p) })
+	}
+	return e.repair("Remove "+pairing.Names(missing)+" from `rbac.yaml`", false, func(d *draft) {
+		for _, p := range missing {
+			from := p.Declared.Source
+			entry := from.Entry[:min(len(from.Entry), 2)]
+			role := e.Pair(pairing.RoleOf(&p.Declared.Object))
+			switch {
+			case from.Lineage != "":
+				e.undeclareGrants(d, p.Declared, e.Permissions(&p.Declared.Object))
+				if p.Declared.Class == declaration.Capability {
+					d.prune(from.Entry)
+				}
+			case allMissing(func(other *pairing.Pair) bool { return other.Entry() == p.Entry() }):
+				d.removals = append(d.removals, entry)
+			case entry[0] != "serviceAccounts":
+				d.refused = true
+			case len(from.Entry) > len(entry) && allMissing(func(other *pairing.Pair) bool { return slices.Equal(other.Declared.Source.Entry, from.Entry) }):
+				d.removals = append(d.removals, from.Entry)
+			case len(from.Entry) > len(entry) && p.IsBinding():
+				d.Remove(from.Name)
+				d.SetAfter(from.Entry.To("bind"), false, "name")
+			case p.IsRole() && allMissing(func(other *pairing.Pair) bool { return pairing.RoleOf(&other.Declared.Object) == p.ID }):
+				d.Remove(from.Rules)
+				d.removeName(from)
+			case p.IsBinding() && slices.Contains(missing, role):
+				d.removeName(from)
+			default:
+				d.refused = true
+			}
+		}
+	})
+}
+
+func (d *draft) removeName(from declaration.Source) {
+	if from.Name != nil {
+		d.Remove(from.Name)
+	}
+}
+
+// KeepNames declares objects under the names that they render with.
+func (e Editor) KeepNames(pairs []*pairing.Pair) rules.Repair {
+	return e.repair("Declare the rendered names in `rbac.yaml`", false, func(d *draft) {
+		for _, p := range pairs {
+			from, name := p.Declared.Source, p.Former.Name
+			role := e.Pair(pairing.RoleOf(&p.Declared.Object))
+			switch {
+			case from.RoleRef != nil:
+				d.bind(from, p.Declared.RoleRef.Name, name)
+			case from.Name != nil:
+				// A binding that is named after its role follows it.
+				if !slices.Contains(pairs, role) || role.Former.Name != name || d.Node(from.Name) != nil {
+					d.SetAfter(from.Name, name, "name", "path", "roleName")
+				}
+			case len(from.Entry) > 2 && p.IsRole():
+				d.Set(from.Entry.To("name"), name)
+			default:
+				d.refused = true
+			}
+		}
+	})
+}

@@ -1,0 +1,138 @@
+package totemplate
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
+	"github.com/rbacbot/rbacbot/internal/yamledit"
+	"github.com/rbacbot/rbacbot/internal/yamlfile"
+)
+
+// field repairs one top-level key of an object.
+func (e Editor) field(p *pairing.Pair, s pairing.Sighting, key, title string, widens bool, change func(*yamledit.Editor, yamlfile.Path)) rules.Repair {
+	plan := newPlan(widens)
+	edits := e.Sources.Edit(s.Object, func(editor *yamledit.Editor) { change(editor, yamlfile.Path{key}) })
+	plan.add(title, edits, rules.Scope{ID: p.ID, Fields: []string{key}})
+	return e.withRewrites(plan, p)
+}
+
+// DropAggregation removes a role's aggregationRule.
+func (e Editor) DropAggregation(p *pairing.Pair, s pairing.Sighting) rules.Repair {
+	return e.field(p, s, "aggregationRule", "Remove `aggregationRule`", false, (*yamledit.Editor).Remove)
+}
+
+// Automount gives an account the declared automountServiceAccountToken.
+func (e Editor) Automount(p *pairing.Pair, s pairing.Sighting) rules.Repair {
+	mounts := *p.Declared.Automount
+	title := "Set " + object.Quote(pairing.AutomountKey+": "+strconv.FormatBool(mounts)) + " in the template"
+	return e.field(p, s, pairing.AutomountKey, title, mounts, func(editor *yamledit.Editor, at yamlfile.Path) { editor.Set(at, mounts) })
+}
+
+// RoleRef makes a binding refer to the declared role.
+func (e Editor) RoleRef(p *pairing.Pair, s pairing.Sighting) rules.Repair {
+	ref := p.Declared.RoleRef
+	return e.field(p, s, "roleRef", "Bind "+pairing.RoleOf(&p.Declared.Object).Describe(), true, func(editor *yamledit.Editor, at yamlfile.Path) {
+		if s.RoleRef.Kind != ref.Kind {
+			editor.Set(at.To("kind"), ref.Kind)
+		}
+		if s.RoleRef.Name != ref.Name {
+			editor.Set(at.To("name"), ref.Name)
+		}
+	})
+}
+
+// Subjects gives a binding the declared subjects.
+func (e Editor) Subjects(p *pairing.Pair, s pairing.Sighting, extra, missing []object.ID) rules.Repair {
+	return e.field(p, s, "subjects", "Bind the declared subjects", len(missing) > 0, func(editor *yamledit.Editor, at yamlfile.Path) {
+		pairing.ReviseSubjects(editor, at, s.Object, extra, missing, true)
+	})
+}
+
+// Metadata gives objects their declared labels and annotations.
+func (e Editor) Metadata(pairs []*pairing.Pair, differences []pairing.Difference, what string) rules.Repair {
+	plan := newPlan(slices.ContainsFunc(differences, pairing.Difference.DeclaresMore))
+	var edits []object.Edit
+	var fields []string
+	var done []*object.Object
+	for _, d := range differences {
+		if field := "metadata." + d.Map; !slices.Contains(fields, field) {
+			fields = append(fields, field)
+		}
+		if !slices.Contains(done, d.Object) {
+			own := slices.DeleteFunc(slices.Clone(differences), func(other pairing.Difference) bool { return other.Object != d.Object })
+			done, edits = append(done, d.Object), append(edits, e.metadata(d.Object, own)...)
+		}
+	}
+	plan.add("Write the "+what+" as declared", edits, scopes(pairs, fields...)...)
+	return e.withRewrites(plan, pairs...)
+}
+
+// metadata edits the YAML, or the call of the platform's helper for the labels that it writes.
+func (e Editor) metadata(o *object.Object, differences []pairing.Difference) []object.Edit {
+	call, called := e.Sources.LabelsCall(o)
+	text := call.Text
+	edits := e.Sources.Edit(o, func(editor *yamledit.Editor) {
+		for _, d := range differences {
+			switch at := (yamlfile.Path{"metadata", d.Map, d.Key}); {
+			case called && d.Map == pairing.Labels && !e.Sources.IsVerbatim(o, o.Field("metadata", d.Map, d.Key)):
+				text = setInDict(text, d.Key, d.Declared)
+			case d.Declared != nil:
+				editor.Set(at, *d.Declared)
+			default:
+				editor.Remove(at)
+				editor.RemoveIfEmpty(at[:2])
+			}
+		}
+	})
+	if text != call.Text {
+		written := strings.Join(e.Sources.File(call.File).Slice(call.Span), "\n")
+		edits = append(edits, source.Replace(call.Span, strings.Replace(written, call.Text, text, 1)+"\n"))
+	}
+	return edits
+}
+
+const goString = `"(?:\\.|[^"\\])*"`
+
+var (
+	labelsArguments = regexp.MustCompile(`\(list\s+[.$\w]+(\s+\(dict((?:\s+` + goString + `)*)\s*\))?\s*\)`)
+	dictPair        = regexp.MustCompile(`\s+(` + goString + `)\s+` + goString)
+)
+
+// setInDict sets a label, or with a nil value removes it, in `(list . (dict "key" "value"))`.
+func setInDict(call, key string, value *string) string {
+	m := labelsArguments.FindStringSubmatchIndex(call)
+	if m == nil {
+		return call
+	}
+	start, end, written := m[1]-1, m[1]-1, ""
+	if m[2] >= 0 {
+		start, end, written = m[2], m[3], call[m[4]:m[5]]
+	}
+	var before, after strings.Builder
+	for _, pair := range dictPair.FindAllStringSubmatch(written, -1) {
+		switch other, _ := strconv.Unquote(pair[1]); {
+		case other == key && after.Len() > 0 && value != nil:
+			before.WriteString(after.String())
+			after.Reset()
+		case other == key:
+		case other < key && after.Len() == 0:
+			before.WriteString(pair[0])
+		default:
+			after.WriteString(pair[0])
+		}
+	}
+	if value != nil {
+		before.WriteString(" " + strconv.Quote(key) + " " + strconv.Quote(*value))
+	}
+	dict := before.String() + after.String()
+	if dict != "" {
+		dict = " (dict" + dict + ")"
+	}
+	return call[:start] + dict + call[end:]
+}

@@ -1,0 +1,148 @@
+// Package totemplate proposes the repairs that make templates follow rbac.yaml.
+// Each starts with the smallest edit, and falls back on the canonical text where that loses nothing.
+package totemplate
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
+	"github.com/rbacbot/rbacbot/internal/yamledit"
+)
+
+// Editor proposes edits to a module's templates.
+type Editor struct{ *pairing.Module }
+
+// plan collects the candidates of one repair.
+type plan struct{ rules.Repair }
+
+func newPlan(widens bool) *plan {
+	return &plan{rules.Repair{Follows: report.FollowDeclaration, Widens: widens}}
+}
+
+func (p *plan) add(title string, edits []object.Edit, changes ...rules.Scope) {
+	if len(edits) > 0 && !slices.ContainsFunc(p.Candidates, func(c rules.Candidate) bool { return slices.Equal(c.Edits, edits) }) {
+		p.Candidates = append(p.Candidates, rules.Candidate{Title: title, Edits: edits, Changes: changes})
+	}
+}
+
+// addLarger adds a candidate that settles more than was asked, unless it would widen access under a repair that does not.
+func (p *plan) addLarger(title string, edits []object.Edit, widens bool, changes []rules.Scope) {
+	if len(p.Candidates) == 0 {
+		p.Widens = p.Widens || widens
+	}
+	if p.Widens || !widens {
+		p.add(title, edits, changes...)
+	}
+}
+
+func scopes(pairs []*pairing.Pair, fields ...string) []rules.Scope {
+	all := make([]rules.Scope, len(pairs))
+	for i, p := range pairs {
+		all[i] = rules.Scope{ID: p.ID, Fields: fields}
+	}
+	return all
+}
+
+// withRewrites ends a plan with the canonical text of the objects' documents, then of their file.
+func (e Editor) withRewrites(plan *plan, pairs ...*pairing.Pair) rules.Repair {
+	e.rewriteDocuments(plan, pairs)
+	e.rewriteFile(plan, pairs[0].File)
+	return plan.Repair
+}
+
+func (e Editor) rewriteDocuments(plan *plan, pairs []*pairing.Pair) {
+	var edits []object.Edit
+	changed := slices.Clone(pairs)
+	for _, p := range pairs {
+		written := p
+		if p.Former != nil {
+			written, changed = p.Former, append(changed, p.Former)
+		}
+		spans := e.Documents(written)
+		if p.Declared == nil || len(spans) != 1 || spans[0].File != p.File || e.IsGated(p.File) || e.wouldLose(spans[0], p) != "" {
+			return
+		}
+		f, text := e.Sources.File(p.File), e.Declaration.CanonicalObject(p.Declared)
+		if !strings.HasPrefix(f.Line(spans[0].Line), "---") {
+			text = strings.TrimPrefix(text, "---\n")
+		}
+		edits = append(edits, replace(f, spans[0], text)...)
+		if p.Mismatch().Found() {
+			if ways := (source.Guarding{File: f, Spans: spans, When: p.Declared.When, Keep: e.IsGate}).Ways(); len(ways) > 0 {
+				edits = append(edits, ways[0].Edits...)
+			}
+		}
+	}
+	plan.addLarger("Write "+pairing.Names(pairs)+" as declared", edits, slices.ContainsFunc(pairs, e.gains), scopes(changed))
+}
+
+func (e Editor) rewriteFile(plan *plan, file string) {
+	if e.Withheld(file) != "" {
+		return
+	}
+	template, pairs := declaration.Template{Path: file}, e.InFile(file)
+	for _, p := range e.declaredIn(file) {
+		template.Objects = append(template.Objects, p.Declared)
+	}
+	f := e.Sources.File(file)
+	title := "Create " + e.Name(file)
+	if f.Exists {
+		title = "Rewrite " + e.Name(file) + " as declared"
+	}
+	if gone := slices.DeleteFunc(slices.Clone(pairs), func(p *pairing.Pair) bool { return p.Declared != nil }); len(gone) > 0 {
+		title += ", without " + pairing.Names(gone)
+	}
+	plan.addLarger(title, replace(f, f.Whole(), e.Declaration.Canonical(template)), slices.ContainsFunc(pairs, e.gains), scopes(pairs))
+}
+
+// File creates a declared file.
+func (e Editor) File(file string) rules.Repair {
+	plan := newPlan(true)
+	e.rewriteFile(plan, file)
+	return plan.Repair
+}
+
+func replace(f *source.File, span object.Span, text string) []object.Edit {
+	return yamledit.Replace(f.Path, span.Line, f.Slice(span), strings.Split(strings.TrimSuffix(text, "\n"), "\n"))
+}
+
+// gains reports whether rendering an object as declared would give anyone more.
+func (e Editor) gains(p *pairing.Pair) bool {
+	if p.Declared == nil || p.Former != nil {
+		return false
+	}
+	declared := &p.Declared.Object
+	for _, s := range p.Sightings {
+		_, lacking := pairing.CompareSubjects(s.Object, declared)
+		if !e.Permissions(s.Object).IsSuperset(e.Permissions(declared)) && e.lacksPermissions(p) ||
+			len(lacking) > 0 || pairing.RoleOf(s.Object) != pairing.RoleOf(declared) || (p.Kind == object.ServiceAccount && *declared.Automount && !pairing.Mounts(s.Object)) {
+			return true
+		}
+	}
+	return len(p.Sightings) == 0 || p.Mismatch().Narrower != nil || slices.ContainsFunc(p.Differences(), pairing.Difference.DeclaresMore)
+}
+
+func (e Editor) lacksPermissions(p *pairing.Pair) bool {
+	for _, c := range e.Mismatches(p) {
+		if c.Narrower != nil {
+			return true
+		}
+	}
+	return !e.Granted(p).IsSuperset(e.Permissions(&p.Declared.Object))
+}
+
+func (e Editor) declaredIn(file string) []*pairing.Pair {
+	return slices.DeleteFunc(slices.Clone(e.Declared), func(p *pairing.Pair) bool { return p.File != file })
+}
+
+// Name quotes a file by its path in the module.
+func (e Editor) Name(file string) string {
+	return object.Quote(strings.TrimPrefix(file, path.Clean(e.Unit.Path)+"/"))
+}

@@ -1,0 +1,145 @@
+package totemplate
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
+)
+
+// Withheld says why a file must not be replaced by its canonical text, and what to do. It is "" if it may be.
+func (e Editor) Withheld(file string) string {
+	if reason := e.withheld(e.Sources.File(file)); reason != "" {
+		return e.Name(file) + " is not rewritten " + reason
+	}
+	return ""
+}
+
+func because(name, format string, args ...any) string {
+	return "(" + object.Quote(name) + "): " + fmt.Sprintf(format, args...)
+}
+
+func (e Editor) withheld(f *source.File) string {
+	pairs := e.InFile(f.Path)
+	_, oldScheme := e.OldScheme(f.Path)
+	switch {
+	case f.Link:
+		return because("symlink", "it is a symbolic link. Edit the target.")
+	case f.Unreadable || slices.ContainsFunc(e.Renders, func(r *object.Render) bool { return r.Failed(f.Path) }):
+		return because("unreadable", "it cannot be read, or does not render. Repair that first.")
+	case !slices.ContainsFunc(pairs, func(p *pairing.Pair) bool { return p.Declared != nil && p.File == f.Path }):
+		return because("not-declared", "`rbac.yaml` puts nothing in it. Declare what it renders, or delete it.")
+	case e.IsGated(f.Path):
+		return because("gated", "the branch for Deckhouse before 1.78 would be lost. Edit the new branch by hand.")
+	case oldScheme:
+		return because("old-scheme", "clusters before Deckhouse 1.78 would lose its roles. Migrate it, or delete the file and fix again.")
+	}
+	for _, p := range pairs {
+		if reason := e.misplaced(f, p); reason != "" {
+			return reason
+		}
+	}
+	for _, d := range f.Documents {
+		name, literal := d.Literal(e.Unit.Name)
+		if literal && !slices.ContainsFunc(pairs, func(p *pairing.Pair) bool { return p.Kind == d.Kind && p.Name == name }) {
+			return foreign(object.ID{Kind: d.Kind, Name: name})
+		}
+	}
+	return e.wouldLose(f.Whole(), pairs...)
+}
+
+func foreign(id object.ID) string {
+	return because("foreign-object", "it also holds %s, which would be lost. Declare that or move it to another file.", id.Describe())
+}
+
+func (e Editor) misplaced(f *source.File, p *pairing.Pair) string {
+	_, owned := e.Owned(p)
+	switch {
+	case p.Excluded:
+		return because("excluded", "%s is excluded from `sync`. Lift the exclusion, or edit the file by hand.", p.Describe())
+	case p.Declared == nil && (owned || p.Successor != nil):
+		return ""
+	case p.Declared == nil:
+		return foreign(p.ID)
+	case p.File != f.Path:
+		return because("belongs-elsewhere", "%s is declared in %s. Move it there.", p.Describe(), e.Name(p.File))
+	}
+	if other := e.heldElsewhere(p); other != "" {
+		return because("held-elsewhere", "%s holds %s, which would render twice. Move it here.", e.Name(other), p.Describe())
+	}
+	return ""
+}
+
+func (e Editor) heldElsewhere(p *pairing.Pair) string {
+	for _, s := range p.Sightings {
+		if s.Template != p.File {
+			return s.Template
+		}
+	}
+	for _, span := range e.Unreached {
+		holds := func(d source.Document) bool { return d.MayBe(p.ID, e.Unit.Name) }
+		if span.File != p.File && slices.ContainsFunc(e.Sources.File(span.File).Documents, holds) {
+			return span.File
+		}
+	}
+	return ""
+}
+
+var (
+	canonicalAction = regexp.MustCompile(`^(\$?\.Chart\.Name|include "helm_lib_module_labels" \(list [.$]( \(dict( "(\\.|[^"\\])*")*\))?\) \| nindent 2)$`)
+	beyondTesting   = regexp.MustCompile(`^else\s+with\b|(^|[\s(|])(fail|required)\b|:=`)
+)
+
+// wouldLose says what the canonical text of the objects lacks that these lines have.
+func (e Editor) wouldLose(span object.Span, pairs ...*pairing.Pair) string {
+	f := e.Sources.File(span.File)
+	for _, a := range f.ActionsIn(span) {
+		tests := slices.Contains([]string{"if", "else", "end"}, a.Keyword) && !beyondTesting.MatchString(a.Text)
+		if !tests && !canonicalAction.MatchString(strings.Join(strings.Fields(a.Text), " ")) {
+			first, _, _ := strings.Cut(a.Raw, "\n")
+			return because("opaque", "%s on line %d would be lost. Edit the file by hand.", object.Quote(first), a.Line)
+		}
+	}
+	if line := f.Unexplained(span, e.Unit.Name); line > 0 {
+		return because("opaque", "the document on line %d has no literal kind or name. Edit the file by hand.", line)
+	}
+	for _, arm := range f.Arms {
+		if source.Covers(arm.Open.Start(), span) && (arm.Open != arm.Head || !slices.ContainsFunc(conditions(pairs), arm.Is)) {
+			return because("condition", "%s on line %d is not declared. Declare it as `when`, or remove it by hand.", object.Quote(arm.Open.Raw), arm.Open.Line)
+		}
+	}
+	for _, p := range slices.DeleteFunc(slices.Clone(pairs), func(p *pairing.Pair) bool { return p.Declared == nil }) {
+		for _, d := range p.Differences() {
+			if d.Topic == pairing.Undeclarable {
+				return because("metadata", "%s would lose %s. Remove that first.", p.Describe(), object.Quote(d.Key))
+			}
+		}
+		if p.Kind == object.ServiceAccount && slices.ContainsFunc(p.Sightings, hasSecrets) {
+			return because("account-secrets", "%s would lose its `secrets` or `imagePullSecrets`. Move `imagePullSecrets` to the pod spec.", p.Describe())
+		}
+	}
+	return ""
+}
+
+func conditions(pairs []*pairing.Pair) []string {
+	var all []string
+	for _, p := range pairs {
+		if p.Declared != nil {
+			all = append(all, p.Declared.When)
+			for _, grant := range p.Declared.Grants {
+				all = append(all, grant.When)
+			}
+		}
+	}
+	return all
+}
+
+func hasSecrets(s pairing.Sighting) bool {
+	var account struct{ Secrets, ImagePullSecrets []json.RawMessage }
+	return json.Unmarshal(s.JSON, &account) != nil || len(account.Secrets)+len(account.ImagePullSecrets) > 0
+}
