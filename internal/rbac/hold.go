@@ -20,7 +20,7 @@ type hold struct {
 	subject int      // an index into the binding's subjects
 	mark    []string // the path of the label or annotation that names the holder
 
-	// passing is set where another holder further up stands for this one. It is never reported.
+	// passing is set where another holder stands for this one. It is never reported.
 	passing bool
 }
 
@@ -42,8 +42,19 @@ func (p *Policy) resolve(r *role) {
 	}
 	if len(r.collectors) == 0 {
 		p.grantAtTop(hold{role: r})
-		return
+	} else {
+		p.grantUpward(r)
 	}
+	for _, h := range r.holds {
+		// The lowest level of a ladder stands for those that collect it.
+		h.passing = h.passing || (h.mark != nil && slices.ContainsFunc(lowerLevels(h.ID), func(lower object.ID) bool {
+			return p.holdsRole(report.Subject{ID: lower, Scope: All}, r.ID)
+		}))
+	}
+}
+
+// grantUpward adds the holders of the role and of each that collects it, by the shortest path.
+func (p *Policy) grantUpward(r *role) {
 	queue := []hold{{role: r}}
 	seen := map[*role]bool{r: true}
 	for i := 0; i < len(queue); i++ {

@@ -20,6 +20,14 @@ func MadeUp(v object.Variant, text string) bool {
 		slices.ContainsFunc(v.Settings, func(s object.Setting) bool { return HasPlaceholder(s.Key()) })
 }
 
+// overridesName reports whether we derived the variant with a name override that shows in the name, as in `nameOverride=release`.
+func overridesName(v object.Variant, name string) bool {
+	return v.Name == "" && slices.ContainsFunc(v.Settings, func(s object.Setting) bool {
+		text, _ := s.Value.(string)
+		return text != "" && strings.Contains(name, text) && strings.Contains(strings.ToLower(s.Path[len(s.Path)-1]), "name")
+	})
+}
+
 // shape is equal for changes that the same lines bring about, whatever names those lines print.
 type shape struct {
 	direction             report.Direction
@@ -45,7 +53,8 @@ func (e *Effect) shape() shape {
 func (d *Diff) mergePlaceholders() {
 	madeUp := func(n *entry) bool {
 		e := n.witness
-		return MadeUp(d.Variant(e.Variant), e.Role.Name+" "+e.Role.Namespace+" "+e.ResourceName+" "+e.NonResourceURL)
+		v := d.Variant(e.Variant)
+		return MadeUp(v, e.Role.Name+" "+e.Role.Namespace+" "+e.ResourceName+" "+e.NonResourceURL) || overridesName(v, e.Role.Name)
 	}
 	if !slices.ContainsFunc(d.order, madeUp) {
 		return
@@ -70,6 +79,7 @@ func (d *Diff) repeats(n, original *entry) bool {
 	same := func(ours, theirs string) bool { return ours == theirs || MadeUp(d.Variant(e.Variant), ours) }
 	// A Role in a further namespace is a change of its own; one that merely moved there is not.
 	_, beside := e.comparison.with.objects[o.Role]
-	return same(e.Role.Name, o.Role.Name) && same(e.ResourceName, o.ResourceName) && same(e.NonResourceURL, o.NonResourceURL) &&
+	renamed := !beside && overridesName(d.Variant(e.Variant), e.Role.Name)
+	return (renamed || same(e.Role.Name, o.Role.Name)) && same(e.ResourceName, o.ResourceName) && same(e.NonResourceURL, o.NonResourceURL) &&
 		(e.Role.Namespace == o.Role.Namespace || (same(e.Role.Namespace, o.Role.Namespace) && !beside))
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/validation/path"
+	apicontent "k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -110,7 +110,7 @@ const keyRule = "After an optional `domain/`, use at most 63 letters, digits and
 func (v *validator) name(at yamlfile.Path, what, name string) {
 	if name == "" {
 		v.refuse(at, "", "%s is empty. Give one", what)
-	} else if len(path.IsValidPathSegmentName(name)) > 0 {
+	} else if len(apicontent.IsPathSegmentName(name)) > 0 {
 		v.refuse(at, name, "%s is %s. A name cannot be `.` or `..`, or hold `/` or `%%`", what, object.Quote(name))
 	}
 }
@@ -166,11 +166,12 @@ func (v *validator) roleRef() {
 		return
 	}
 	v.expect(at.To("apiGroup"), "`roleRef.apiGroup`", cmp.Or(ref.APIGroup, rbacv1.GroupName), rbacv1.GroupName)
-	if v.o.Kind == object.RoleBinding {
+	switch {
+	case v.o.Kind == object.RoleBinding:
 		v.expect(at.To("kind"), "`roleRef.kind`", ref.Kind, object.Role, object.ClusterRole)
-	} else if ref.Kind == object.Role {
+	case ref.Kind == object.Role:
 		v.refuse(at.To("kind"), ref.Kind, "it refers to a Role. Bind a Role with a RoleBinding, or refer to a ClusterRole")
-	} else {
+	default:
 		v.expect(at.To("kind"), "`roleRef.kind`", ref.Kind, object.ClusterRole)
 	}
 	v.name(at.To("name"), "`roleRef.name`", ref.Name)

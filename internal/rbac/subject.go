@@ -82,6 +82,9 @@ var (
 
 // platformRole returns the Deckhouse role that collects a capability by one of its labels.
 func platformRole(key string, labels map[string]string) (object.ID, bool) {
+	if key == "rbac.deckhouse.io/aggregate-to-role" { // on a module's own roles, before Deckhouse 1.78
+		return object.ID{Kind: object.ClusterRole, Name: "d8:use:role:" + labels[key]}, true
+	}
 	match := platformLabel.FindStringSubmatch(key)
 	if match == nil {
 		return object.ID{}, false

@@ -62,7 +62,7 @@ func WhoCan(renders []*object.Render, q Question) []Answer {
 			at := lines{a.Origin, a.HolderLine, a.Holder.Scope == All}
 			names := a.Holder.String() + a.Holder.Scope + a.Role.String() + a.ResourceName
 			key := Answer{Holder: a.Holder, Role: a.Role, Permission: a.Permission}
-			if seen[key] || (seenLines[at] && MadeUp(render.Variant, names)) {
+			if seen[key] || (seenLines[at] && (MadeUp(render.Variant, names) || overridesName(render.Variant, names))) {
 				continue
 			}
 			seen[key], seenLines[at], a.Variant = true, true, variant

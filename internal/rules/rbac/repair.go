@@ -88,7 +88,7 @@ func spell(scalar *yaml.Node, text string) (old, written string) {
 func tokenIndex(line, token string) int {
 	padded := " " + line + " "
 	for i := 1; token != "" && i+len(token) < len(padded); i++ {
-		if strings.HasPrefix(padded[i:], token) && strings.Contains(" \t[{,", padded[i-1:i]) && strings.Contains(" \t]},", padded[i+len(token):][:1]) {
+		if strings.HasPrefix(padded[i:], token) && strings.ContainsAny(padded[i-1:i], " \t[{,") && strings.ContainsAny(padded[i+len(token):][:1], " \t]},") {
 			return i - 1
 		}
 	}

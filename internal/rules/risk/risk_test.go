@@ -1,6 +1,7 @@
 package risk
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"testing"
@@ -30,21 +31,21 @@ func TestFindings(t *testing.T) {
 // grant returns the pass in which app/api gains rules in a scope, each written "verbs group resources [name]".
 // A rule that starts with "had" is in the base too.
 func grant(t *testing.T, scope, written string) *rules.Pass {
-	text := "kind: ClusterRole\nmetadata: {name: r}\nrules:\n"
+	text := bytes.NewBufferString("kind: ClusterRole\nmetadata: {name: r}\nrules:\n")
 	for rule := range strings.SplitSeq(written, "; ") {
 		rule, had := strings.CutPrefix(rule, "had ")
 		if !had {
-			text += "+|"
+			text.WriteString("+|")
 		}
 		words := strings.Fields(strings.NewReplacer("core", `""`, "*", `"*"`, "rbac", "rbac.authorization.k8s.io").Replace(rule))
-		text += fmt.Sprintf("- {verbs: [%s], apiGroups: [%s], resources: [%s], resourceNames: [%s]}\n", words[0], words[1], words[2], strings.Join(words[3:], ","))
+		fmt.Fprintf(text, "- {verbs: [%s], apiGroups: [%s], resources: [%s], resourceNames: [%s]}\n", words[0], words[1], words[2], strings.Join(words[3:], ","))
 	}
 	kind := "RoleBinding"
 	if scope == "*" {
 		kind = "ClusterRoleBinding"
 	}
-	text += fmt.Sprintf("---\n{kind: %s, metadata: {name: b, namespace: %q}, roleRef: {kind: ClusterRole, name: r}, subjects: [{kind: ServiceAccount, namespace: app, name: api}]}\n", kind, scope)
-	pass := rbactest.Pass(t, &txtar.Archive{Files: []txtar.File{{Name: "rbac.yaml", Data: []byte(text)}}})
+	fmt.Fprintf(text, "---\n{kind: %s, metadata: {name: b, namespace: %q}, roleRef: {kind: ClusterRole, name: r}, subjects: [{kind: ServiceAccount, namespace: app, name: api}]}\n", kind, scope)
+	pass := rbactest.Pass(t, &txtar.Archive{Files: []txtar.File{{Name: "rbac.yaml", Data: text.Bytes()}}})
 	pass.PrivilegedNamespaces = []string{"vault"}
 	return pass
 }
