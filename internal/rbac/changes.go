@@ -71,7 +71,8 @@ func subjectsOf(effects []*Effect) []report.Subject {
 	return slices.DeleteFunc(slices.Compact(subjects), func(s report.Subject) bool { return s.Scope != All && everywhere[s.ID] })
 }
 
-// others returns the holders of later variants, but for those that the same line names under other values.
+// others returns the holders of later variants. It leaves out those that the same line
+// names under other values, and those that an earlier variant has for the whole cluster.
 func others(effects []*Effect, first int, witness func(int) report.Witness) []report.Holders {
 	if first == len(effects) {
 		return nil
@@ -81,13 +82,14 @@ func others(effects []*Effect, first int, witness func(int) report.Witness) []re
 		everywhere bool
 	}
 	var all []report.Holders
-	seenIn := map[place]int{}
+	seenIn, everywhere := map[place]int{}, map[object.ID]bool{}
 	last := -1
 	for i, e := range effects {
 		at := place{e.HolderLine(), e.Holder.Scope == All}
-		if variant, seen := seenIn[at]; seen && variant < e.Variant {
+		if variant, seen := seenIn[at]; (seen && variant < e.Variant) || everywhere[e.Holder.ID] {
 			continue
 		}
+		everywhere[e.Holder.ID] = at.everywhere
 		if seenIn[at] = e.Variant; i < first {
 			continue
 		}

@@ -48,7 +48,7 @@ var (
 		id: "foreign-account", summary: "a first role as a ServiceAccount that the unit does not create",
 		can:    "Nothing here creates that account, so whoever can create it gets this access",
 		remedy: "Check the account's name and namespace.",
-		detail: "It is medium. The accounts of well-known metrics scrapers do not count.",
+		detail: "It is medium. The accounts of Kubernetes' controllers and of well-known metrics scrapers do not count.",
 	}
 	builtinAggregate = &risk{
 		id: "builtin-aggregate", summary: "a risky permission through the built-in role `view`, `edit` or `admin`",
@@ -94,7 +94,7 @@ func (a *assessor) rateSubject(e *rbac.Effect) rating {
 		return rating{}
 	case holder.Name == "default":
 		return rated(defaultAccount, medium)
-	case e.IsFirstRole() && !a.diff.Creates(holder) && !isScraper(holder):
+	case e.IsFirstRole() && !a.diff.Creates(holder) && !isScraper(holder) && !isController(e):
 		return rated(foreignAccount, medium)
 	}
 	return rating{}
@@ -124,6 +124,11 @@ func isPublicURL(p object.Permission) bool {
 
 func isScraper(account object.ID) bool {
 	return strings.Contains(account.Name, "prometheus") || strings.Contains(account.Name, "vmagent") || strings.HasSuffix(account.Namespace, "monitoring")
+}
+
+// isController reports whether the holder is the account of one of Kubernetes' own controllers.
+func isController(e *rbac.Effect) bool {
+	return e.Holder.Namespace == "kube-system" && e.Policy().Knows(object.ID{Kind: object.ClusterRole, Name: "system:controller:" + e.Holder.Name})
 }
 
 func isBuiltinCollector(holder object.ID) bool {
