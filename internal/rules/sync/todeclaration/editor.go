@@ -82,7 +82,7 @@ func (d *draft) setWhen(entry yamlfile.Path, when string) {
 	if when == "" {
 		d.Remove(entry.To("when"))
 	} else {
-		d.SetAfter(entry.To("when"), when, "name", "path", "group", "resource", "scope", "reason")
+		d.SetAfter(entry.To("when"), when, "name", "path", "group", "resource", "scope", "reason", "deployments", "daemonsets", "statefulsets")
 	}
 }
 
