@@ -10,6 +10,7 @@ import (
 	rbacrules "github.com/rbacbot/rbacbot/internal/rules/rbac"
 	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
 	"github.com/rbacbot/rbacbot/internal/rules/risk"
+	syncrules "github.com/rbacbot/rbacbot/internal/rules/sync"
 )
 
 // checks lists every family of rules.
@@ -17,6 +18,7 @@ var checks = slices.Concat(
 	renderrules.Checks,
 	declarationrules.Checks,
 	coverage.Checks,
+	syncrules.Checks,
 	risk.Checks,
 	rbacrules.Checks,
 )
