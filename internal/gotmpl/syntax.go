@@ -48,13 +48,13 @@ func indents(command *parse.CommandNode) bool {
 // Indentation tells how an action lays out what it prints: whether it moves it
 // away from the margin, and whether it starts a new line.
 func Indentation(pipe *parse.PipeNode) (indented, newLine bool) {
-	for _, command := range pipe.Cmds {
-		if indents(command) && len(command.Args) > 1 {
+	Inspect(pipe, func(node parse.Node) {
+		if command, ok := node.(*parse.CommandNode); ok && indents(command) && len(command.Args) > 1 {
 			width, literal := command.Args[1].(*parse.NumberNode)
 			indented = indented || !literal || width.Int64 > 0
 			newLine = newLine || Function(command) == "nindent"
 		}
-	}
+	})
 	return indented, newLine
 }
 

@@ -50,11 +50,13 @@ type side struct {
 
 // entry is one variant.
 type entry struct {
-	variant object.Variant
-	goal    *symbolic.Expr   // what it was made for
-	results []*render.Result // one for each side
-	usable  bool             // no side fails in it that renders by default
-	refused bool             // a part of the chart that we do not render would reject it
+	variant    object.Variant
+	goal       *symbolic.Expr   // what it was made for
+	results    []*render.Result // one for each side
+	usable     bool             // no side fails in it that renders by default
+	incomplete bool             // it fails for want of a value that whoever uses it would give
+	cosmetic   bool             // it was made only for an arm that prints names or labels
+	refused    bool             // a part of the chart that we do not render would reject it
 }
 
 // Search derives the variants of a unit from the conditions of all its sides, and renders them.
@@ -76,6 +78,9 @@ func Search(sides ...Side) *Matrix {
 	}
 	for _, s := range m.sides {
 		m.pursue(s)
+	}
+	for _, s := range m.sides {
+		m.proposeCosmetic(s)
 	}
 	return m
 }
@@ -104,6 +109,7 @@ func (m *Matrix) With(added Side) *Matrix {
 	}
 	wider.propose(wider.sides[len(m.sides)])
 	wider.pursue(wider.sides[len(m.sides)])
+	wider.proposeCosmetic(wider.sides[len(m.sides)])
 	return wider
 }
 
@@ -212,12 +218,14 @@ func (m *Matrix) Broken(side int) []*object.Render {
 	var renders []*object.Render
 	for _, e := range slices.SortedStableFunc(slices.Values(m.entries), compareEntries) {
 		faults := m.newFaults(e, side)
-		if len(faults) == 0 || (side == 0 && (e.variant.Name == "" || e.variant.Sample)) || (side > 0 && len(m.newFaults(e, side-1)) > 0) {
+		if len(faults) == 0 || e.incomplete || (side == 0 && (e.variant.Name == "" || e.variant.Sample)) || (side > 0 && len(m.newFaults(e, side-1)) > 0) {
 			continue
 		}
 		broken := &object.Render{Variant: e.results[side].Variant}
 		for _, f := range faults {
-			broken.Failures = append(broken.Failures, f.Failure())
+			failure := f.Failure()
+			failure.Doubtful = failure.Doubtful || e.cosmetic
+			broken.Failures = append(broken.Failures, failure)
 		}
 		renders = append(renders, broken)
 	}

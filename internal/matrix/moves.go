@@ -161,7 +161,7 @@ func listsAround(list, literals []any, element any) []any {
 			lists = append(lists, slices.Repeat([]any{element}, int(length)), slices.Repeat([]any{element}, int(length)+1))
 		} else if slices.Contains(list, literal) {
 			lists = append(lists, slices.DeleteFunc(slices.Clone(list), func(item any) bool { return item == literal }))
-		} else {
+		} else if text, _ := literal.(string); strings.Trim(text, " ,") != "" {
 			lists = append(lists, append(slices.Clone(list), literal))
 		}
 	}

@@ -22,7 +22,7 @@ func (m *Matrix) propose(s *side) {
 		}
 		m.vary(s, t, symbolic.True, t.Enabled())
 		for _, b := range t.Branches {
-			if b.Matters() || s.changes(b) || (s.Compared != nil && s.Compared(t.Path) && !b.File.Packed) {
+			if b.Matters() {
 				m.vary(s, t, b.Outer, b.Condition)
 			}
 		}
@@ -31,6 +31,22 @@ func (m *Matrix) propose(s *side) {
 				m.vary(s, t, d.Outer, d.Condition)
 			}
 		}
+	}
+}
+
+// proposeCosmetic varies the branches that print only names and labels, where the change or a declaration makes them count.
+func (m *Matrix) proposeCosmetic(s *side) {
+	known := len(m.entries)
+	for _, t := range s.Chart.Templates {
+		for _, b := range t.Branches {
+			if !b.Matters() && !b.Foreign && !m.proposed[t.Analysis] && (s.changes(b) || (s.compares(t) && !b.File.Packed)) {
+				m.aim(s, symbolic.All(b.Outer, b.Condition))
+				m.aim(s, symbolic.All(b.Outer, symbolic.Negate(b.Condition)))
+			}
+		}
+	}
+	for _, e := range m.entries[known:] {
+		e.cosmetic = true
 	}
 }
 
@@ -121,7 +137,7 @@ func (m *Matrix) crossChangedArms(s *side) {
 		}
 		for _, b := range t.Branches {
 			for _, otherwise := range []bool{false, true} {
-				if b.ArmMatters(otherwise) && s.changesArm(b, otherwise) {
+				if b.Matters() && s.changesArm(b, otherwise) {
 					arm := symbolic.All(b.Outer, symbolic.Holding(b.Condition, !otherwise))
 					m.cross(m.aim(s, arm), arm, t.Path)
 				}

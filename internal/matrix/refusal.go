@@ -19,7 +19,7 @@ func (m *Matrix) supplyDefaults() {
 		for range maxRemedies {
 			supplied := false
 			for _, fault := range s.Chart.Render(object.Variant{}).Faults {
-				if v, found := s.remedy(fault, object.Variant{}, symbolic.True); found {
+				if v, found, demand := s.remedy(fault, object.Variant{}, symbolic.True); found && (fault.Refused || demand == provided) {
 					supplied = m.supply(v.Settings) || supplied
 				}
 			}
@@ -35,7 +35,8 @@ func (m *Matrix) supply(settings []object.Setting) bool {
 	supplied := false
 	for _, s := range m.sides {
 		if s.Chart.Supply(settings) {
-			supplied, s.solver = true, newSolver(s.Chart)
+			supplied, s.solver.env = true, s.Chart.Env()
+			s.solver.sampler.env = s.solver.env
 		}
 	}
 	return supplied
@@ -48,9 +49,10 @@ func (m *Matrix) addAccepted(v object.Variant, goal *symbolic.Expr) *entry {
 		next := e
 		for i, s := range m.sides {
 			for _, fault := range m.newFaults(e, i) {
-				if remedied, found := s.remedy(fault, e.variant, goal); found && next == e {
+				if remedied, found, demand := s.remedy(fault, e.variant, goal); found && next == e {
 					goal = symbolic.All(goal, symbolic.Negate(refusal(fault)))
 					next = m.add(remedied, goal)
+					e.incomplete = demand != undeclared
 				}
 			}
 		}
@@ -73,24 +75,53 @@ func refusal(fault render.Fault) *symbolic.Expr {
 	return symbolic.Any(refuses...)
 }
 
-// remedy returns a variant near v that avoids a fault, if the fault is a demand for values and no mistake.
-func (s *side) remedy(fault render.Fault, v object.Variant, goal *symbolic.Expr) (object.Variant, bool) {
+// demand says what kind of value a template missed.
+type demand int
+
+const (
+	undeclared demand = iota // nothing speaks of it, so the template may be at fault
+	expected                 // the chart leaves it for the user to fill in
+	provided                 // a deployment has it, although the repository does not
+)
+
+// remedy returns a variant near v that may avoid a fault.
+func (s *side) remedy(fault render.Fault, v object.Variant, goal *symbolic.Expr) (remedied object.Variant, found bool, kind demand) {
 	if fault.Refused {
-		return s.solver.appease(refusal(fault), v, goal)
+		remedied, found = s.solver.appease(refusal(fault), v, goal)
+		return remedied, found, expected
 	}
+	env, nilPointer := s.solver.in(v), strings.Contains(fault.Message, "nil pointer")
 	for _, path := range fault.Template.Evaluates[fault.Node] {
-		path = symbolic.Concrete(path)
-		if value, _ := s.solver.in(v).Get(path); value != nil || len(path) == 0 || !s.providedElsewhere(path) {
+		value, _ := env.Get(path)
+		parent, _ := env.Get(path[:len(path)-1])
+		if symbolic.IsTrue(value) || value == false || (nilPointer && parent != nil) {
 			continue
 		}
-		if !strings.Contains(fault.Message, "nil pointer") {
-			return s.solver.set(v, path, s.solver.sampler.sample(path)), true
+		remedied = s.solver.set(v, path, s.solver.sampler.sample(path))
+		if _, isFlag := s.solver.sampler.sample(path).(bool); isFlag && nilPointer {
+			remedied = s.solver.set(v, path, false)
 		}
-		if parent, _ := s.solver.in(v).Get(path[:len(path)-1]); parent == nil {
-			return v.With(object.Setting{Path: path[:len(path)-1], Value: map[string]any{}}), true
+		if holds, known := s.solver.in(remedied).Holds(goal); holds || !known {
+			return remedied, true, s.demandFor(path, v)
 		}
 	}
-	return v, false
+	return v, false, undeclared
+}
+
+func (s *side) demandFor(path []string, v object.Variant) demand {
+	if s.providedElsewhere(path) {
+		return provided
+	}
+	// The deepest part of the path that exists must be an empty default, or a map that we made up.
+	for ; len(path) > 0; path = path[:len(path)-1] {
+		byDefault, declared := s.solver.env.Get(path)
+		if _, exists := s.solver.in(v).Get(path); declared && symbolic.IsTrue(byDefault) {
+			break
+		} else if declared || exists {
+			return expected
+		}
+	}
+	return undeclared
 }
 
 // appease gets past a guard, by filling in a value if that does it: a user who wants the rest of v would do the same.
@@ -114,7 +145,5 @@ func (s *side) providedElsewhere(path []string) bool {
 	if s.Chart.Unit.Kind != unit.Module {
 		return s.Chart.FromMissingDependency(path)
 	}
-	// The platform injects `registry`, which a schema need not mention.
-	return path[0] == "global" || s.Chart.Schema(path) != nil || (len(path) > 1 && path[1] == "registry") ||
-		(len(path) > 2 && s.Chart.Schema(path[:len(path)-1]) != nil)
+	return path[0] == "global" || s.Chart.Schema(path) != nil || (len(path) > 1 && path[1] == "registry")
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/rbacbot/rbacbot/internal/gotmpl"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/symbolic"
@@ -77,6 +79,8 @@ func (s sampler) typeOf(path []string) string {
 	switch name := s.chart.Schema(path).TypeName(); {
 	case name != "":
 		return name
+	case role == "automountServiceAccountToken item":
+		return "boolean"
 	case shape.Ranged && !shape.Keyed, role == "rules", role == "subjects", slices.Contains(listKeys, role):
 		return "array"
 	case slices.Contains(listKeys, unItem(role)) && !shape.Block:
@@ -97,7 +101,7 @@ func (s sampler) role(path []string) string {
 	switch {
 	case last == symbolic.Element && shape.Block && (shape.YAMLKey == "rules" || shape.YAMLKey == "subjects"):
 		return shape.YAMLKey + " item"
-	case last == symbolic.Element && len(path) > 1:
+	case last == symbolic.Element && shape.YAMLKey == "" && len(path) > 1:
 		return s.role(path[:len(path)-1]) + " item"
 	case slices.Contains(listKeys, last) && slices.Contains(path, symbolic.Element):
 		return last
@@ -121,8 +125,10 @@ func (s sampler) ofType(path []string, name string) any {
 		return "get"
 	case s.role(path) == "nonResourceURLs item":
 		return "/" + placeholder
-	case path[len(path)-1] == "kind" && slices.Contains(path, symbolic.Element):
+	case s.role(path) == "kind item" && slices.Contains(path, symbolic.Element):
 		return "Group"
+	case s.role(path) == "apiGroup item":
+		return rbacv1.GroupName
 	}
 	return placeholder
 }
@@ -132,7 +138,7 @@ func (s sampler) object(path []string) map[string]any {
 	case "rules item":
 		return map[string]any{"apiGroups": []any{placeholder}, "resources": []any{placeholder}, "verbs": []any{"get"}}
 	case "subjects item":
-		return map[string]any{"apiGroup": "rbac.authorization.k8s.io", "kind": "Group", "name": placeholder}
+		return map[string]any{"apiGroup": rbacv1.GroupName, "kind": "Group", "name": placeholder}
 	}
 	fields, children := map[string]any{}, s.children[symbolic.PathKey(path)]
 	for _, key := range children {

@@ -120,5 +120,5 @@ type Failure struct {
 	At       Origin // where it stopped, which may be in a helper
 	Message  string
 	Refused  bool // by `fail` or `required`: the chart means to reject these values
-	Doubtful bool // the template was rendered only because it might hold RBAC
+	Doubtful bool // what failed may have no bearing on access
 }

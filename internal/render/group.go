@@ -98,3 +98,8 @@ func (g *group) private(values map[string]any, opaque bool) map[string]any {
 	}
 	return object.Overlay(values, copies)
 }
+
+// Reads reports whether a template that is rendered may depend on the value at a path.
+func (c *Chart) Reads(path []string) bool {
+	return slices.ContainsFunc(c.groups, func(g *group) bool { return symbolic.Overlaps(g.reads, path) })
+}

@@ -77,7 +77,8 @@ func moduleSchema(files *tree.Tree, module unit.Unit) (*Schema, error) {
 		own.inherit(settings)
 	}
 	own.link()
-	own.Default = map[string]any{}
+	// The platform injects the registry's credentials, which a schema need not mention.
+	own.Default = map[string]any{"registry": map[string]any{"dockercfg": "e30="}}
 
 	global, err := parseSchema("global.yaml", globalSchema)
 	return &Schema{Properties: map[string]*Schema{"global": global, ValuesKey(module.Name): own}}, err

@@ -142,13 +142,26 @@ func (c *Chart) execute(d *driver, t *Template, run *execution, v object.Variant
 	for _, document := range object.Documents(out.lines) {
 		objects, err := c.decode(t, document)
 		if err != nil {
-			problem := yamlError(t.Path, err)
-			at := document[min(problem.At.Line, len(document))-1].Origin
-			return &output{fault: &gotmpl.Fault{At: at, Message: strings.Replace(problem.Message, "it is", "its output is", 1)}}
+			return &output{fault: invalidYAML(err, document, stripped)}
 		}
 		out.objects = append(out.objects, objects...)
 	}
 	return out
+}
+
+func invalidYAML(err error, document []object.Line, printed gotmpl.Output) *gotmpl.Fault {
+	problem := yamlError("", err)
+	fault := &gotmpl.Fault{
+		At:      document[min(problem.At.Line, len(document))-1].Origin,
+		Message: strings.Replace(problem.Message, "it is", "its output is", 1),
+	}
+	// The parser may notice a line late, so the action is the last at or before that line.
+	for _, p := range printed.Prints {
+		if p.Line < len(printed.Lines) && printed.Lines[p.Line].File == fault.At.File && printed.Lines[p.Line].Line <= fault.At.Line {
+			fault.Node = p.Action
+		}
+	}
+	return fault
 }
 
 type documentKey struct {

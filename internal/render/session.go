@@ -6,6 +6,7 @@ package render
 import (
 	"bytes"
 
+	"github.com/santhosh-tekuri/jsonschema/v6"
 	yamlv3 "go.yaml.in/yaml/v3"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"sigs.k8s.io/yaml"
@@ -21,27 +22,29 @@ import (
 type Session struct {
 	marks gotmpl.Marks
 
-	files     map[gotmpl.Source]*gotmpl.File
-	values    map[string]map[string]any
-	archives  map[string][]*loader.BufferedFile
-	analyses  map[analysisKey][]*symbolic.Analysis
-	outputs   map[outputKey][]*output
-	documents map[documentKey][]*object.Object
-	positions map[string]*yamlv3.Node
-	schemas   map[*byte]*Schema
+	files      map[gotmpl.Source]*gotmpl.File
+	values     map[string]map[string]any
+	archives   map[string][]*loader.BufferedFile
+	analyses   map[analysisKey][]*symbolic.Analysis
+	outputs    map[outputKey][]*output
+	documents  map[documentKey][]*object.Object
+	positions  map[string]*yamlv3.Node
+	schemas    map[*byte]*Schema
+	validators map[*byte]*jsonschema.Schema
 }
 
 // NewSession returns a session that has seen nothing.
 func NewSession() *Session {
 	return &Session{
-		files:     map[gotmpl.Source]*gotmpl.File{},
-		values:    map[string]map[string]any{},
-		archives:  map[string][]*loader.BufferedFile{},
-		analyses:  map[analysisKey][]*symbolic.Analysis{},
-		outputs:   map[outputKey][]*output{},
-		documents: map[documentKey][]*object.Object{},
-		positions: map[string]*yamlv3.Node{},
-		schemas:   map[*byte]*Schema{},
+		files:      map[gotmpl.Source]*gotmpl.File{},
+		values:     map[string]map[string]any{},
+		archives:   map[string][]*loader.BufferedFile{},
+		analyses:   map[analysisKey][]*symbolic.Analysis{},
+		outputs:    map[outputKey][]*output{},
+		documents:  map[documentKey][]*object.Object{},
+		positions:  map[string]*yamlv3.Node{},
+		schemas:    map[*byte]*Schema{},
+		validators: map[*byte]*jsonschema.Schema{},
 	}
 }
 

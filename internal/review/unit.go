@@ -1,9 +1,9 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/matrix"
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -13,7 +13,6 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rules"
 	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
 	"github.com/rbacbot/rbacbot/internal/rules/risk"
-	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
 // unitResult is one unit's part of the report.
@@ -38,8 +37,10 @@ func (w *workspace) reviewUnit(p pair) unitResult {
 	r := w.newUnitReview(p)
 	defer r.close()
 	pass := r.pass(r.matrix, r.after)
-	if pass.Diff != nil && r.cross(pass) {
-		pass = r.pass(r.matrix, r.after)
+	for _, refine := range []func(*rules.Pass) bool{r.cross, r.confirm} {
+		if pass.Diff != nil && refine(pass) {
+			pass = r.pass(r.matrix, r.after)
+		}
 	}
 	result := unitResult{Unit: r.account(pass), Findings: r.findings(pass)}
 	if pass.Diff != nil {
@@ -88,23 +89,6 @@ func (r *unitReview) search(before, after *version) *matrix.Matrix {
 	return matrix.Search(sides...)
 }
 
-// mayMoveWorkload reports whether a change in the folder is near the name of an
-// account. Only then are workloads rendered: they are the slowest templates, and the most demanding.
-func (w *workspace) mayMoveWorkload(dir string) bool {
-	const linesAbove = 4
-	near := func(files *tree.Tree, span object.Span) bool {
-		content, _ := files.ReadFile(span.File) // a file that one side lacks is empty there
-		lines := tree.Lines(content)
-		return span.EndLine >= span.Line && slices.ContainsFunc(lines[min(max(0, span.Line-1-linesAbove), len(lines)):min(span.EndLine, len(lines))],
-			func(line string) bool { return strings.Contains(line, "serviceAccount") })
-	}
-	return slices.ContainsFunc(w.diff.Files, func(file string) bool {
-		inUnit := (dir == "." || strings.HasPrefix(file, dir+"/")) && !strings.HasSuffix(file, ".md") && !strings.HasSuffix("/"+file, "/rbac.yaml") ||
-			strings.HasPrefix(file, dir+"/templates/")
-		return inUnit && slices.ContainsFunc(w.diff.Hunks(file), func(h tree.Hunk) bool { return near(w.base, h.Base) || near(w.head, h.Head) })
-	})
-}
-
 // pass puts the base beside a version of head.
 func (r *unitReview) pass(m *matrix.Matrix, head *version) *rules.Pass {
 	pass := &rules.Pass{Base: r.before.side(m), Head: head.side(m)}
@@ -128,15 +112,20 @@ func (r *unitReview) pass(m *matrix.Matrix, head *version) *rules.Pass {
 }
 
 // cross tries each change with the conditions of the templates that define and bind its role.
-func (r *unitReview) cross(pass *rules.Pass) (added bool) {
-	side := pass.Head
-	if side == nil {
-		side = pass.Base
-	}
+func (r *unitReview) cross(pass *rules.Pass) (changed bool) {
 	for _, witness := range pass.Diff.Witnesses() {
-		added = r.matrix.Cross(side.Renders[witness.Variant], witness.Templates) || added
+		changed = r.matrix.Cross(cmp.Or(pass.Head, pass.Base).Renders[witness.Variant], witness.Templates) || changed
 	}
-	return added
+	return changed
+}
+
+// confirm looks for witnesses that the whole chart accepts.
+func (r *unitReview) confirm(pass *rules.Pass) (changed bool) {
+	var witnesses []*object.Render
+	for _, witness := range pass.Diff.Witnesses() {
+		witnesses = append(witnesses, cmp.Or(pass.Head, pass.Base).Renders[witness.Variant])
+	}
+	return len(witnesses) > 0 && r.matrix.Confirm(witnesses)
 }
 
 // account says what was rendered of the unit, and what was not.

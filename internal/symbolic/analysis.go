@@ -61,6 +61,9 @@ type Branch struct {
 
 	// ThenMatters and ElseMatters tell the arms that print what grants access from those that print names and labels.
 	ThenMatters, ElseMatters bool
+
+	// Foreign is set inside an object that no rule reads, and in a pod's spec.
+	Foreign bool
 }
 
 // Matters reports whether the branch decides what is granted.
@@ -100,7 +103,7 @@ type Shape struct {
 	Keyed   bool   // the range uses its keys
 	Scalar  bool   // it is printed, or handed to a function on text
 	Block   bool   // it is printed as YAML
-	YAMLKey string // the key under which it is printed as YAML
+	YAMLKey string // the key under which it is printed; with " item" after it for a scalar
 }
 
 // contextKey starts the path of a key that templates set on their shared root context.

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"text/template/parse"
 )
 
 // page follows where in a YAML document the template is printing, to tell what
@@ -22,13 +21,15 @@ type position struct {
 	section   string // its current top-level key
 	key       string // the last key at any depth
 	line      string
+	margin    int // the column of the object's own keys, which is not 0 in the items of a List
 	lineDepth int // the depth of calls at which the line began
 }
 
 var (
 	yamlKey          = regexp.MustCompile(`^[\s-]*["']?([\w./-]+)["']?:(?:\s|$)`)
+	kindKey          = regexp.MustCompile(`kind["']?\s*:\s*["']?(\w*)`)
 	grantingMetadata = regexp.MustCompile(`^\s*namespace:|aggregate-to|access-level|rbac\.deckhouse\.io/|helm\.sh/(resource-policy|hook)`)
-	grantingSections = []string{"", "kind", "items", "rules", "aggregationRule", "roleRef", "subjects", "automountServiceAccountToken"}
+	grantingSections = []string{"", "items", "rules", "aggregationRule", "roleRef", "subjects", "automountServiceAccountToken"}
 )
 
 func (p *page) write(text string, depth int) {
@@ -36,7 +37,7 @@ func (p *page) write(text string, depth int) {
 		content := strings.TrimRight(piece, "\r\n")
 		if visible := strings.TrimSpace(content); visible != "" {
 			p.extend(content, depth)
-			if visible != "---" && visible[0] != '#' {
+			if visible != "---" && visible != "items:" && visible[0] != '#' {
 				p.touch(depth)
 			}
 		} else {
@@ -58,20 +59,27 @@ func (p *page) extend(content string, depth int) {
 	if rest, separates := strings.CutPrefix(p.line, "---"); separates && !p.indented {
 		p.position = position{line: rest, lineDepth: depth}
 	}
-	atMargin := !p.indented && p.line != "" && !strings.ContainsRune(" \t-#", rune(p.line[0]))
+	own := strings.TrimLeft(p.line, " ")
+	column := len(p.line) - len(own)
+	if item, starts := strings.CutPrefix(own, "- "); starts && !p.indented && (column+2 == p.margin || (p.section == "items" && !p.skipped)) {
+		own, column = item, column+2
+		p.position = position{line: p.line, lineDepth: depth, margin: column}
+	}
+	atMargin := !p.indented && column <= p.margin && !strings.HasPrefix(own, "-")
 	if p.skipped && !atMargin {
 		return
 	}
-	match := yamlKey.FindStringSubmatch(p.line)
-	if match == nil {
-		return
+	if match := yamlKey.FindStringSubmatch(own); match != nil {
+		if p.key = match[1]; atMargin {
+			p.section = p.key
+		}
 	}
-	if p.key = match[1]; atMargin {
-		p.section = p.key
-	}
-	if kind := strings.Trim(p.line[len(match[0]):], `"' `); atMargin && p.key == "kind" {
-		kind, _, _ = strings.Cut(kind, " ")
-		p.skipped = kind != "" && kind != "Cluster" && !p.wanted(strings.Trim(kind, `"'`)) && !strings.HasSuffix(kind, "List")
+	if match := kindKey.FindStringSubmatch(own); match != nil {
+		kind := match[1]
+		if atMargin && p.section == "kind" {
+			p.skipped = kind != "" && kind != "Cluster" && !p.wanted(kind) && !strings.HasSuffix(kind, "List")
+		}
+		p.yields = p.yields || (!p.skipped && p.wanted(kind))
 	}
 }
 
@@ -81,7 +89,7 @@ func (p *page) granting(depth int) bool {
 	case p.skipped:
 		return false
 	case p.section == "kind":
-		return true
+		return !strings.HasSuffix(p.line, "List")
 	case !p.atLineStart() && depth > p.lineDepth && strings.TrimSpace(strings.Trim(p.line, " -")) != "":
 		return p.section == "rules" && p.key != "resourceNames" // else a helper that makes a name
 	case p.section == "metadata":
@@ -95,109 +103,5 @@ func (p *page) granting(depth int) bool {
 func (p *page) touch(depth int) {
 	if p.granting(depth) {
 		p.grants++
-		p.yields = p.yields || !(p.section == "kind" && strings.HasSuffix(strings.TrimRight(p.line, `"' `), ":"))
 	}
-}
-
-// print notes an action's output on the page.
-func (w *walker) print(action parse.Node, value *Expr) {
-	w.consume(value)
-	depth := len(w.calls)
-	if text, isText := value.text(); isText {
-		w.page.write(text, depth)
-		return
-	}
-	source, block := printedSource(value)
-	w.shape(source, func(s *Shape) {
-		if s.Scalar = s.Scalar || !block; block {
-			s.Block, s.YAMLKey = true, w.page.key
-		}
-	})
-	if w.page.atLineStart() {
-		w.page.lineDepth = depth
-		if !w.page.indented && w.page.line == "" && w.page.section != "rules" && w.page.section != "subjects" {
-			w.page.position = position{lineDepth: depth} // it may start a document
-		}
-	}
-	if w.page.section == "kind" && neverWanted(value, w.page.wanted) {
-		w.page.skipped = true
-	}
-	if w.page.granting(depth) {
-		w.page.grants++
-		w.page.yields = true
-		w.decisions(value, All(w.conditions...), map[uint64]bool{})
-		eachAlias(source, func(path []string) {
-			if _, noted := w.found.Printed[action]; !noted && w.page.section != "metadata" {
-				w.found.Printed[action] = path
-			}
-			w.found.Decisions = append(w.found.Decisions, Decision{At: w.at, Outer: All(w.conditions...), Condition: Value(path...), IfFlag: true})
-		})
-	}
-	w.page.line += "?"
-}
-
-// printedSource looks through the functions that only lay a value out.
-func printedSource(e *Expr) (source *Expr, block bool) {
-	for e.Op == Call && len(e.Args) > 0 {
-		switch e.Name {
-		case "toYaml", "toYamlPretty", "toJson", "toPrettyJson":
-			block = true
-		case "indent", "nindent", "trim", "quote", "squote", "toString":
-		default:
-			return e, block
-		}
-		e = e.Args[len(e.Args)-1]
-	}
-	return e, block
-}
-
-// neverWanted reports whether a computed kind is one of some literals, none of them wanted.
-func neverWanted(kind *Expr, wanted func(string) bool) bool {
-	kind, _ = printedSource(kind)
-	if kind.Op == If {
-		return neverWanted(kind.Args[1], wanted) && neverWanted(kind.Args[2], wanted)
-	}
-	text, isText := kind.text()
-	return isText && text != "" && text != "Cluster" && !wanted(text)
-}
-
-// decisions finds the choices between texts that the template spells out. A choice between values, as in a name, is none.
-func (w *walker) decisions(e, outer *Expr, seen map[uint64]bool) {
-	if seen[e.Hash] {
-		return
-	}
-	seen[e.Hash] = true
-	if e.Op != If {
-		for _, arg := range e.Args {
-			w.decisions(arg, outer, seen)
-		}
-		for _, key := range sortedKeys(e.fields) {
-			w.decisions(e.fields[key], outer, seen)
-		}
-		return
-	}
-	condition, a, b := e.Args[0], e.Args[1], e.Args[2]
-	if structured(a) || structured(b) || (spelledOut(a) && spelledOut(b)) {
-		w.found.Decisions = append(w.found.Decisions, Decision{At: w.at, Outer: outer, Condition: condition})
-	}
-	w.decisions(a, All(outer, condition), seen)
-	w.decisions(b, All(outer, Negate(condition)), seen)
-}
-
-func spelledOut(e *Expr) bool {
-	return e.Op == Literal || (e.Op == If && (e.Args[1].Op == Literal || e.Args[2].Op == Literal) && spelledOut(e.Args[1]) && spelledOut(e.Args[2]))
-}
-
-// structured reports whether e holds a collection or lines of YAML that the template wrote.
-func structured(e *Expr) bool {
-	switch {
-	case e.Op == List || e.Op == Dict:
-		return len(e.Args)+len(e.fields) > 0
-	case e.Name == "append" || e.Name == "prepend" || e.Name == "concat":
-		return true
-	case e.Name == "concatenate":
-		return slices.ContainsFunc(e.Args, structured)
-	}
-	text, _ := e.text()
-	return strings.Contains(text, "\n") && strings.TrimSpace(text) != ""
 }

@@ -148,6 +148,7 @@ func (w *walker) branch(n *parse.BranchNode) *Expr {
 	condition := Truth(subject)
 	w.consume(condition)
 	found := &Branch{Node: n, File: w.file, At: w.at, Outer: All(w.conditions...), Condition: condition, Parent: parent}
+	found.Foreign = w.page.skipped || w.page.section == "spec"
 	if w.onPage {
 		w.found.Branches = append(w.found.Branches, found)
 	}

@@ -81,7 +81,7 @@ func brokenVariants(side *rules.Side) []rules.Finding {
 	for _, r := range side.Broken {
 		for _, f := range r.Failures {
 			named := r.Variant.Name != ""
-			if (f.Refused && !named) || len(r.Variant.Forced) > 0 ||
+			if ((f.Refused || f.Doubtful) && !named) || len(r.Variant.Forced) > 0 ||
 				slices.ContainsFunc(findings, func(known rules.Finding) bool { return known.Key == f.Template || known.At.Start() == f.At }) {
 				continue
 			}

@@ -1,0 +1,50 @@
+package corpus
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"helm.sh/helm/v3/pkg/chartutil"
+	"sigs.k8s.io/yaml"
+)
+
+// Export writes one branch's chart to a folder in which Helm renders it: without the dependencies that the repository lacks.
+func (p Pair) Export(t testing.TB, repository, branch string) string {
+	t.Helper()
+	dir := t.TempDir()
+	Run(t, repository, "git", "--work-tree", dir, "restore", "--source", branch, "--worktree", "--overlay", ".")
+	chart := filepath.Join(dir, p.ChartPath)
+	if len(p.UnvendoredDependencies) == 0 {
+		return chart
+	}
+	manifest := filepath.Join(chart, "Chart.yaml")
+	metadata, err := chartutil.LoadChartfile(manifest)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, dependency := range slices.Backward(metadata.Dependencies) {
+		if slices.Contains(p.UnvendoredDependencies, dependency.Name) {
+			metadata.Dependencies = slices.Delete(metadata.Dependencies, i, i+1)
+		}
+	}
+	if err := chartutil.SaveChartfile(manifest, metadata); err != nil {
+		t.Fatal(err)
+	}
+	return chart
+}
+
+// ValuesFile writes values to a file.
+func ValuesFile(t testing.TB, values map[string]any) string {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "values.yaml")
+	data, err := yaml.Marshal(values)
+	if err == nil {
+		err = os.WriteFile(file, data, 0o644)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file
+}

@@ -1,0 +1,44 @@
+package review
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/tree"
+)
+
+var (
+	accountKey  = regexp.MustCompile(`^[^#]*\bserviceAccount(Name)?:`)
+	accountName = regexp.MustCompile(`(?i)^[^#]*serviceAccount`)
+	nameValue   = regexp.MustCompile(`(?i)^[^#]*(name|create)`)
+)
+
+// mayMoveWorkload reports whether a change in the folder could give a pod another account.
+// Only then are workloads rendered: they are the slowest templates, and the most demanding.
+func (w *workspace) mayMoveWorkload(dir string) bool {
+	return slices.ContainsFunc(w.diff.Files, func(file string) bool {
+		inside := dir == "." || strings.HasPrefix(file, dir+"/")
+		source := slices.Contains([]string{".yaml", ".yml", ".tpl"}, path.Ext(file)) && file != path.Join(dir, "rbac.yaml")
+		return inside && source && slices.ContainsFunc(w.diff.Hunks(file), func(h tree.Hunk) bool {
+			return namesAccount(w.base, h.Base) || namesAccount(w.head, h.Head)
+		})
+	})
+}
+
+// namesAccount looks for a pod's key in a template, and elsewhere for a name under or in something called an account.
+func namesAccount(files *tree.Tree, changed object.Span) bool {
+	const linesAbove = 12
+	content, _ := files.ReadFile(changed.File) // a file that one side lacks is empty there
+	lines := tree.Lines(content)
+	isTemplate := strings.Contains("/"+changed.File, "/templates/") && !strings.HasPrefix(path.Base(changed.File), "_")
+	for i := changed.Line - 1; i < min(changed.EndLine, len(lines)); i++ {
+		if accountKey.MatchString(lines[i]) ||
+			(!isTemplate && nameValue.MatchString(lines[i]) && slices.ContainsFunc(lines[max(0, i-linesAbove):i+1], accountName.MatchString)) {
+			return true
+		}
+	}
+	return false
+}
