@@ -9,6 +9,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/rbacbot/rbacbot/internal/gotmpl"
 	"github.com/rbacbot/rbacbot/internal/symbolic"
 )
 
@@ -24,6 +25,7 @@ type Schema struct {
 	AllOf       []*Schema          `json:"allOf"`
 	Definitions map[string]*Schema `json:"definitions"`
 	Defs        map[string]*Schema `json:"$defs"`
+	FromHooks   []string           `json:"x-required-for-helm"`
 	Extend      *struct{}          `json:"x-extend"`
 }
 
@@ -139,6 +141,7 @@ func (s *Schema) TypeName() string {
 }
 
 // WithDefaults returns a copy of value in which every absent property that has a default has it, at any depth.
+// A string that a module's hooks always supply gets an example.
 func (s *Schema) WithDefaults(value map[string]any) map[string]any {
 	return s.withDefaults(value, maxSchemaDepth)
 }
@@ -152,6 +155,9 @@ func (s *Schema) withDefaults(value map[string]any, depth int) map[string]any {
 	for key, property := range s.Properties {
 		if _, set := filled[key]; !set && property != nil && property.Default != nil {
 			filled[key] = property.Default
+		}
+		if _, set := filled[key]; !set && property.TypeName() == "string" && slices.Contains(s.FromHooks, key) {
+			filled[key] = slices.Concat(property.Examples, property.Enum, []any{gotmpl.Placeholder})[0]
 		}
 		if child, isMap := filled[key].(map[string]any); isMap {
 			filled[key] = property.withDefaults(child, depth-1)

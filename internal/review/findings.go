@@ -57,6 +57,7 @@ func (r *unitReview) findings(pass *rules.Pass) []report.Finding {
 			shown.Level = report.Error
 		}
 		if shown.New {
+			shown.Related = append(slices.Clip(shown.Related), r.causes(f.At.Start(), f.InBase)...)
 			shown.Fixes, shown.NoFix = prover.Fixes(f)
 		} else {
 			shown.NoFix = "the base has it too; `rbacbot lint` shows its fixes"

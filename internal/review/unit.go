@@ -46,6 +46,7 @@ func (w *workspace) reviewUnit(p pair) unitResult {
 	if pass.Diff != nil {
 		result.Changes = pass.Diff.Changes(result.Unit.Path)
 		risk.Flag(pass, result.Changes)
+		r.blameConditions(result.Changes)
 	}
 	return result
 }

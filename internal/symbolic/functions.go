@@ -23,7 +23,7 @@ func (w *walker) function(node parse.Node, name string, args []*Expr) *Expr {
 	case name == "required" && len(args) == 2:
 		w.consume(args[1])
 		w.shape(args[1], func(s *Shape) { s.Scalar = true })
-		w.guard(node, Any(Negate(Truth(apply(present, args[1]))), Truth(apply("eq", apply("toString", args[1]), blank))))
+		w.guard(node, Any(Truth(apply("deepEqual", args[1], null)), Truth(apply("deepEqual", args[1], blank))))
 		return args[1]
 	case name == "lookup":
 		return call(unknown, append([]*Expr{literal(name)}, args...)...)

@@ -94,6 +94,17 @@ func (d *Diff) Changed(at object.Origin, inBase bool) bool {
 	})
 }
 
+// InHead returns where head has a line of the base that did not change.
+func (d *Diff) InHead(at object.Origin) object.Origin {
+	moved := at
+	for _, h := range d.Hunks(at.File) {
+		if h.Base.EndLine < at.Line {
+			moved.Line = at.Line + h.Head.EndLine - h.Base.EndLine
+		}
+	}
+	return moved
+}
+
 // Hunks returns the changed lines of a file, whatever its line ends.
 func (d *Diff) Hunks(file string) []Hunk {
 	hunks, done := d.hunks[file]
