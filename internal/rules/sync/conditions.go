@@ -53,7 +53,7 @@ func conditionMessage(does, doesNot string, c pairing.Mismatch, when string, dec
 	case c.Wider != nil:
 		return fmt.Sprintf("%s %s, but %s allows that only when %s. Put it under that condition, or change the `when`.", does, values, line(declared), object.Quote(when))
 	case when == "":
-		return fmt.Sprintf("%s %s, but %s has no `when` for it. Remove the template's condition, or declare it.", doesNot, values, line(declared))
+		return fmt.Sprintf("%s %s, but %s has no `when`. Remove the template's condition, or declare it.", doesNot, values, line(declared))
 	}
 	return fmt.Sprintf("%s %s, although %s on %s holds. Give the template that condition, or change the `when`.", doesNot, values, object.Quote(when), line(declared))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 )
@@ -63,7 +64,7 @@ func (c *checker) automount(p *pairing.Pair, s pairing.Sighting) bool {
 }
 
 func (c *checker) roleRef(p *pairing.Pair, s pairing.Sighting) bool {
-	bound, wanted := pairing.RoleOf(s.Object), pairing.RoleOf(&p.Declared.Object)
+	bound, wanted := rbac.RoleOf(s.Object), rbac.RoleOf(&p.Declared.Object)
 	if !p.IsBinding() || bound == wanted {
 		return false
 	}

@@ -54,11 +54,15 @@ func (c *checker) extraPermissions(p *pairing.Pair) {
 			continue
 		}
 		near := c.nearestDeclared(p, ruleset.Of(w.Rules[w.Rule]), own)
+		silent := line(near[0]) + " does not declare"
+		if from := p.Declared.Source; from.Lineage != "" && near[0] == c.Declaration.Span(yamlfile.Path{"resources"}) {
+			silent = "no entry of `rbac.yaml` declares under " + object.Quote(string(from.Lineage)+"."+from.Key)
+		}
 		c.report(p.File, rules.Finding{
 			Rule: ExtraPermission, Key: c.permissionKey(ExtraPermission, p, own), Facts: permissionFacts(p, own, ""),
 			At: hull(lines), Related: slices.Concat(near, []object.Span{w.RuleSpan()}, c.surroundings(w.Object, w.Lines[0].Start())), Witness: w.Render.Variant,
-			Message: fmt.Sprintf("%s grants %s%s, which %s does not declare. Remove it from the template, or declare it.",
-				p.Describe(), ruleset.Describe(own), unlessDefault(w.Render), line(near[0])),
+			Message: fmt.Sprintf("%s grants %s%s, which %s. Remove it from the template, or declare it.",
+				p.Describe(), ruleset.Describe(own), unlessDefault(w.Render), silent),
 		},
 			func() rules.Repair { return c.templates.Revoke(p, w.Sighting, own) },
 			func() rules.Repair { return c.entries.Declare(p, w.Sighting, own) })

@@ -16,15 +16,6 @@ const AutomountKey = "automountServiceAccountToken"
 // Mounts reports whether the pods of a rendered account get its token, as they do if it does not say.
 func Mounts(account *object.Object) bool { return account.Automount == nil || *account.Automount }
 
-// RoleOf returns the role that a binding refers to.
-func RoleOf(binding *object.Object) object.ID {
-	id := object.ID{Kind: binding.RoleRef.Kind, Name: binding.RoleRef.Name}
-	if id.Kind == object.Role {
-		id.Namespace = binding.Namespace
-	}
-	return id
-}
-
 // Subjects returns the subjects of a binding in order. A ServiceAccount with no namespace has the binding's.
 func Subjects(binding *object.Object) []object.ID {
 	ids := make([]object.ID, len(binding.Subjects))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 )
 
 // findRenames links each declared role or binding that does not render with an object of its file that is it under another name.
@@ -36,7 +37,7 @@ func (m *Module) isOldName(old, p *Pair) bool {
 
 // bindsAlike reports whether a binding refers to the declared role, or to one of the same file with its permissions.
 func (m *Module) bindsAlike(old *object.Object, p *Pair) bool {
-	was, is := RoleOf(old), RoleOf(&p.Declared.Object)
+	was, is := rbac.RoleOf(old), rbac.RoleOf(&p.Declared.Object)
 	if was == is {
 		return true
 	}
@@ -112,14 +113,14 @@ func (m *Module) copyBeside(old, p *Pair) (Sighting, bool) {
 func (m *Module) duplicates(o *object.Object, p *Pair) bool {
 	declared := &p.Declared.Object
 	if p.IsBinding() {
-		return RoleOf(o) == RoleOf(declared) && sameSubjects(o, declared)
+		return rbac.RoleOf(o) == rbac.RoleOf(declared) && sameSubjects(o, declared)
 	}
 	if o.AggregationRule != nil || len(m.Permissions(o)) == 0 || !m.Permissions(o).Equal(m.Permissions(declared)) {
 		return false
 	}
 	for _, binding := range bindingsOf(o.ID, m.Undeclared) {
 		for _, other := range m.Declared {
-			if RoleOf(&other.Declared.Object) == p.ID && sameSubjects(binding.Sightings[0].Object, &other.Declared.Object) {
+			if rbac.RoleOf(&other.Declared.Object) == p.ID && sameSubjects(binding.Sightings[0].Object, &other.Declared.Object) {
 				return true
 			}
 		}
@@ -128,5 +129,5 @@ func (m *Module) duplicates(o *object.Object, p *Pair) bool {
 }
 
 func bindingsOf(role object.ID, undeclared []*Pair) []*Pair {
-	return slices.DeleteFunc(slices.Clone(undeclared), func(p *Pair) bool { return !p.IsBinding() || RoleOf(p.Sightings[0].Object) != role })
+	return slices.DeleteFunc(slices.Clone(undeclared), func(p *Pair) bool { return !p.IsBinding() || rbac.RoleOf(p.Sightings[0].Object) != role })
 }

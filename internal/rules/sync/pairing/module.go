@@ -9,6 +9,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
@@ -132,7 +133,7 @@ func (m *Module) underRenderedNames(objects []*declaration.Object) []*declaratio
 		if base.Name = o.BaseName; base.Name != "" && m.pairs[o.ID] == nil && m.pairs[base] != nil && m.pairs[base].Declared == nil {
 			baseNames[o.ID], o.ID = base.Name, base
 		}
-		if name := baseNames[RoleOf(&o.Object)]; name != "" {
+		if name := baseNames[rbac.RoleOf(&o.Object)]; name != "" {
 			o.RoleRef.Name = name
 		}
 		named[i] = &o

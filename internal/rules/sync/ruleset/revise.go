@@ -30,7 +30,7 @@ func (r Revision) Apply(e *yamledit.Editor, list yamlfile.Path) {
 	position := r.Position(left)
 	for i := len(r.Rules); i >= 0; i-- {
 		if i < len(r.Rules) && !wanted[i].Equal(Of(r.Rules[i])) {
-			reshape(e, list, i, r.Rules[i], Regroup(wanted[i]))
+			r.reshape(e, list, i, Regroup(wanted[i]))
 		}
 		if i == position {
 			insert(e, list, i, Regroup(left))
@@ -91,7 +91,7 @@ func (r Revision) Position(added Set) int {
 	return len(r.Rules)
 }
 
-func reshape(e *yamledit.Editor, list yamlfile.Path, i int, rule rbacv1.PolicyRule, parts []rbacv1.PolicyRule) {
+func (r Revision) reshape(e *yamledit.Editor, list yamlfile.Path, i int, parts []rbacv1.PolicyRule) {
 	if len(parts) == 0 {
 		e.Remove(list.To(i))
 		return
@@ -99,13 +99,29 @@ func reshape(e *yamledit.Editor, list yamlfile.Path, i int, rule rbacv1.PolicyRu
 	slices.SortStableFunc(parts, func(a, b rbacv1.PolicyRule) int { return len(b.Resources) - len(a.Resources) })
 	for _, field := range Fields {
 		at, wanted := list.To(i, field.Key), *field.Of(&parts[0])
-		unwanted := slices.DeleteFunc(slices.Clone(*field.Of(&rule)), func(v string) bool { return slices.Contains(wanted, v) })
+		unwanted := slices.DeleteFunc(slices.Clone(*field.Of(&r.Rules[i])), func(v string) bool { return slices.Contains(wanted, v) })
+		if like := slices.IndexFunc(r.Like, func(rule rbacv1.PolicyRule) bool { return Of(rule).Equal(Of(parts[0])) }); like >= 0 {
+			addInOrder(e, at, *field.Of(&r.Like[like]))
+		}
 		e.AddStrings(at, wanted...)
 		if e.RemoveStrings(at, unwanted...); len(unwanted) > 0 {
 			e.RemoveIfEmpty(at)
 		}
 	}
 	insert(e, list, i+1, parts[1:])
+}
+
+// addInOrder completes a list that has some of the values, in their order. So an item returns to the line that it left.
+func addInOrder(e *yamledit.Editor, list yamlfile.Path, values []string) {
+	have := e.Strings(list)
+	if len(have) == 0 || !slices.Equal(have, slices.DeleteFunc(slices.Clone(values), func(v string) bool { return !slices.Contains(have, v) })) {
+		return
+	}
+	for i, value := range values {
+		if !slices.Contains(have, value) {
+			e.Insert(list, i, value)
+		}
+	}
 }
 
 func insert(e *yamledit.Editor, list yamlfile.Path, i int, rules []rbacv1.PolicyRule) {

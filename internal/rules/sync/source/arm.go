@@ -64,6 +64,10 @@ func Alike(a, b string) bool {
 	return slices.Equal(strings.FieldsFunc(a, isSpacing), strings.FieldsFunc(b, isSpacing))
 }
 
+// Related reports whether one condition spells the other out, as `and` and `or` do with their operands.
+// Of two that are not, each may hold where the other does not, whether or not a variant shows it.
+func Related(a, b string) bool { return strings.Contains(a, b) || strings.Contains(b, a) }
+
 // isEditable reports whether the arm belongs to an `if` and its actions have their lines to themselves.
 func (a *Arm) isEditable() bool { return a.Head.Keyword == "if" && a.Open.Alone && a.Close.Alone }
 

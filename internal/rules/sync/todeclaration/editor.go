@@ -10,6 +10,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
@@ -100,7 +101,8 @@ func (e Editor) ObjectCondition(p *pairing.Pair, c pairing.Mismatch) rules.Repai
 		return e.RuleCondition(p, e.Permissions(&p.Declared.Object), c)
 	}
 	kind := o.Field("kind").Origin()
-	return e.repair(whenTitle(source.Condition(e.Guards(kind))), c.Wider != nil, func(d *draft) {
+	when := source.Condition(e.Guards(kind))
+	return e.repair(whenTitle(when), c.Wider != nil || !source.Related(when, p.Declared.When), func(d *draft) {
 		if at := p.Declared.Source.When; at != nil {
 			d.setWhen(at[:len(at)-1], d.condition(e, kind))
 		}
@@ -125,7 +127,7 @@ func (e Editor) Subjects(p *pairing.Pair, extra, missing []object.ID) rules.Repa
 
 // RoleRef declares the existing role that a binding refers to. The binding keeps its name.
 func (e Editor) RoleRef(p *pairing.Pair, s pairing.Sighting) rules.Repair {
-	return e.repair("Declare the binding to "+pairing.RoleOf(s.Object).Describe(), true, func(d *draft) {
+	return e.repair("Declare the binding to "+rbac.RoleOf(s.Object).Describe(), true, func(d *draft) {
 		if from := p.Declared.Source; from.RoleRef != nil && s.RoleRef.Kind == p.Declared.RoleRef.Kind {
 			d.bind(from, s.RoleRef.Name, p.Name)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
@@ -54,7 +55,7 @@ func (e Editor) UndeclareObjects(missing []*pairing.Pair) rules.Repair {
 		for _, p := range missing {
 			from := p.Declared.Source
 			entry := from.Entry[:min(len(from.Entry), 2)]
-			role := e.Pair(pairing.RoleOf(&p.Declared.Object))
+			role := e.Pair(rbac.RoleOf(&p.Declared.Object))
 			switch {
 			case from.Lineage != "":
 				e.undeclareGrants(d, p.Declared, e.Permissions(&p.Declared.Object))
@@ -70,7 +71,7 @@ func (e Editor) UndeclareObjects(missing []*pairing.Pair) rules.Repair {
 			case len(from.Entry) > len(entry) && p.IsBinding():
 				d.Remove(from.Name)
 				d.SetAfter(from.Entry.To("bind"), false, "name")
-			case p.IsRole() && allMissing(func(other *pairing.Pair) bool { return pairing.RoleOf(&other.Declared.Object) == p.ID }):
+			case p.IsRole() && allMissing(func(other *pairing.Pair) bool { return rbac.RoleOf(&other.Declared.Object) == p.ID }):
 				d.Remove(from.Rules)
 				d.removeName(from)
 			case p.IsBinding() && slices.Contains(missing, role):
@@ -93,7 +94,7 @@ func (e Editor) KeepNames(pairs []*pairing.Pair) rules.Repair {
 	return e.repair("Declare the rendered names in `rbac.yaml`", false, func(d *draft) {
 		for _, p := range pairs {
 			from, name := p.Declared.Source, p.Former.Name
-			role := e.Pair(pairing.RoleOf(&p.Declared.Object))
+			role := e.Pair(rbac.RoleOf(&p.Declared.Object))
 			switch {
 			case from.RoleRef != nil:
 				d.bind(from, p.Declared.RoleRef.Name, name)

@@ -161,6 +161,7 @@ func (e Editor) undeclareGrants(d *draft, role *declaration.Object, missing rule
 // RuleCondition gives the entries of `resources` that grant the permissions the conditions that the template has around them.
 func (e Editor) RuleCondition(p *pairing.Pair, permissions ruleset.Set, c pairing.Mismatch) rules.Repair {
 	var whens []string
+	unrelated := false
 	repair := e.repair("Declare the template's conditions in `rbac.yaml`", c.Wider != nil, func(d *draft) {
 		for _, grant := range p.Declared.Grants {
 			written := e.Locate(p, ruleset.Of(grant.Rule).Intersection(permissions))
@@ -172,12 +173,13 @@ func (e Editor) RuleCondition(p *pairing.Pair, permissions ruleset.Set, c pairin
 				return
 			}
 			when := d.condition(e, written[0].Lines[0].Start())
-			if !source.Alike(when, e.Declaration.YAML.Text(grant.Entry.To("when"))) {
+			if old := e.Declaration.YAML.Text(grant.Entry.To("when")); !source.Alike(when, old) {
 				d.setWhen(grant.Entry, when)
-				whens = append(whens, when)
+				whens, unrelated = append(whens, when), unrelated || !source.Related(when, old)
 			}
 		}
 	})
+	repair.Widens = repair.Widens || unrelated
 	if whens = slices.Compact(whens); len(whens) == 1 && len(repair.Candidates) > 0 {
 		repair.Candidates[0].Title = whenTitle(whens[0])
 	}

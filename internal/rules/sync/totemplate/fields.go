@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
@@ -37,7 +38,7 @@ func (e Editor) Automount(p *pairing.Pair, s pairing.Sighting) rules.Repair {
 // RoleRef makes a binding refer to the declared role.
 func (e Editor) RoleRef(p *pairing.Pair, s pairing.Sighting) rules.Repair {
 	ref := p.Declared.RoleRef
-	return e.field(p, s, "roleRef", "Bind "+pairing.RoleOf(&p.Declared.Object).Describe(), true, func(editor *yamledit.Editor, at yamlfile.Path) {
+	return e.field(p, s, "roleRef", "Bind "+rbac.RoleOf(&p.Declared.Object).Describe(), true, func(editor *yamledit.Editor, at yamlfile.Path) {
 		if s.RoleRef.Kind != ref.Kind {
 			editor.Set(at.To("kind"), ref.Kind)
 		}

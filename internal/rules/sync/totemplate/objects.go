@@ -6,6 +6,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
@@ -91,6 +92,9 @@ func (e Editor) Rename(pairs []*pairing.Pair) rules.Repair {
 	names, changes := map[object.ID]string{}, scopes(pairs)
 	var olds []*pairing.Pair
 	for _, p := range pairs {
+		if role := e.Pair(rbac.RoleOf(&p.Declared.Object)); role != nil && len(role.Sightings) == 0 && role.Former == nil {
+			return rules.Repair{} // the binding would leave a role that renders for one that does not
+		}
 		names[p.Former.ID], olds = p.Name, append(olds, p.Former)
 	}
 	var edits []object.Edit
@@ -99,7 +103,7 @@ func (e Editor) Rename(pairs []*pairing.Pair) rules.Repair {
 			continue
 		}
 		o := p.Sightings[0].Object
-		name, role := names[o.ID], names[pairing.RoleOf(o)]
+		name, role := names[o.ID], names[rbac.RoleOf(o)]
 		if name == "" && role == "" {
 			continue
 		}

@@ -79,6 +79,7 @@ func (e Editor) GuardRules(p *pairing.Pair, permissions ruleset.Set, when string
 		return e.withRewrites(plan, p)
 	}
 	o := written[0].Object
+	plan.Widens = plan.Widens || !source.Related(when, source.Condition(e.InnerGuards(o, written[0].Lines[0].Start())))
 	kind := o.Field("kind").Origin()
 	guarding := source.Guarding{
 		File: e.Sources.File(kind.File), When: when, OnlyWider: c.Narrower == nil,
@@ -111,6 +112,7 @@ func (e Editor) GuardRules(p *pairing.Pair, permissions ruleset.Set, when string
 func (e Editor) GuardObjects(pairs []*pairing.Pair, c pairing.Mismatch) rules.Repair {
 	plan, first := newPlan(c.Narrower != nil), pairs[0]
 	guarding := source.Guarding{File: e.Sources.File(first.File), When: first.Declared.When, OnlyWider: c.Narrower == nil, Keep: e.IsGate}
+	plan.Widens = plan.Widens || !source.Related(guarding.When, source.Condition(e.Guards(first.Sightings[0].Field("kind").Origin())))
 	affected := map[*pairing.Pair]bool{}
 	for _, p := range e.declaredIn(first.File) {
 		spans := e.Documents(p)

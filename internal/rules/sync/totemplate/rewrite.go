@@ -9,6 +9,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
@@ -122,7 +123,7 @@ func (e Editor) gains(p *pairing.Pair) bool {
 	for _, s := range p.Sightings {
 		_, lacking := pairing.CompareSubjects(s.Object, declared)
 		if !e.Permissions(s.Object).IsSuperset(e.Permissions(declared)) && e.lacksPermissions(p) ||
-			len(lacking) > 0 || pairing.RoleOf(s.Object) != pairing.RoleOf(declared) || (p.Kind == object.ServiceAccount && *declared.Automount && !pairing.Mounts(s.Object)) {
+			len(lacking) > 0 || rbac.RoleOf(s.Object) != rbac.RoleOf(declared) || (p.Kind == object.ServiceAccount && *declared.Automount && !pairing.Mounts(s.Object)) {
 			return true
 		}
 	}
