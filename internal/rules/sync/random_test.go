@@ -16,21 +16,23 @@ import (
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
-// A change rewrites a part of a template. It returns "" where it does not apply.
+// A change rewrites a part of a file. It returns "" where it does not apply.
 type change struct {
 	name  string
 	found string // the rule that must report it; empty if it leaves the render alone
 	apply func(*rapid.T, string) string
 }
 
-// Patterns for the canonical text.
+// Patterns for the canonical text, and for the example's rbac.yaml.
 var (
-	verbList   = regexp.MustCompile(`(?m)^  verbs:\n((?:  - .*\n)+)`)
-	wholeRule  = regexp.MustCompile(`(?m)^- (?:apiGroups|nonResourceURLs):\n(?:  .*\n)+`)
-	ruleList   = regexp.MustCompile(`(?m)^rules:\n((?:[- ] .*\n)+)\z`)
-	guarded    = regexp.MustCompile(`(?m)^\{\{- if (.*) \}\}\n((?:[- ] .*\n)+)\{\{- end \}\}\n`)
-	subjects   = regexp.MustCompile(`(?m)^subjects:\n`)
-	labelsCall = regexp.MustCompile(`\(list \.(?: \(dict (.*)\))?\) \|`)
+	verbList      = regexp.MustCompile(`(?m)^  verbs:\n((?:  - .*\n)+)`)
+	wholeRule     = regexp.MustCompile(`(?m)^- (?:apiGroups|nonResourceURLs):\n(?:  .*\n)+`)
+	ruleList      = regexp.MustCompile(`(?m)^rules:\n((?:[- ] .*\n)+)\z`)
+	guarded       = regexp.MustCompile(`(?m)^\{\{- if (.*) \}\}\n((?:[- ] .*\n)+)\{\{- end \}\}\n`)
+	subjects      = regexp.MustCompile(`(?m)^subjects:\n`)
+	declaredVerbs = regexp.MustCompile(`((?:verbs|viewer|manager|User|Editor): \[)([a-z, ]+)\]`)
+	declaredWhen  = regexp.MustCompile(`(  when: )(.*)`)
+	labelsCall    = regexp.MustCompile(`\(list \.(?: \(dict (.*)\))?\) \|`)
 )
 
 // at rewrites one match of a pattern, drawn at random. edit gets its groups, and returns "" to decline.
@@ -72,6 +74,14 @@ var changes = []change{
 	})},
 	{"add a subject", "sync/subject", at(subjects, func(_ *rapid.T, m []string) string { return m[0] + "- {kind: Group, name: guests}\n" })},
 	{"add a label", "sync/", at(labelsCall, func(_ *rapid.T, m []string) string { return `(list . (dict "tier" "1" ` + m[1] + ")) |" })},
+	{"declare a verb", "sync/missing-permission", at(declaredVerbs, func(_ *rapid.T, m []string) string {
+		return map[bool]string{false: m[1] + "deletecollection, " + m[2] + "]"}[strings.Contains(m[2], "deletecollection")]
+	})},
+	{"undeclare a verb", "sync/extra-permission", at(declaredVerbs, func(_ *rapid.T, m []string) string {
+		_, rest, several := strings.Cut(m[2], ", ")
+		return map[bool]string{true: m[1] + rest + "]"}[several]
+	})},
+	{"declare another condition", "sync/condition", at(declaredWhen, func(_ *rapid.T, m []string) string { return m[1] + "not (" + m[2] + ")" })},
 
 	{"reorder verbs", "", at(verbList, func(t *rapid.T, m []string) string {
 		return "  verbs:\n" + strings.Join(rapid.Permutation(lines(m[1])).Draw(t, "verbs"), "")
@@ -100,7 +110,7 @@ var changes = []change{
 	})},
 }
 
-// TestRandomChanges makes one change to a template of a clean module, then some that alter its form only.
+// TestRandomChanges makes one change to a clean module, then some that alter its form only.
 func TestRandomChanges(t *testing.T) {
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.nofailfile": "true"} {
 		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
@@ -113,7 +123,7 @@ func TestRandomChanges(t *testing.T) {
 	for i := range files {
 		files[i] = strings.TrimPrefix(files[i], examples+"/widgets/")
 	}
-	files = append(files, "templates/user-authz-cluster-roles.yaml", "templates/rbac-for-us.yaml", "templates/rbac-to-us.yaml", "templates/painter/rbac-for-us.yaml")
+	files = append(files, "rbac.yaml", "templates/user-authz-cluster-roles.yaml", "templates/rbac-for-us.yaml", "templates/rbac-to-us.yaml", "templates/painter/rbac-for-us.yaml")
 	root := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		dir := filepath.Join(root, "widgets")

@@ -64,7 +64,7 @@ func New(side *rules.Side, excluded func(object.ID) bool) *Module {
 	for _, template := range side.Declaration.Templates {
 		for _, declared := range m.underRenderedNames(template.Objects) {
 			p := m.pair(declared.ID)
-			p.Declared, p.File, p.Excluded = declared, template.Path, excluded(p.ID)
+			p.Declared, p.File, p.Excluded = declared, m.Sources.Follow(template.Path), excluded(p.ID)
 			if !p.Excluded {
 				m.view(p, rendered)
 				m.Declared = append(m.Declared, p)

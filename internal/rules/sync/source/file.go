@@ -52,6 +52,17 @@ func (s *Set) File(path string) *File {
 	return f
 }
 
+// Follow returns the path that origins give a template: if it is reached through a link, that of the target.
+func (s *Set) Follow(path string) string {
+	if tree, ok := s.tree.(interface{ Resolve(string) (string, error) }); ok {
+		if target, err := tree.Resolve(path); err == nil && target != path {
+			s.File(target).Link = true
+			return target
+		}
+	}
+	return path
+}
+
 // Line returns the text of line n, or "" if there is none.
 func (f *File) Line(n int) string {
 	if n < 1 || n > len(f.Lines) {

@@ -29,7 +29,7 @@ func (e Editor) withheld(f *source.File) string {
 	_, oldScheme := e.OldScheme(f.Path)
 	switch {
 	case f.Link:
-		return because("symlink", "it is a symbolic link. Edit the target.")
+		return because("symlink", "the module has it through a symbolic link. Edit the target by hand.")
 	case f.Unreadable || slices.ContainsFunc(e.Renders, func(r *object.Render) bool { return r.Failed(f.Path) }):
 		return because("unreadable", "it cannot be read, or does not render. Repair that first.")
 	case !slices.ContainsFunc(pairs, func(p *pairing.Pair) bool { return p.Declared != nil && p.File == f.Path }):
