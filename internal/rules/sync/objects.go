@@ -81,8 +81,7 @@ func (c *checker) missingObject(p *pairing.Pair, together []*pairing.Pair) {
 		old := p.Former.Sightings[0]
 		f.At, f.Witness = old.Field("metadata", "name").Span(), old.Render.Variant
 		f.Related = append(f.Related, c.surroundings(old.Object, f.At.Start())...)
-		f.Message = fmt.Sprintf("%s, which %s declares, renders under the name %s. Rename it%s.", p.Describe(), line(p.Declared.At), object.Quote(old.Name),
-			map[bool]string{true: ", or declare that name"}[p.Declared.Source.Name != nil])
+		f.Message = fmt.Sprintf("%s, which %s declares, renders under the name %s. Give it the declared name.", p.Describe(), line(p.Declared.At), object.Quote(old.Name))
 		c.report(p.File, f,
 			func() rules.Repair { return c.templates.Rename(together) },
 			func() rules.Repair { return c.entries.KeepNames(together) })

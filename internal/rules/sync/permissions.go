@@ -133,15 +133,15 @@ func (c *checker) missingPermissions(p *pairing.Pair) {
 		}
 		o := first.view.Object
 		at, rule := c.placeFor(p, o, missing, first.When)
-		says := line(first.At) + " declares"
+		says, alternative := line(first.At)+" declares", ", or remove it from `rbac.yaml`"
 		if first.Path == nil {
-			says = "every module's system capability has"
+			says, alternative = "`rbac.yaml` implies for every module with a subsystem", ""
 		}
 		c.report(p.File, rules.Finding{
 			Rule: MissingPermission, Key: c.permissionKey(MissingPermission, p, missing), Facts: permissionFacts(p, missing, ""),
 			At: at, Related: slices.Concat(declared, []object.Span{rule}, c.surroundings(o, at.Start())), Witness: first.view.Render.Variant,
 			Message: fmt.Sprintf("%s does not grant %s%s, which %s. Add it to the template%s.",
-				p.Describe(), ruleset.Describe(missing), unlessDefault(first.view.Render), says, map[bool]string{true: ", or remove it from `rbac.yaml`"}[first.Path != nil]),
+				p.Describe(), ruleset.Describe(missing), unlessDefault(first.view.Render), says, alternative),
 		},
 			func() rules.Repair { return c.templates.Grant(p, first.view.Sighting, missing, first.When) },
 			func() rules.Repair { return c.entries.Undeclare(p, first.view.Sighting, missing) })

@@ -112,7 +112,7 @@ var changes = []change{
 
 // TestRandomChanges makes one change to a clean module, then some that alter its form only.
 func TestRandomChanges(t *testing.T) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.nofailfile": "true", "rapid.shrinktime": "5s"} {
 		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
 			if err := f.Value.Set(value); err != nil {
 				t.Fatal(err)
@@ -145,6 +145,9 @@ func TestRandomChanges(t *testing.T) {
 				drifted = file
 				break
 			}
+		}
+		if drifted == "" {
+			t.Skip("the change declined in every file")
 		}
 		harmless := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.found != "" })
 		for _, c := range rapid.SliceOfN(rapid.SampledFrom(harmless), 0, 3).Draw(t, "restyling") {

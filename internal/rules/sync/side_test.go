@@ -100,7 +100,7 @@ func TestWhyAFileIsNotRewritten(t *testing.T) {
 		if len(findings) == 0 {
 			t.Fatalf("%s: no finding", c.want)
 		}
-		noFix, got := findings[len(findings)-1].NoFix, ""
+		noFix, got := findings[0].NoFix, ""
 		if m := regexp.MustCompile("\\(`(.*?)`\\)").FindStringSubmatch(noFix); m != nil {
 			got = m[1]
 		}
