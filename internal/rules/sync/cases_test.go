@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 var update = flag.Bool("update", false, "write what each case finds into its `want`")
@@ -111,5 +113,25 @@ func TestFilesSavedOnWindowsGiveTheSameFindingsAndFixes(t *testing.T) {
 			t.Error(name, diff)
 		}
 		m.checkFixes(findings)
+	}
+}
+
+// A comment goes to whichever of these lines the pull request changed.
+func TestAFindingNamesTheLinesOfBothSidesAndItsWitness(t *testing.T) {
+	archive, err := txtar.ParseFile("testdata/rule-condition-dropped.txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := arrange(t, archive).lint()[0]
+	want := []object.Span{
+		{File: "rbac.yaml", Line: 25, EndLine: 25},
+		{File: "rbac.yaml", Line: 23, EndLine: 29},
+		{File: "templates/rbacv2/use/view.yaml", Line: 1, EndLine: 27},
+	}
+	if diff := cmp.Diff(want, f.Related); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff(map[string]any{"widgets": map[string]any{"drafts": false}}, f.Witness.Values); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -120,11 +120,11 @@ func (c *checker) ruleConditions(p *pairing.Pair) {
 		return filter(p.Declared.Grants, func(g declaration.Grant) bool { return ruleset.Of(g.Rule).HasAny(permissions...) })
 	}
 	for _, group := range groupBy(slices.SortedFunc(maps.Keys(mismatches), object.Permission.Compare), func(q object.Permission) string {
-		key := fmt.Sprint(grantsOf(q)[0].When, directions(mismatches[q]))
+		key := append(directions(mismatches[q]), grantsOf(q)[0].When)
 		for _, w := range c.Locate(p, ruleset.Set{}.Insert(q)) {
-			key += source.Condition(c.Guards(w.Lines[0].Start()))
+			key = append(key, source.Condition(c.Guards(w.Lines[0].Start())))
 		}
-		return key
+		return fmt.Sprintf("%q", key)
 	}) {
 		c.ruleCondition(p, ruleset.Set{}.Insert(group...), grantsOf(group...), mismatches[group[0]])
 	}

@@ -66,7 +66,8 @@ func noDeclaration(side *rules.Side) []rules.Finding {
 		return nil
 	}
 	return []rules.Finding{{
-		Rule: NoDeclaration, Key: "rbac.yaml", At: first.Field("kind").Span(), Witness: first.Render.Variant,
+		Rule: NoDeclaration, Key: "rbac.yaml", NoFix: "What the module should grant is for its authors to declare.",
+		At: first.Field("kind").Span(), Witness: first.Render.Variant,
 		Message: fmt.Sprintf("Module %s renders %s and has no `rbac.yaml`, so nothing says what it should grant. Add one beside `module.yaml`.",
 			object.Quote(side.Unit.Name), object.Count(len(ids), "RBAC object")),
 	}}

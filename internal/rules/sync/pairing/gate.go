@@ -57,9 +57,11 @@ func (m *Module) IsGate(arm *source.Arm) bool {
 		})
 }
 
-// Guards returns the arms around a line, but for the gate; the outermost first.
+// Guards returns the conditions around a line, but for the gate; the outermost first.
 func (m *Module) Guards(line object.Origin) []*source.Arm {
-	return slices.DeleteFunc(m.Sources.File(line.File).Around(line.Line), m.IsGate)
+	return slices.DeleteFunc(m.Sources.File(line.File).Around(line.Line), func(arm *source.Arm) bool {
+		return arm.Head.Keyword == "define" || arm.Head.Keyword == "block" || m.IsGate(arm)
+	})
 }
 
 // InnerGuards returns the arms around a line of an object that do not guard the whole object.

@@ -45,8 +45,7 @@ func (r Revision) Plan() (wanted []Set, left Set) {
 		wanted = append(wanted, Of(rule).Difference(r.Remove))
 	}
 	extend := func(i int, more Set) {
-		fits := len(wanted[i]) > 0 || len(Of(r.Rules[i])) > 0
-		if fits && (r.MayExtend == nil || r.MayExtend(i)) && left.IsSuperset(more) && len(Regroup(wanted[i].Union(more))) == 1 {
+		if (r.MayExtend == nil || r.MayExtend(i)) && left.IsSuperset(more) && len(Regroup(wanted[i].Union(more))) == 1 {
 			wanted[i], left = wanted[i].Union(more), left.Difference(more)
 		}
 	}

@@ -118,7 +118,7 @@ func setInDict(call, key string, value *string) string {
 	var before, after strings.Builder
 	for _, pair := range dictPair.FindAllStringSubmatch(written, -1) {
 		switch other, _ := strconv.Unquote(pair[1]); {
-		case other == key && after.Len() > 0 && value != nil:
+		case other == key && value != nil: // it keeps its place
 			before.WriteString(after.String())
 			after.Reset()
 		case other == key:

@@ -13,6 +13,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
 	"github.com/rbacbot/rbacbot/internal/yamledit"
 )
@@ -122,12 +123,12 @@ func (e Editor) gains(p *pairing.Pair) bool {
 	declared := &p.Declared.Object
 	for _, s := range p.Sightings {
 		_, lacking := pairing.CompareSubjects(s.Object, declared)
-		if !e.Permissions(s.Object).IsSuperset(e.Permissions(declared)) && e.lacksPermissions(p) ||
-			len(lacking) > 0 || rbac.RoleOf(s.Object) != rbac.RoleOf(declared) || (p.Kind == object.ServiceAccount && *declared.Automount && !pairing.Mounts(s.Object)) {
+		startsMounting := p.Kind == object.ServiceAccount && *declared.Automount && !pairing.Mounts(s.Object)
+		if len(lacking) > 0 || startsMounting || rbac.RoleOf(s.Object) != rbac.RoleOf(declared) {
 			return true
 		}
 	}
-	return len(p.Sightings) == 0 || p.Mismatch().Narrower != nil || slices.ContainsFunc(p.Differences(), pairing.Difference.DeclaresMore)
+	return len(p.Sightings) == 0 || p.Mismatch().Narrower != nil || e.lacksPermissions(p) || slices.ContainsFunc(p.Differences(), pairing.Difference.DeclaresMore)
 }
 
 func (e Editor) lacksPermissions(p *pairing.Pair) bool {
@@ -136,7 +137,8 @@ func (e Editor) lacksPermissions(p *pairing.Pair) bool {
 			return true
 		}
 	}
-	return !e.Granted(p).IsSuperset(e.Permissions(&p.Declared.Object))
+	granted := e.Granted(p)
+	return slices.ContainsFunc(e.Permissions(&p.Declared.Object).UnsortedList(), func(q object.Permission) bool { return !ruleset.Serves(granted, q) })
 }
 
 func (e Editor) declaredIn(file string) []*pairing.Pair {
