@@ -1,4 +1,4 @@
-// Package config reads .rbacbot.yaml.
+// Package config reads .rbacbot.yaml, and the `rbac` blocks of .dmtlint.yaml.
 package config
 
 import (
@@ -23,6 +23,8 @@ type Config struct {
 	Exclude   []string                `yaml:"exclude"` // globs
 	Units     []Unit                  `yaml:"units"`
 	Approvers []string                `yaml:"approvers"` // GitHub logins, without "@"
+
+	Exclusions Exclusions // from .dmtlint.yaml; set by ForModule
 
 	name string
 	file *yamlfile.File

@@ -2,6 +2,7 @@ package declaration
 
 import (
 	"cmp"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -17,7 +18,7 @@ type compiler struct {
 	files map[string][]*Object // by path under templates/
 }
 
-func (d *Declaration) compile() []Template {
+func (d *Declaration) compile(files fs.FS) []Template {
 	c := &compiler{Declaration: d, files: map[string][]*Object{}}
 	c.capabilities(NamespaceLineage, "use")
 	c.capabilities(SystemLineage, "manage")
@@ -33,7 +34,7 @@ func (d *Declaration) compile() []Template {
 	}
 	var templates []Template
 	for _, file := range sortedKeys(c.files) {
-		templates = append(templates, Template{Path: d.module.File(path.Join("templates", file)), Objects: c.files[file]})
+		templates = append(templates, Template{Path: d.module.Locate(files, path.Join("templates", file)), Objects: c.files[file]})
 	}
 	return templates
 }

@@ -63,15 +63,19 @@ func userRole(name string, grants []Grant) Object {
 
 var wordStart = regexp.MustCompile(`\B[A-Z]`)
 
+// LegacyRoleName returns the name of a module's role for an access level.
+func LegacyRoleName(module, level string) string {
+	return "d8:user-authz:" + module + ":" + strings.ToLower(wordStart.ReplaceAllString(level, "-$0"))
+}
+
 func (c *compiler) legacyRoles() {
 	grants := c.resourceGrants(LegacyLineage)
 	for _, level := range LegacyLineage.Levels() {
 		if len(grants[level]) == 0 {
 			continue
 		}
-		segment := strings.ToLower(wordStart.ReplaceAllString(level, "-$0"))
 		source := Source{Entry: grants[level][0].Entry, Lineage: LegacyLineage, Key: level}
-		role := userRole("d8:user-authz:"+c.module.Name+":"+segment, grants[level])
+		role := userRole(LegacyRoleName(c.module.Name, level), grants[level])
 		role.Class, role.Source = LegacyRole, source
 		role.Annotations = map[string]string{AccessLevelAnnotation: level}
 		c.add("user-authz-cluster-roles.yaml", role)
@@ -124,19 +128,24 @@ func (c *compiler) capability(lineage Lineage, key string, grants []Grant) Objec
 		role.Labels[EdgeLabel(collector)] = cmp.Or(entry.Level, key)
 	}
 
-	texts, fixed := fixedTexts(module)[name]
+	texts, fixed := FixedTexts(module)[name]
 	if !fixed {
 		texts, role.Source.Texts = entry, at
 	}
-	role.Annotations = map[string]string{
-		TextAnnotation("en", "title"): texts.Title.EN, TextAnnotation("en", "description"): texts.Description.EN,
-		TextAnnotation("ru", "title"): texts.Title.RU, TextAnnotation("ru", "description"): texts.Description.RU,
-	}
+	role.Annotations = texts.Annotations()
 	return role
 }
 
-// fixedTexts are dictated by the format.
-func fixedTexts(m string) map[string]CapabilityEntry {
+// Annotations returns the four localized texts.
+func (e CapabilityEntry) Annotations() map[string]string {
+	return map[string]string{
+		TextAnnotation("en", "title"): e.Title.EN, TextAnnotation("en", "description"): e.Description.EN,
+		TextAnnotation("ru", "title"): e.Title.RU, TextAnnotation("ru", "description"): e.Description.RU,
+	}
+}
+
+// FixedTexts returns the texts that the format dictates for a module, by "<lineage>.<action>".
+func FixedTexts(m string) map[string]CapabilityEntry {
 	title := func(en, ru string) Text { return Text{"Module " + m + ": " + en, "Модуль " + m + ": " + ru} }
 	return map[string]CapabilityEntry{
 		"namespace.view": {

@@ -147,7 +147,7 @@ func (b batch) boundRole(prefix string, bound BoundRole) {
 	if own := strings.TrimPrefix(bound.Name, "d8:"); strings.HasPrefix(own, prefix) && own != prefix {
 		name = own
 	}
-	if !isPlatformNamespace(bound.Namespace) {
+	if !IsPlatformNamespace(bound.Namespace) {
 		name = "d8:" + name
 	}
 	binding := b.binding(roleID(bound.Namespace, bound.Name), name, "bindingName")

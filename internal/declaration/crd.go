@@ -57,24 +57,37 @@ func (c CRDs) Plurals(group string) []string {
 	return plurals
 }
 
-// FindCRDs reads the module's own crds/, at any depth. It reads the tree and not
+// FindCRDs reads the module's own crds/ in every edition, at any depth. It reads the tree and not
 // the chart, because .helmignore usually hides that folder.
 func FindCRDs(files fs.FS, module unit.Unit) CRDs {
 	var crds CRDs
-	root := module.File("crds")
-	// The callback keeps every error, so the walk has none.
-	_ = fs.WalkDir(files, root, func(file string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && mayHoldCRDs(entry.Name()) {
-			err = crds.readFile(files, file)
-		}
-		if err != nil && (file != root || !errors.Is(err, fs.ErrNotExist)) {
-			crds.Unreadable = append(crds.Unreadable, Unreadable{object.Origin{File: file, Line: 1}, readFailure(err)})
-		}
-		return nil
-	})
+	for _, edition := range module.Folders() {
+		crds.readFolder(files, path.Join(edition, "crds"))
+	}
 	slices.SortStableFunc(crds.List, func(a, b CRD) int { return cmp.Compare(a.Key(), b.Key()) })
 	crds.List = slices.CompactFunc(crds.List, func(a, b CRD) bool { return a.Key() == b.Key() })
 	return crds
+}
+
+// ModuleCRDs returns the module's CRDs, whether it has a declaration or not.
+func (d *Declaration) ModuleCRDs(files fs.FS) CRDs {
+	if d.File != nil {
+		return d.CRDs
+	}
+	return FindCRDs(files, d.module)
+}
+
+func (c *CRDs) readFolder(files fs.FS, root string) {
+	// The callback keeps every error, so the walk has none.
+	_ = fs.WalkDir(files, root, func(file string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && mayHoldCRDs(entry.Name()) {
+			err = c.readFile(files, file)
+		}
+		if err != nil && (file != root || !errors.Is(err, fs.ErrNotExist)) {
+			c.Unreadable = append(c.Unreadable, Unreadable{object.Origin{File: file, Line: 1}, readFailure(err)})
+		}
+		return nil
+	})
 }
 
 // mayHoldCRDs passes over translations and test cases.

@@ -16,6 +16,13 @@ import (
 // Load reads the declaration of a module. Whatever is wrong with it is among its Problems.
 func Load(files fs.FS, module unit.Unit) *Declaration {
 	d := &Declaration{Path: module.File(FileName), module: module}
+	stray := false // one file declares all editions
+	if module.OverlayOf != "" {
+		_, err := fs.Lstat(files, d.Path)
+		if stray = err == nil; !stray {
+			d.Path = path.Join(module.OverlayOf, FileName)
+		}
+	}
 	text, err := fs.ReadFile(files, d.Path)
 	if errors.Is(err, fs.ErrNotExist) {
 		// A link to nowhere is a declaration that cannot be read.
@@ -25,7 +32,7 @@ func Load(files fs.FS, module unit.Unit) *Declaration {
 	}
 	d.Exists, d.Text = true, string(text)
 	switch {
-	case module.OverlayOf != "":
+	case stray:
 		d.stop(InOverlay, d.Path, 1, "`rbac.yaml` lies in an edition overlay, where nothing reads it; one file declares all editions, so move its entries to "+
 			object.Quote(path.Join(module.OverlayOf, FileName)))
 	case err != nil:
@@ -38,8 +45,8 @@ func Load(files fs.FS, module unit.Unit) *Declaration {
 			d.Subsystems = module.Subsystems
 		}
 		d.Subsystems = slices.Compact(slices.Sorted(slices.Values(d.Subsystems)))
-		if d.moduleIsKnown() {
-			d.validateAndCompile()
+		if d.moduleIsKnown(files) {
+			d.validateAndCompile(files)
 		}
 	}
 	return d
@@ -81,8 +88,8 @@ func (d *Declaration) parse() bool {
 	return d.File != nil
 }
 
-func (d *Declaration) moduleIsKnown() bool {
-	switch file := d.module.File("module.yaml"); {
+func (d *Declaration) moduleIsKnown(files fs.FS) bool {
+	switch file := d.module.Locate(files, "module.yaml"); {
 	case d.module.Problem != "":
 		d.stop(BadModuleYAML, file, d.module.ProblemLine, "`rbac.yaml` cannot be checked until `module.yaml` is corrected: "+d.module.Problem)
 	case d.module.Name == "":
@@ -93,11 +100,11 @@ func (d *Declaration) moduleIsKnown() bool {
 	return len(d.Problems) == 0
 }
 
-func (d *Declaration) validateAndCompile() {
+func (d *Declaration) validateAndCompile(files fs.FS) {
 	v := &validator{Declaration: d, keys: map[string]int{}, templated: map[string]bool{}}
 	v.file()
 	if d.Usable() {
-		templates := d.compile()
+		templates := d.compile(files)
 		if v.againstModule(templates); d.Usable() {
 			d.Templates = templates
 		}
@@ -107,7 +114,7 @@ func (d *Declaration) validateAndCompile() {
 
 // chartName returns the name in Chart.yaml. Without one, the platform names the chart after the module.
 func chartName(files fs.FS, module unit.Unit) string {
-	data, _ := fs.ReadFile(files, module.File("Chart.yaml"))
+	data, _ := fs.ReadFile(files, module.Locate(files, "Chart.yaml"))
 	chart, err := yamlfile.Parse(data)
 	if err != nil {
 		return module.Name

@@ -2,6 +2,7 @@ package declaration
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 )
 
@@ -19,6 +20,16 @@ const (
 
 // EdgeLabel returns the label by which the roles of a lineage or subsystem collect a capability.
 func EdgeLabel(lineage string) string { return LabelPrefix + "aggregate-to-" + lineage + "-as" }
+
+var edgeLabel = regexp.MustCompile(`^rbac\.deckhouse\.io/aggregate-to-([a-z0-9-]+)-as$`)
+
+// EdgeLineage is the inverse of EdgeLabel.
+func EdgeLineage(label string) (lineage string, isEdge bool) {
+	if match := edgeLabel.FindStringSubmatch(label); match != nil {
+		return match[1], true
+	}
+	return "", false
+}
 
 // TextAnnotation returns the annotation of a localized text; field is "title" or "description".
 func TextAnnotation(language, field string) string { return language + ".meta.deckhouse.io/" + field }
@@ -72,8 +83,8 @@ var PlatformSubsystems = []string{"cluster", "delivery", "iam", "managed-service
 // RetiredSubsystems gives the successor of each former subsystem.
 var RetiredSubsystems = map[string]string{"deckhouse": "cluster", "infrastructure": "cluster", "kubernetes": "cluster", "networking": "network"}
 
-// isPlatformNamespace reports whether several modules share the namespace.
-func isPlatformNamespace(namespace string) bool {
+// IsPlatformNamespace reports whether several modules share the namespace.
+func IsPlatformNamespace(namespace string) bool {
 	switch namespace {
 	case "d8-system", "d8-monitoring", "d8-admission-policy-engine", "d8-operator-trivy", "d8-log-shipper", "d8-local-path-provisioner":
 		return true

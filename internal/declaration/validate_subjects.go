@@ -75,7 +75,7 @@ func (v *validator) accountPlace(at yamlfile.Path, a Account) {
 	case namespace == "default" || namespace == "kube-system":
 		v.refuse(at.To("path"), "cannot be used in the namespace %s, where the platform names such accounts in a way that the format lacks; remove `path`, or keep the account out of `rbac.yaml`", namespace)
 	case a.Name == plain:
-	case !isPlatformNamespace(namespace):
+	case !IsPlatformNamespace(namespace):
 		v.refuse(at.To("name"), "is %s, but an account is named after its `path`; name it %s", a.Name, plain)
 	case a.Name != prefixed:
 		v.refuse(at.To("name"), "is %s, but an account is named after its `path`; name it %s or %s", a.Name, plain, prefixed)

@@ -85,7 +85,7 @@ func (s *Session) Load(files *tree.Tree, u unit.Unit, options Options) (*Chart, 
 
 func (c *Chart) collect() error {
 	collector := collector{session: c.session, files: c.files, origins: map[*chart.File]chartFile{}}
-	files, err := collector.folder(c.Unit.Path)
+	files, err := collector.layers(c.Unit.Layers())
 	if err != nil {
 		return err
 	}

@@ -53,19 +53,20 @@ func ValuesKey(module string) string {
 	return untitle(camelcase(strings.ReplaceAll(module, "-", "_")))
 }
 
-// moduleSchema returns the schema of a module's whole .Values.
-func moduleSchema(files *tree.Tree, module unit.Unit) (*Schema, error) {
+// moduleSchema returns the schema of a module's whole .Values, given the file that describes its own part.
+func moduleSchema(files *tree.Tree, module unit.Unit, valuesSchema string) (*Schema, error) {
 	read := func(name string) (*Schema, error) {
-		data, err := files.ReadFile(module.File(name))
+		file := module.Locate(files, name)
+		data, err := files.ReadFile(file)
 		if errors.Is(err, fs.ErrNotExist) {
 			return &Schema{Extend: &struct{}{}}, nil
 		}
 		if err != nil {
-			return nil, fileError(module.File(name), "it cannot be read: "+err.Error())
+			return nil, fileError(file, "it cannot be read: "+err.Error())
 		}
-		return parseSchema(module.File(name), data)
+		return parseSchema(file, data)
 	}
-	own, err := read("openapi/values.yaml")
+	own, err := read(valuesSchema)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ func (c *Chart) isModule() bool { return c.Unit.Kind == unit.Module }
 func (c *Chart) coalesce() error {
 	if c.isModule() {
 		var err error
-		if c.schema, err = moduleSchema(c.files, c.Unit); err != nil {
+		if c.schema, err = moduleSchema(c.files, c.Unit, "openapi/values.yaml"); err != nil {
 			return err
 		}
 		c.MadeUp = c.schema.WithDefaults(nil)

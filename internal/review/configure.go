@@ -30,7 +30,10 @@ func (w *workspace) configure(options Options) (err error) {
 			}
 		}
 	}
-	w.namespace = options.Namespace
+	if err := w.checkLinterFiles(); err != nil {
+		return err
+	}
+	w.namespace, w.configFromBase = options.Namespace, options.ConfigFromBase
 	w.settings, err = givenValues(options)
 	return err
 }

@@ -76,7 +76,7 @@ func breaksDeclaration(f rules.Finding, pass *rules.Pass) bool {
 
 func (r *unitReview) describe(f rules.Finding, isNew bool) report.Finding {
 	unitPath := r.pair.current().Path
-	fingerprint := sha256.Sum256([]byte(f.Rule.ID + "\x00" + unitPath + "\x00" + f.Key))
+	fingerprint := sha256.Sum256([]byte(f.Rule.ID + "\x00" + ownerOf(r.pair.current(), f.At.File) + "\x00" + f.Key))
 	shown := report.Finding{
 		Rule: f.Rule.ID, Level: f.Level, New: isNew, Fingerprint: hex.EncodeToString(fingerprint[:12]),
 		Message: f.Message, Unit: unitPath, Span: f.At, InBase: f.InBase, Related: f.Related,

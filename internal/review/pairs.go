@@ -63,7 +63,7 @@ func (w *workspace) affects(files *tree.Tree, dir string) bool {
 			return true
 		}
 	}
-	return unit.Affected(files, dir, w.diff.Files)
+	return unit.Affected(files, dir, w.diff.Files) || w.touchesLinter(files, dir)
 }
 
 // joinMoves pairs a unit that is gone with a new one of its kind and name: its folder was moved.

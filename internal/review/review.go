@@ -28,7 +28,8 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 		return nil, err
 	}
 	r := &report.Report{Schema: report.Schema, Base: w.baseID, Head: w.headID}
-	for _, p := range w.pairs() {
+	pairs := w.pairs()
+	for _, p := range pairs {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -37,6 +38,7 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 		r.Changes = append(r.Changes, result.Changes...)
 		r.Findings = append(r.Findings, result.Findings...)
 	}
+	dropRepeats(r, pairs)
 	slices.SortStableFunc(r.Findings, func(a, b report.Finding) int {
 		return cmp.Or(cmp.Compare(a.Unit, b.Unit), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Rule, b.Rule))
 	})

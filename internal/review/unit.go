@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/matrix"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
@@ -25,6 +26,7 @@ type unitResult struct {
 // unitReview is the review of one unit.
 type unitReview struct {
 	*workspace
+	config    *config.Config // the workspace's, completed for this unit
 	pair      pair
 	session   *render.Session
 	workloads bool
@@ -53,7 +55,7 @@ func (w *workspace) reviewUnit(p pair) unitResult {
 
 // newUnitReview loads both sides and renders them in every variant.
 func (w *workspace) newUnitReview(p pair) *unitReview {
-	r := &unitReview{workspace: w, pair: p, session: render.NewSession()}
+	r := &unitReview{workspace: w, config: w.configOf(p), pair: p, session: render.NewSession()}
 	r.workloads = p.Base != nil && p.Head != nil && w.mayMoveWorkload(p.Head.Path)
 	if p.Base != nil {
 		r.before = r.load(w.base, *p.Base, false)

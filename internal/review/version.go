@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/matrix"
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -21,6 +22,7 @@ type version struct {
 	files       *tree.Tree
 	unit        unit.Unit
 	declaration *declaration.Declaration
+	exclusions  config.Exclusions
 
 	chart      *render.Chart // nil if it did not load
 	unloadable *object.Failure
@@ -30,7 +32,7 @@ type version struct {
 
 // load reads one version. What keeps it from loading is part of the result.
 func (r *unitReview) load(files *tree.Tree, u unit.Unit, whole bool) *version {
-	v := &version{files: files, unit: u}
+	v := &version{files: files, unit: u, exclusions: r.config.Exclusions}
 	deployed := r.config.Unit(u.Path)
 	options := render.Options{
 		Release: deployed.Release, Namespace: cmp.Or(r.namespace, deployed.Namespace), Settings: r.settings,
@@ -44,6 +46,7 @@ func (r *unitReview) load(files *tree.Tree, u unit.Unit, whole bool) *version {
 	}
 	var err error
 	if v.named, err = r.namedVariants(files); err == nil {
+		v.named = append(v.named, r.editionVariants(files, u)...)
 		v.chart, err = r.session.Load(files, u, options)
 	}
 	if err != nil {
@@ -77,7 +80,7 @@ func (v *version) side(m *matrix.Matrix) *rules.Side {
 	if v == nil {
 		return nil
 	}
-	side := &rules.Side{Files: v.files, Unit: v.unit, Declaration: v.declaration, Unloadable: v.unloadable}
+	side := &rules.Side{Files: v.files, Unit: v.unit, Declaration: v.declaration, Exclusions: v.exclusions, Unloadable: v.unloadable}
 	if v.chart != nil {
 		coverage := m.Coverage(v.index)
 		side.Renders, side.Broken = m.Renders(v.index), m.Broken(v.index)

@@ -22,9 +22,10 @@ type workspace struct {
 	baseID, headID string
 	diff           *tree.Diff
 
-	config    *config.Config
-	settings  []object.Setting // from --values and --set
-	namespace string
+	config         *config.Config
+	configFromBase bool
+	settings       []object.Setting // from --values and --set
+	namespace      string
 
 	outside *outside
 }

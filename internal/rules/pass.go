@@ -3,6 +3,7 @@ package rules
 import (
 	"io/fs"
 
+	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
@@ -14,6 +15,7 @@ type Side struct {
 	Files       fs.FS // the whole repository; fs.Lstat tells links
 	Unit        unit.Unit
 	Declaration *declaration.Declaration // nil unless the unit is a module
+	Exclusions  config.Exclusions        // from a module's .dmtlint.yaml
 
 	// Renders has one entry for each variant, the defaults first and then by
 	// distance from them: the first that shows something is its witness. It is

@@ -16,7 +16,7 @@ func Candidates(files *tree.Tree, name string) []string {
 		return found
 	}
 	for name != "." {
-		if name = path.Dir(name); isPackage(files, name) && !isSubchart(files, name) {
+		if name = path.Dir(name); (isPackage(files, name) && !isSubchart(files, name)) || isOverlay(files, name) {
 			return append([]string{name}, found...)
 		}
 	}
@@ -30,6 +30,7 @@ func isPackage(files *tree.Tree, dir string) bool {
 func below(files *tree.Tree, dir string) []string {
 	entries, _ := files.ReadDir(dir) // what cannot be listed holds no unit
 	packaged := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "Chart.yaml" || e.Name() == "module.yaml" })
+	packaged = packaged || isOverlay(files, dir)
 	var found []string
 	if packaged {
 		found = append(found, dir)

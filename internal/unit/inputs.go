@@ -36,7 +36,11 @@ func LocalDependency(chartDir, repository string) (dir string, isLocal bool) {
 
 // Affected reports whether one of the changed files, which are sorted, can alter the unit in dir.
 func Affected(files *tree.Tree, dir string, changed []string) bool {
-	return slices.ContainsFunc(inputs(files, dir, nil), func(input string) bool {
+	all := inputs(files, dir, nil)
+	for _, edition := range editionsOf(files, dir) {
+		all = inputs(files, edition, all)
+	}
+	return slices.ContainsFunc(all, func(input string) bool {
 		if input == "." {
 			return slices.ContainsFunc(changed, matters)
 		}

@@ -17,8 +17,12 @@ var errorLine = regexp.MustCompile(`line (\d+): (.*)`)
 // moduleAt recognises a Deckhouse module. Other tools have a module.yaml too, and
 // ordinary charts a hooks folder, so it also takes a namespace or a declaration.
 func moduleAt(files *tree.Tree, dir, chartName string, hasChart bool) (Unit, bool) {
-	u := Unit{Path: dir, Kind: Module}
-	has := func(name string) bool { return files.Exists(u.File(name)) }
+	u := Unit{Path: dir, Kind: Module, Editions: editionsOf(files, dir)}
+	if layers := u.Layers(); len(layers) > 1 {
+		chart, found := readChart(files, path.Dir(u.Locate(files, "Chart.yaml")))
+		u.OverlayOf, chartName, hasChart = layers[0], chart.Name, found
+	}
+	has := func(name string) bool { return files.Exists(u.Locate(files, name)) }
 	described := has("module.yaml")
 	if !described && (!hasChart || (!has("hooks") && !has("images") && !has("openapi"))) {
 		return u, false
@@ -29,7 +33,7 @@ func moduleAt(files *tree.Tree, dir, chartName string, hasChart bool) (Unit, boo
 		Subsystems []string `json:"subsystems"`
 	}
 	if described {
-		data, err := files.ReadFile(u.File("module.yaml"))
+		data, err := files.ReadFile(u.Locate(files, "module.yaml"))
 		if err == nil {
 			err = yaml.Unmarshal(data, &module)
 		}
@@ -37,11 +41,10 @@ func moduleAt(files *tree.Tree, dir, chartName string, hasChart bool) (Unit, boo
 			u.Problem, u.ProblemLine = explain(err)
 		}
 	}
-	namespaceFile, _ := files.ReadFile(u.File(".namespace"))
+	namespaceFile, _ := files.ReadFile(u.Locate(files, ".namespace"))
 	u.Name = cmp.Or(module.Name, chartName)
 	u.Namespace = cmp.Or(module.Namespace, strings.TrimSpace(strings.Join(tree.Lines(namespaceFile), "")))
 	u.Subsystems = module.Subsystems
-	u.OverlayOf = overlayOf(files, dir)
 	if u.Namespace != "" && u.Name != "" {
 		return u, true
 	}
@@ -63,20 +66,4 @@ func explain(err error) (cause string, line int) {
 		return match[2], line
 	}
 	return "`name` and `namespace` must be strings, and `subsystems` a list of strings", 1
-}
-
-var editionFolder = regexp.MustCompile(`^ee/([^/]+/)?modules/([^/]+)$`)
-
-// overlayOf returns the module to which a folder of the platform's repository adds an edition's files.
-func overlayOf(files *tree.Tree, dir string) string {
-	match := editionFolder.FindStringSubmatch(dir)
-	if match == nil {
-		return ""
-	}
-	for _, parent := range []string{"modules", "ee/modules"} {
-		if base := path.Join(parent, match[2]); base != dir && files.Exists(base) {
-			return base
-		}
-	}
-	return ""
 }

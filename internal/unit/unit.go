@@ -25,6 +25,7 @@ type Unit struct {
 	Namespace  string
 	Subsystems []string // as module.yaml lists them
 	OverlayOf  string   // for an edition overlay, the folder of the module that it adds to
+	Editions   []string // the folders of a module that has overlays: its base, then each overlay
 
 	// Problem says why module.yaml does not parse, and ProblemLine where.
 	Problem     string

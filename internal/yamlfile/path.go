@@ -55,6 +55,17 @@ func (f *File) Text(path Path) string {
 	return ""
 }
 
+// Keys lists the keys of the mapping at a path, merged ones included.
+func (f *File) Keys(path Path) []string {
+	var keys []string
+	if n := f.Node(path); n != nil {
+		for _, e := range entries(n) {
+			keys = append(keys, e.name())
+		}
+	}
+	return keys
+}
+
 // Lines returns the first and last line of the value at a path, its key included.
 // For a path that leads nowhere, both are the first line of the nearest value that exists.
 func (f *File) Lines(path Path) (first, last int) {

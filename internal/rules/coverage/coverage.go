@@ -58,14 +58,14 @@ func check(side *rules.Side) []rules.Finding {
 	covered := map[string]bool{}
 	for i, r := range d.File.Resources {
 		// A repeated or nameless entry is reported as invalid.
-		if !covered[r.Key()] && r.Resource != "" {
+		if !covered[r.Key()] && r.Resource != "" && !side.Exclusions.HasName("coverage", r.Key()) {
 			e := entry{Resource: r, d: d, path: yamlfile.Path{"resources", i}}
 			findings = slices.Concat(findings, e.todo(), e.unknown())
 		}
 		covered[r.Key()] = true
 	}
 	for _, crd := range d.CRDs.List {
-		if !covered[crd.Key()] {
+		if !covered[crd.Key()] && !side.Exclusions.HasName("coverage", crd.Key()) {
 			findings = append(findings, missing(side, crd))
 		}
 	}
