@@ -24,7 +24,9 @@ func format(name string) (func(*report.Report, io.Writer) error, error) {
 	return nil, fmt.Errorf("--format is %q; use %s", name, formatNames)
 }
 
-func takesColour(w io.Writer) bool {
+func takesColour(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }
+
+func isTerminal(w io.Writer) bool {
 	file, isFile := w.(*os.File)
-	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/action"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/review"
 )
 
 // The exit statuses besides 0.
@@ -27,6 +28,7 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func main() {
+	deferCollection()
 	os.Exit(run(os.Args[1:], os.Stdout, os.Stderr))
 }
 
@@ -43,7 +45,10 @@ func run(args []string, stdout, stderr io.Writer) (status int) {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := root.ExecuteContext(context.Background())
+	self, err := os.Executable()
+	if err == nil {
+		err = root.ExecuteContext(review.WithWorkers(context.Background(), self, "worker"))
+	}
 	if exit, said := errors.AsType[exitStatus](err); said || err == nil {
 		return int(exit)
 	}
@@ -64,7 +69,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(reviewCommand(), lintCommand(), actionCommand())
+	root.AddCommand(reviewCommand(), lintCommand(), actionCommand(), workerCommand())
 	return root
 }
 
@@ -75,6 +80,17 @@ func actionCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return exitStatus(action.Run(cmd.Context(), os.Getenv, cmd.OutOrStdout(), cmd.ErrOrStderr()))
+		},
+	}
+}
+
+// workerCommand is how rbacbot starts itself to render a unit under limits. It is no part of the interface.
+func workerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "worker",
+		Hidden: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return review.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
 		},
 	}
 }

@@ -31,7 +31,8 @@ func lintCommand() *cobra.Command {
 
 // reportingCommand returns a command that makes a report, prints it and exits by its verdict.
 func reportingCommand(options *review.Options, makeReport func(context.Context, review.Options) (*report.Report, error)) *cobra.Command {
-	var formatName, failOn string
+	var formatName, failOn, shard string
+	var verbose bool
 	cmd := &cobra.Command{RunE: func(cmd *cobra.Command, paths []string) error {
 		write, err := format(formatName)
 		if err != nil {
@@ -41,8 +42,14 @@ func reportingCommand(options *review.Options, makeReport func(context.Context, 
 		if options.FailOn, valid = report.Threshold(failOn); !valid {
 			return fmt.Errorf("--fail-on is %q; use error, warning or never", failOn)
 		}
+		if options.Shard, err = report.ParseShard(shard); err != nil {
+			return err
+		}
 		options.Paths = paths
+		var endProgress func()
+		options.Progress, endProgress = showProgress(cmd.ErrOrStderr(), verbose)
 		r, err := makeReport(cmd.Context(), *options)
+		endProgress()
 		if err != nil {
 			return err
 		}
@@ -56,6 +63,8 @@ func reportingCommand(options *review.Options, makeReport func(context.Context, 
 	}}
 	cmd.Flags().StringVar(&formatName, "format", "text", "the output's `format`: "+formatNames)
 	cmd.Flags().StringVar(&failOn, "fail-on", "error", "the lowest `level` that fails: error, warning or never")
+	cmd.Flags().StringVar(&shard, "shard", "", "review only part `I/N` of the units; rbacbot publish merges the parts")
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "show each unit's variants, and where the time went")
 	deploymentFlags(cmd, options)
 	return cmd
 }

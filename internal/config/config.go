@@ -23,6 +23,7 @@ type Config struct {
 	Exclude   []string                `yaml:"exclude"` // globs
 	Units     []Unit                  `yaml:"units"`
 	Approvers []string                `yaml:"approvers"` // GitHub logins, without "@"
+	Limits    Limits                  `yaml:"limits"`
 
 	Exclusions Exclusions // from .dmtlint.yaml; set by ForModule
 

@@ -34,6 +34,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	}
 	check.units()
 	check.approvers()
+	check.limits()
 	if check.err != nil {
 		return nil, check.err
 	}

@@ -45,7 +45,16 @@ func (f *File) Span(arm Arm) object.Span {
 	if nodes := arm.nodes(); arm.Else && len(nodes) > 0 {
 		span = f.Origin(nodes[0].Position()).Span()
 	}
-	for _, node := range arm.nodes() {
+	return f.extend(span, arm.nodes())
+}
+
+// Span returns the lines that a template prints.
+func (t *Template) Span() object.Span {
+	return t.File.extend(t.File.Origin(t.Root.Pos).Span(), t.Root.Nodes)
+}
+
+func (f *File) extend(span object.Span, nodes []parse.Node) object.Span {
+	for _, node := range nodes {
 		Inspect(node, func(inner parse.Node) {
 			if lines := f.visibleLines(inner); len(lines) > 0 && !f.Packed {
 				span.EndLine = max(span.EndLine, lines[len(lines)-1].Line)

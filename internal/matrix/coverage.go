@@ -66,7 +66,12 @@ func (m *Matrix) pursue(s *side) {
 		if s.reached[t.Arm] != nil || from == nil {
 			continue
 		}
-		m.aimFrom(s, symbolic.All(t.branch.Outer, t.condition()), from.variant)
+		// The conditions around it may hold for a reason that we have no model of.
+		for _, goal := range []*symbolic.Expr{symbolic.All(t.branch.Outer, t.condition()), t.condition()} {
+			if s.reached[t.Arm] == nil {
+				m.aimFrom(s, goal, from.variant)
+			}
+		}
 		if s.reached[t.Arm] != nil || !t.grants {
 			continue
 		}

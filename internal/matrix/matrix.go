@@ -218,7 +218,7 @@ func (m *Matrix) Broken(side int) []*object.Render {
 	var renders []*object.Render
 	for _, e := range slices.SortedStableFunc(slices.Values(m.entries), compareEntries) {
 		faults := m.newFaults(e, side)
-		if len(faults) == 0 || e.incomplete || (side == 0 && (e.variant.Name == "" || e.variant.Sample)) || (side > 0 && len(m.newFaults(e, side-1)) > 0) {
+		if len(faults) == 0 || e.incomplete || len(e.variant.Forced) > 0 || (side == 0 && (e.variant.Name == "" || e.variant.Sample)) || (side > 0 && !m.regresses(e, side)) {
 			continue
 		}
 		broken := &object.Render{Variant: e.results[side].Variant}

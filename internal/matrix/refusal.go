@@ -49,7 +49,7 @@ func (m *Matrix) addAccepted(v object.Variant, goal *symbolic.Expr) *entry {
 		next := e
 		for i, s := range m.sides {
 			for _, fault := range m.newFaults(e, i) {
-				if remedied, found, demand := s.remedy(fault, e.variant, goal); found && next == e {
+				if remedied, found, demand := s.remedy(fault, e.variant, goal); found && next == e && (demand != undeclared || !m.regresses(e, i)) {
 					goal = symbolic.All(goal, symbolic.Negate(refusal(fault)))
 					next = m.add(remedied, goal)
 					e.incomplete = demand != undeclared
@@ -62,6 +62,11 @@ func (m *Matrix) addAccepted(v object.Variant, goal *symbolic.Expr) *entry {
 		e = next
 	}
 	return e
+}
+
+// regresses reports whether a side fails in a variant in which the side before it renders. That is a finding, and not ours to get past.
+func (m *Matrix) regresses(e *entry, side int) bool {
+	return side > 0 && len(m.newFaults(e, side-1)) == 0
 }
 
 // refusal returns the formula under which the guard that stopped a template does so.

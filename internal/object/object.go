@@ -120,5 +120,6 @@ type Failure struct {
 	At       Origin // where it stopped, which may be in a helper
 	Message  string
 	Refused  bool // by `fail` or `required`: the chart means to reject these values
+	Limit    bool // the unit broke a limit of time or memory; Message is then our own text
 	Doubtful bool // what failed may have no bearing on access
 }

@@ -14,6 +14,9 @@ type Diff struct {
 	// that bring a change about, such a one is preferred as its origin.
 	Changed func(origin object.Origin, inBase bool) bool
 
+	// ChangedGate, if set, returns a changed line of head that decides whether another renders.
+	ChangedGate func(object.Origin) (object.Origin, bool)
+
 	base, head   []*object.Render
 	cache        *cache
 	outside      Outside

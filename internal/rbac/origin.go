@@ -36,7 +36,7 @@ func (e *Effect) Origin() (origin object.Origin, inBase bool) {
 	return parts[0].Origin(), inBase
 }
 
-// changedLine returns the first of the parts that was changed or, failing that, a changed condition right above one.
+// changedLine returns the first of the parts that was changed or, failing that, a changed condition around one.
 func (d *Diff) changedLine(parts []part, inBase bool) (object.Origin, bool) {
 	for _, p := range parts {
 		if origin := p.Origin(); d.Changed(origin, inBase) {
@@ -44,28 +44,14 @@ func (d *Diff) changedLine(parts []part, inBase bool) (object.Origin, bool) {
 		}
 	}
 	for _, p := range parts {
-		for _, origin := range p.silentLinesAbove() {
-			if d.Changed(origin, inBase) {
-				return origin, true
-			}
+		if d.ChangedGate == nil || inBase {
+			break
+		}
+		if origin, found := d.ChangedGate(p.Origin()); found {
+			return origin, true
 		}
 	}
 	return object.Origin{}, false
-}
-
-// silentLinesAbove returns the source line above the part if it prints nothing, as a condition does.
-func (p part) silentLinesAbove() []object.Origin {
-	above := p.Origin()
-	above.Line--
-	switch {
-	case p.Node == nil || p.Node.Line > len(p.of.Lines):
-		return nil
-	case p.Node == p.of.Root().Node:
-		return []object.Origin{above, {File: above.File, Line: above.Line - 1}} // one may be the "---"
-	case p.Node.Line < 2 || p.of.Lines[p.Node.Line-2].Origin == above:
-		return nil
-	}
-	return []object.Origin{above}
 }
 
 // inHead returns the same grant as another variant of head has it, or nil.

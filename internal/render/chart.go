@@ -57,6 +57,7 @@ type Chart struct {
 	groups  []*group
 	drivers map[string]*driver // by the conditions that they force
 	schema  *Schema
+	gates   map[object.Origin]Gates
 }
 
 // scope is the chart or one of its subcharts.
@@ -74,7 +75,8 @@ func (s *Session) Load(files *tree.Tree, u unit.Unit, options Options) (*Chart, 
 		options.Release, options.Namespace = u.Name, u.Namespace
 	}
 	options.Release, options.Namespace = cmp.Or(options.Release, "release"), cmp.Or(options.Namespace, "default")
-	c := &Chart{Unit: u, MadeUp: map[string]any{}, session: s, files: files, options: options, drivers: map[string]*driver{}}
+	s.step(files, u.Path)
+	c := &Chart{Unit: u, MadeUp: map[string]any{}, session: s, files: files, options: options, drivers: map[string]*driver{}, gates: map[object.Origin]Gates{}}
 	for _, step := range []func() error{c.collect, c.coalesce, c.parse, c.readFiles} {
 		if err := step(); err != nil {
 			return nil, err

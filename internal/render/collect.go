@@ -109,6 +109,7 @@ func (c *collector) archive(f chartFile) ([]chartFile, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.session.step(c.files, f.path)
 	entries, err := c.session.unpack(data)
 	if err != nil {
 		return nil, fileError(f.path, "the archive cannot be unpacked: "+err.Error())

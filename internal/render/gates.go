@@ -8,33 +8,52 @@ import (
 	"github.com/rbacbot/rbacbot/internal/symbolic"
 )
 
-// Gates returns the lines that decide whether a template's line renders: the
-// conditions around it, the innermost first, and the defaults that those read.
-func (c *Chart) Gates(at object.Origin) (conditions, defaults []object.Origin) {
-	for _, t := range c.Templates {
-		var formulas []*symbolic.Expr
-		for _, b := range slices.Backward(t.Branches) {
-			if b.File.Path != at.File || b.File.Packed || slices.Contains(conditions, b.At) {
-				continue
-			}
-			last := max(b.File.Span(gotmpl.Arm{Branch: b.Node}).EndLine, b.File.Span(gotmpl.Arm{Branch: b.Node, Else: true}).EndLine)
-			if b.At.Line <= at.Line && at.Line <= last {
-				conditions, formulas = append(conditions, b.At), append(formulas, b.Condition, b.Outer)
-			}
+// Gates are the lines that decide whether a template's line renders.
+type Gates struct {
+	Conditions []object.Origin // the conditions around it and the calls that lead to it, the innermost first
+	Defaults   []object.Origin // the values that those conditions read
+}
+
+// Gates returns the gates of a line.
+func (c *Chart) Gates(at object.Origin) Gates {
+	gates, _ := remember(c.gates, at, func() (Gates, error) {
+		var gates Gates
+		for _, t := range c.Templates {
+			c.addGates(&gates, t, at)
 		}
-		if t.Path == at.File {
-			formulas = append(formulas, t.Enabled())
-		}
-		for _, formula := range formulas {
-			formula.Visit(func(e *symbolic.Expr) bool {
-				if e.Op == symbolic.Ref {
-					defaults = append(defaults, c.defaultLines(symbolic.Concrete(e.Path))...)
-				}
-				return true
-			})
+		return gates, nil
+	})
+	return gates
+}
+
+func (c *Chart) addGates(gates *Gates, t *Template, at object.Origin) {
+	within := func(first, last object.Span) bool {
+		return first.Line <= at.Line && at.Line <= max(first.EndLine, last.EndLine)
+	}
+	var formulas []*symbolic.Expr
+	for _, b := range slices.Backward(t.Branches) {
+		if b.File.Path == at.File && !b.File.Packed && !slices.Contains(gates.Conditions, b.At) &&
+			within(b.File.Span(gotmpl.Arm{Branch: b.Node}), b.File.Span(gotmpl.Arm{Branch: b.Node, Else: true})) {
+			gates.Conditions, formulas = append(gates.Conditions, b.At), append(formulas, b.Condition)
 		}
 	}
-	return conditions, defaults
+	if t.Path == at.File {
+		formulas = append(formulas, t.Enabled())
+	}
+	for _, formula := range formulas {
+		formula.Visit(func(e *symbolic.Expr) bool {
+			if e.Op == symbolic.Ref {
+				gates.Defaults = append(gates.Defaults, c.defaultLines(symbolic.Concrete(e.Path))...)
+			}
+			return true
+		})
+	}
+	for _, call := range t.Calls {
+		if call.Helper.File.Path == at.File && !slices.Contains(gates.Conditions, call.At) && within(call.Helper.Span(), object.Span{}) {
+			gates.Conditions = append(gates.Conditions, call.At)
+			c.addGates(gates, t, call.At)
+		}
+	}
 }
 
 // defaultLines returns the lines of a default and, for a list, of its items.

@@ -125,6 +125,7 @@ func (c *Chart) execute(d *driver, t *Template, run *execution, v object.Variant
 	if !run.enabled(t.scope) {
 		return &output{skipped: true}
 	}
+	c.session.step(c.files, t.Path)
 	marked, fault := d.execute(t, run)
 	if fault != nil || t.silent {
 		return &output{fault: fault}

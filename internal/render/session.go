@@ -14,12 +14,16 @@ import (
 	"github.com/rbacbot/rbacbot/internal/gotmpl"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/symbolic"
+	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
 // Session loads the versions of one unit: base, head, and head with a fix.
 // They differ in a few files, so all work is kept by the content it was done on.
 // A Session is not safe for concurrent use.
 type Session struct {
+	// Step, if set, is told of each template before it is executed, and of each archive before it is unpacked.
+	Step func(files *tree.Tree, path string)
+
 	marks gotmpl.Marks
 
 	files      map[gotmpl.Source]*gotmpl.File
@@ -60,6 +64,15 @@ func remember[K comparable, V any](cache map[K]V, key K, compute func() (V, erro
 	}
 	return value, err
 }
+
+func (s *Session) step(files *tree.Tree, path string) {
+	if s.Step != nil {
+		s.Step(files, path)
+	}
+}
+
+// LimitArchives sets how large an archive may be once unpacked. Helm keeps that limit for the whole process.
+func LimitArchives(bytes int64) { loader.MaxDecompressedChartSize = bytes }
 
 func (s *Session) file(source gotmpl.Source) *gotmpl.File {
 	if s.files[source] == nil {

@@ -107,7 +107,7 @@ func pair(printed, source *yaml.Node, lines map[int]int) bool {
 		if _, noted := lines[printed.Line]; !noted {
 			lines[printed.Line] = source.Line
 		}
-		return printed.Value == source.Value
+		return printed.Value == source.Value || strings.Contains(source.Value, "{{") // `tpl` has expanded it
 	case yaml.MappingNode:
 		for i := 0; i < len(printed.Content); i += 2 {
 			j := 0

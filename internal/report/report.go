@@ -14,6 +14,7 @@ type Report struct {
 	Base     string    `json:"base"` // the merge base; empty for a lint
 	Head     string    `json:"head"` // empty for the working directory
 	Verdict  Verdict   `json:"verdict"`
+	Shard    Shard     `json:"shard,omitzero"` // set if the report holds only that part of the units
 	Units    []Unit    `json:"units"`
 	Changes  []Change  `json:"changes"`
 	Findings []Finding `json:"findings"`

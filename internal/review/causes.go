@@ -4,19 +4,20 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/render"
 )
 
 // causes returns the changed lines of head that turn an unchanged line on or off: conditions first, then defaults.
 func (r *unitReview) causes(at object.Origin, inBase bool) []object.Span {
-	if r.diff == nil || r.after == nil || r.after.chart == nil || r.diff.Changed(at, inBase) {
+	if r.diff == nil || r.diff.Changed(at, inBase) {
 		return nil
 	}
 	if inBase {
 		at = r.diff.InHead(at)
 	}
 	var spans []object.Span
-	for _, line := range slices.Concat(r.after.chart.Gates(at)) {
+	gates := r.gates(at)
+	for _, line := range slices.Concat(gates.Conditions, gates.Defaults) {
 		if r.diff.Changed(line, false) && !slices.Contains(spans, line.Span()) {
 			spans = append(spans, line.Span())
 		}
@@ -24,18 +25,18 @@ func (r *unitReview) causes(at object.Origin, inBase bool) []object.Span {
 	return spans
 }
 
-// blameConditions moves a loss whose rule is still there to the condition that now hides it.
-func (r *unitReview) blameConditions(changes []report.Change) {
-	blamed := map[object.Origin][]object.Span{}
-	for i, c := range changes {
-		if !c.InBase {
-			continue
-		}
-		if _, done := blamed[c.Origin]; !done {
-			blamed[c.Origin] = r.causes(c.Origin, true)
-		}
-		if spans := blamed[c.Origin]; len(spans) > 0 {
-			changes[i].Origin, changes[i].InBase = spans[0].Start(), false
-		}
+// changedGate returns the innermost changed condition or call that leads to a line of head.
+func (r *unitReview) changedGate(at object.Origin) (object.Origin, bool) {
+	gates := r.gates(at).Conditions
+	if i := slices.IndexFunc(gates, func(line object.Origin) bool { return r.diff.Changed(line, false) }); i >= 0 {
+		return gates[i], true
 	}
+	return at, false
+}
+
+func (r *unitReview) gates(at object.Origin) render.Gates {
+	if r.after == nil || r.after.chart == nil {
+		return render.Gates{}
+	}
+	return r.after.chart.Gates(at)
 }

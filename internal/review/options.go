@@ -20,6 +20,10 @@ type Options struct {
 	ConfigFromBase bool
 
 	FailOn report.Level
+	Shard  report.Shard
+
+	// Progress, if set, is called as each unit is done, one call at a time.
+	Progress func(Progress) `json:"-"`
 
 	// These move the defaults that variants start from, as in Helm.
 	ValueFiles []string

@@ -19,6 +19,11 @@ func Lint(ctx context.Context, options Options) (*report.Report, error) {
 }
 
 func run(ctx context.Context, options Options, open func(context.Context, Options) (*workspace, error)) (*report.Report, error) {
+	workers, err := newPool(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer workers.close()
 	w, err := open(ctx, options)
 	if err != nil {
 		return nil, err
@@ -27,21 +32,22 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 	if err := w.configure(options); err != nil {
 		return nil, err
 	}
-	r := &report.Report{Schema: report.Schema, Base: w.baseID, Head: w.headID}
-	pairs := w.pairs()
-	for _, p := range pairs {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+	var pairs []pair
+	for i, p := range w.pairs() {
+		if options.Shard.Takes(i) {
+			pairs = append(pairs, p)
 		}
-		result := w.reviewUnit(p)
-		r.Units = append(r.Units, result.Unit)
-		r.Changes = append(r.Changes, result.Changes...)
-		r.Findings = append(r.Findings, result.Findings...)
+	}
+	results, err := workers.reviewAll(ctx, w, options, pairs)
+	if err != nil {
+		return nil, err
+	}
+	r := &report.Report{Schema: report.Schema, Base: w.baseID, Head: w.headID, Shard: options.Shard}
+	for _, result := range results {
+		r.Add(&result.Part)
 	}
 	dropRepeats(r, pairs)
-	slices.SortStableFunc(r.Findings, func(a, b report.Finding) int {
-		return cmp.Or(cmp.Compare(a.Unit, b.Unit), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Rule, b.Rule))
-	})
+	r.Sort()
 	r.Diff = w.shownDiff(r)
 	r.Judge(cmp.Or(options.FailOn, report.Error))
 	return r, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/matrix"
@@ -18,9 +19,8 @@ import (
 
 // unitResult is one unit's part of the report.
 type unitResult struct {
-	Unit     report.Unit
-	Changes  []report.Change
-	Findings []report.Finding
+	Part  report.Report
+	Trace Trace
 }
 
 // unitReview is the review of one unit.
@@ -30,6 +30,7 @@ type unitReview struct {
 	pair      pair
 	session   *render.Session
 	workloads bool
+	clock     stopwatch
 
 	before, after *version // nil for a side that lacks the unit
 	matrix        *matrix.Matrix
@@ -44,18 +45,37 @@ func (w *workspace) reviewUnit(p pair) unitResult {
 			pass = r.pass(r.matrix, r.after)
 		}
 	}
-	result := unitResult{Unit: r.account(pass), Findings: r.findings(pass)}
+	r.clock.lap("compare")
+	part := report.Report{Units: []report.Unit{r.account(pass)}, Findings: r.findings(pass)}
 	if pass.Diff != nil {
-		result.Changes = pass.Diff.Changes(result.Unit.Path)
-		risk.Flag(pass, result.Changes)
-		r.blameConditions(result.Changes)
+		part.Changes = pass.Diff.Changes(p.current().Path)
+		risk.Flag(pass, part.Changes)
 	}
-	return result
+	r.clock.lap("rules and fixes")
+	trace := Trace{Stages: r.clock.stages}
+	for _, rendered := range cmp.Or(pass.Head, pass.Base).Renders {
+		trace.Variants = append(trace.Variants, rendered.Variant.Describe())
+	}
+	return unitResult{part, trace}
+}
+
+// failedUnit is the result for a unit whose worker was stopped.
+func (w *workspace) failedUnit(p pair, failure *object.Failure) unitResult {
+	u := p.current()
+	r := &unitReview{workspace: w, config: w.configOf(p), pair: p}
+	part := report.Report{Units: []report.Unit{{Path: u.Path, Kind: string(u.Kind), Status: report.Failed}}}
+	for _, f := range r.judgeSide(&rules.Side{Files: w.head, Unit: u, Unloadable: failure}) {
+		shown := r.describe(f, true)
+		shown.NoFix = f.NoFix
+		part.Findings = append(part.Findings, shown)
+	}
+	return unitResult{Part: part}
 }
 
 // newUnitReview loads both sides and renders them in every variant.
 func (w *workspace) newUnitReview(p pair) *unitReview {
-	r := &unitReview{workspace: w, config: w.configOf(p), pair: p, session: render.NewSession()}
+	r := &unitReview{workspace: w, config: w.configOf(p), pair: p, session: render.NewSession(), clock: stopwatch{last: time.Now()}}
+	r.session.Step = w.announce
 	r.workloads = p.Base != nil && p.Head != nil && w.mayMoveWorkload(p.Head.Path)
 	if p.Base != nil {
 		r.before = r.load(w.base, *p.Base, false)
@@ -63,7 +83,9 @@ func (w *workspace) newUnitReview(p pair) *unitReview {
 	if p.Head != nil {
 		r.after = r.load(w.head, *p.Head, false)
 	}
+	r.clock.lap("load")
 	r.matrix = r.search(r.before, r.after)
+	r.clock.lap("search and render")
 	return r
 }
 
@@ -110,7 +132,7 @@ func (r *unitReview) pass(m *matrix.Matrix, head *version) *rules.Pass {
 		}
 	}
 	pass.Diff = rbac.Compare(renders[0], renders[1], r.outsideOf(r.pair))
-	pass.Diff.Changed = r.diff.Changed
+	pass.Diff.Changed, pass.Diff.ChangedGate = r.diff.Changed, r.changedGate
 	return pass
 }
 
@@ -142,7 +164,7 @@ func (r *unitReview) account(pass *rules.Pass) report.Unit {
 		coverage := r.matrix.Coverage(v.index)
 		u.Variants, u.Branches = len(side.Renders), report.Branches{Total: coverage.Total, Reached: coverage.Reached}
 		u.BaseValues, u.MissingDependencies = v.chart.MadeUp, v.chart.MissingDependencies
-		u.Gaps = slices.Concat(v.chart.Gaps, doubts(side), coverage.Gaps)
+		u.Gaps = slices.Concat(v.chart.Gaps, doubts(side, coverage.Gaps), coverage.Gaps)
 		if r.matrix.Exhausted() {
 			u.Gaps = append(u.Gaps, object.Gap{Origin: object.Origin{File: v.unit.File("Chart.yaml"), Line: 1},
 				Reason: "the search for variants stopped at its budget, so a change that needs several conditions at once may be missed"})
@@ -161,8 +183,8 @@ func (r *unitReview) account(pass *rules.Pass) report.Unit {
 	return u
 }
 
-// doubts lists the templates that may hold RBAC and failed, and the named values that did.
-func doubts(side *rules.Side) []object.Gap {
+// doubts lists the templates that may hold RBAC and failed, and the variants that did where no unseen branch says so.
+func doubts(side *rules.Side, unseen []object.Gap) []object.Gap {
 	var gaps []object.Gap
 	for _, f := range side.Renders[0].Failures {
 		if f.Doubtful {
@@ -173,7 +195,7 @@ func doubts(side *rules.Side) []object.Gap {
 	for _, broken := range side.Broken {
 		if f := broken.Failures[0]; !f.Refused || broken.Variant.Name != "" {
 			gap := object.Gap{Origin: f.At, Reason: "nothing was compared " + broken.Variant.Describe() + ", where this line fails"}
-			if !slices.ContainsFunc(gaps, func(known object.Gap) bool { return known.Origin == f.At }) {
+			if !slices.ContainsFunc(slices.Concat(gaps, unseen), func(known object.Gap) bool { return known.File == f.At.File }) {
 				gaps = append(gaps, gap)
 			}
 		}

@@ -33,6 +33,11 @@ type version struct {
 // load reads one version. What keeps it from loading is part of the result.
 func (r *unitReview) load(files *tree.Tree, u unit.Unit, whole bool) *version {
 	v := &version{files: files, unit: u, exclusions: r.config.Exclusions}
+	if files == r.base && r.baseFailure != nil {
+		v.unloadable = r.baseFailure
+		return v
+	}
+	r.announce(files, u.Path)
 	deployed := r.config.Unit(u.Path)
 	options := render.Options{
 		Release: deployed.Release, Namespace: cmp.Or(r.namespace, deployed.Namespace), Settings: r.settings,

@@ -28,6 +28,9 @@ type workspace struct {
 	namespace      string
 
 	outside *outside
+
+	step        func(name string) // in a worker, tells its watch what is being worked on
+	baseFailure *object.Failure
 }
 
 func (w *workspace) close() {
@@ -38,12 +41,20 @@ func (w *workspace) close() {
 
 // openChange opens head and its merge base.
 func openChange(ctx context.Context, options Options) (*workspace, error) {
+	return openCommits(ctx, options, "", "")
+}
+
+// openCommits is openChange for a caller that may know the commits already.
+func openCommits(ctx context.Context, options Options, baseID, headID string) (*workspace, error) {
 	repository, err := tree.OpenRepository(startDir(options))
 	if err != nil {
 		return nil, fmt.Errorf("%w: a review compares two commits; to check one folder, use `rbacbot lint`", err)
 	}
-	w := &workspace{root: repository.Root, repository: repository}
-	if err = w.resolveRevisions(ctx, options); err == nil {
+	w := &workspace{root: repository.Root, repository: repository, baseID: baseID, headID: headID}
+	if baseID == "" {
+		err = w.resolveRevisions(ctx, options)
+	}
+	if err == nil {
 		w.base, err = repository.Commit(ctx, w.baseID)
 	}
 	if err == nil && w.headID == "" {

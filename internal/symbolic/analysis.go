@@ -23,6 +23,7 @@ type Analysis struct {
 	Branches  []*Branch
 	Decisions []Decision
 	Guards    []Guard
+	Calls     []HelperCall // those whose output is printed as it is
 
 	// Reads lists every value that the output may depend on; an empty path is all of them.
 	Reads  [][]string
@@ -89,6 +90,12 @@ type Decision struct {
 type Guard struct {
 	Node    parse.Node
 	Refuses *Expr // the formula under which it stops the render
+}
+
+// HelperCall is the line that calls a helper.
+type HelperCall struct {
+	Helper *gotmpl.Template
+	At     object.Origin
 }
 
 // UndefinedHelper is a call of a helper that no file defines.

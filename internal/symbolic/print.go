@@ -18,8 +18,8 @@ func (w *walker) print(action parse.Node, value *Expr) {
 	w.shape(source, func(s *Shape) {
 		if block {
 			s.Block, s.YAMLKey = true, w.page.key
-		} else {
-			s.Scalar, s.YAMLKey = true, w.page.key+" item"
+		} else if s.Scalar = true; w.page.key != w.page.section || w.page.key == "automountServiceAccountToken" {
+			s.YAMLKey = w.page.key + " item"
 		}
 	})
 	if w.page.atLineStart() {

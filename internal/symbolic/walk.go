@@ -70,6 +70,9 @@ func (w *walker) helper(name string, dot *Expr, onPage bool) *Expr {
 		w.found.Undefined = append(w.found.Undefined, UndefinedHelper{name, w.at})
 		return call(unknown, literal(name))
 	}
+	if onPage {
+		w.found.Calls = append(w.found.Calls, HelperCall{t, w.at})
+	}
 	return w.enter(t, dot, onPage)
 }
 

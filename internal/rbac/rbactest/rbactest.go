@@ -83,6 +83,11 @@ func Pass(t testing.TB, archive *txtar.Archive) *rules.Pass {
 	}
 	diff := rbac.Compare(sides[0].Renders, sides[1].Renders, others)
 	diff.Changed = func(origin object.Origin, inBase bool) bool { return changed[inBase][origin] }
+	// In these cases a condition is a line of its own, right above what it guards.
+	diff.ChangedGate = func(origin object.Origin) (object.Origin, bool) {
+		origin.Line--
+		return origin, changed[false][origin]
+	}
 	return &rules.Pass{Base: sides[0], Head: sides[1], Diff: diff}
 }
 

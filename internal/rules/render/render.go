@@ -65,7 +65,10 @@ func failed(side *rules.Side) []rules.Finding {
 	var findings []rules.Finding
 	for _, f := range Failures(side) {
 		message := fmt.Sprintf("%s does not render with default values: %s. Its RBAC was not reviewed; repair this line", object.Quote(f.Template), object.Quote(f.Message))
-		if side.Unloadable != nil {
+		if f.Limit {
+			message = fmt.Sprintf("the review of the %s %s was stopped at %s: %s. Look for a loop or a recursion that does not end, or raise the limit in `.rbacbot.yaml`",
+				side.Unit.Kind, object.Quote(side.Unit.Path), object.Quote(f.Template), f.Message)
+		} else if side.Unloadable != nil {
 			message = fmt.Sprintf("the %s does not load: %s. Its RBAC was not reviewed; repair %s", side.Unit.Kind, object.Quote(f.Message), object.Quote(f.At.File))
 		}
 		findings = append(findings, rules.Finding{
@@ -81,7 +84,7 @@ func brokenVariants(side *rules.Side) []rules.Finding {
 	for _, r := range side.Broken {
 		for _, f := range r.Failures {
 			named := r.Variant.Name != ""
-			if ((f.Refused || f.Doubtful) && !named) || len(r.Variant.Forced) > 0 ||
+			if ((f.Refused || f.Doubtful) && !named) ||
 				slices.ContainsFunc(findings, func(known rules.Finding) bool { return known.Key == f.Template || known.At.Start() == f.At }) {
 				continue
 			}
@@ -119,8 +122,10 @@ func unreached(pass *rules.Pass) []rules.Finding {
 		return nil
 	}
 	var findings []rules.Finding
+	broken := brokenVariants(pass.Head)
 	for _, gap := range pass.Head.Gaps {
-		if pass.Touches(gap.File) {
+		// A template that breaks has its finding already, and repairing that comes first.
+		if pass.Touches(gap.File) && !slices.ContainsFunc(broken, func(f rules.Finding) bool { return f.At.File == gap.File }) {
 			findings = append(findings, rules.Finding{
 				Rule: Unreached, Key: gap.File + " " + gap.Subject, At: gap.Span(), NoFix: "it takes values that enter the branch",
 				Message: gap.Reason + ". Read this branch by hand, or add values that enter it as `ci/*.yaml`",
