@@ -19,5 +19,5 @@ demo: build
 	@sh examples/demo/run.sh
 
 # Needs Helm on PATH, and real charts in RBACBOT_CORPUS.
-bench:
-	go test -tags real -run '^$$' -bench . -benchtime 1x ./bench
+bench: build
+	go test -tags real -run '^$$' -bench . -benchtime 1x -timeout 60m $(BENCHFLAGS) ./bench

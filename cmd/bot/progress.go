@@ -66,6 +66,6 @@ func writeTrace(out io.Writer, progress review.Progress) {
 	}
 	fmt.Fprintf(out, "%s: %v (%s)\n", object.Quote(progress.Path), progress.Elapsed.Round(time.Millisecond), strings.Join(stages, ", "))
 	for _, variant := range progress.Trace.Variants {
-		fmt.Fprintln(out, " ", variant)
+		fmt.Fprintln(out, " ", variant.Text)
 	}
 }

@@ -8,6 +8,8 @@ import (
 
 	"helm.sh/helm/v3/pkg/chartutil"
 	"sigs.k8s.io/yaml"
+
+	"github.com/rbacbot/rbacbot/internal/report"
 )
 
 // Export writes one branch's chart to a folder in which Helm renders it: without the dependencies that the repository lacks.
@@ -47,4 +49,17 @@ func ValuesFile(t testing.TB, values map[string]any) string {
 		t.Fatal(err)
 	}
 	return file
+}
+
+// HelmFlags returns the flags that give `helm template` a witness.
+func HelmFlags(t testing.TB, witness report.Witness) []string {
+	t.Helper()
+	flags := []string{"--values", ValuesFile(t, witness.Values)}
+	for _, version := range witness.APIVersions {
+		flags = append(flags, "--api-versions", version)
+	}
+	if witness.KubeVersion != "" {
+		flags = append(flags, "--kube-version", witness.KubeVersion)
+	}
+	return flags
 }

@@ -17,7 +17,7 @@ type Progress struct {
 
 // Trace is how a unit was reviewed.
 type Trace struct {
-	Variants []string // in words, the best witness first
+	Variants []report.Witness // the best first
 	Stages   []Stage
 }
 

@@ -46,13 +46,7 @@ func replay(t *testing.T, pair corpus.Pair, u report.Unit, charts [2]string, wit
 		// A module's workloads need image digests and certificates, which a review has no need to make up.
 		flags = append(flags, "--values", corpus.ValuesFile(t, pair.BaseValues(t)))
 	}
-	flags = append(flags, "--values", corpus.ValuesFile(t, witness.Values))
-	for _, version := range witness.APIVersions {
-		flags = append(flags, "--api-versions", version)
-	}
-	if witness.KubeVersion != "" {
-		flags = append(flags, "--kube-version", witness.KubeVersion)
-	}
+	flags = append(flags, corpus.HelmFlags(t, witness)...)
 	var sides [2][]*object.Render
 	for i, chart := range charts {
 		rendered := &object.Render{}

@@ -54,7 +54,7 @@ func (w *workspace) reviewUnit(p pair) unitResult {
 	r.clock.lap("rules and fixes")
 	trace := Trace{Stages: r.clock.stages}
 	for _, rendered := range cmp.Or(pass.Head, pass.Base).Renders {
-		trace.Variants = append(trace.Variants, rendered.Variant.Describe())
+		trace.Variants = append(trace.Variants, report.WitnessOf(rendered.Variant))
 	}
 	return unitResult{part, trace}
 }

@@ -57,6 +57,10 @@ func decode(written *yaml.Node, path Path, out reflect.Value) *Error {
 		if n.Kind != yaml.ScalarNode || n.Decode(out.Addr().Interface()) != nil {
 			return mismatch("a boolean", "write `true` or `false`, without quotes")
 		}
+	case reflect.Int:
+		if n.Kind != yaml.ScalarNode || n.Decode(out.Addr().Interface()) != nil {
+			return mismatch("a whole number", "write digits alone, without a unit or quotes")
+		}
 	case reflect.Slice:
 		if n.Kind != yaml.SequenceNode {
 			return mismatch("a list", "put the items in brackets, or start each with `- `")

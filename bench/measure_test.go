@@ -1,0 +1,105 @@
+//go:build real && unix
+
+// Package bench measures rbacbot against real Helm, as whole processes, in turn, with no cache between runs.
+// Each benchmark reports ratios; docs/performance.md has the targets.
+package bench
+
+import (
+	"errors"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/rbacbot/rbacbot/internal/corpus"
+)
+
+const rounds = 5
+
+// binary returns the rbacbot that `make build` left.
+func binary(b *testing.B) string {
+	b.Helper()
+	path, err := filepath.Abs("../bin/rbacbot")
+	if err != nil {
+		b.Fatal(err)
+	}
+	return path
+}
+
+// work is commands that are run one after another in a folder.
+type work struct {
+	dir      string
+	commands [][]string
+	mayFail  bool // Helm may refuse a variant that the RBAC templates accept
+}
+
+func command(dir string, words ...string) work { return work{dir: dir, commands: [][]string{words}} }
+
+type cost struct {
+	seconds float64
+	peakMB  float64 // of the largest process
+}
+
+func (w work) run(b *testing.B) cost {
+	b.Helper()
+	var c cost
+	start := time.Now()
+	for _, words := range w.commands {
+		cmd := exec.Command(words[0], words[1:]...)
+		cmd.Dir = w.dir
+		err := cmd.Run()
+		exit, exited := errors.AsType[*exec.ExitError](err)
+		verdict := exited && exit.ExitCode() == 1 && (w.mayFail || words[0] != "helm")
+		if err != nil && !verdict {
+			b.Fatalf("%v: %v", words, err)
+		}
+		peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+		if runtime.GOOS == "darwin" {
+			peak /= 1024 // it counts bytes, and Linux kilobytes
+		}
+		c.peakMB = max(c.peakMB, peak)
+	}
+	c.seconds = time.Since(start).Seconds()
+	return c
+}
+
+// compare runs both in turn, after one round that is not counted, and returns the median cost of each.
+func compare(b *testing.B, one, other work) (cost, cost) {
+	b.Helper()
+	var seconds, peaks [2][]float64
+	for round := range rounds + 1 {
+		for i, w := range []work{one, other} {
+			if c := w.run(b); round > 0 {
+				seconds[i], peaks[i] = append(seconds[i], c.seconds), append(peaks[i], c.peakMB)
+			}
+		}
+	}
+	return cost{median(seconds[0]), median(peaks[0])}, cost{median(seconds[1]), median(peaks[1])}
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// metrics reports pairs of unit and value in place of the time per operation, which means nothing here.
+func metrics(b *testing.B, values map[string]float64) {
+	b.ReportMetric(0, "ns/op")
+	for unit, value := range values {
+		b.ReportMetric(value, unit)
+	}
+}
+
+func commit(b *testing.B, dir string) {
+	b.Helper()
+	corpus.Run(b, dir, "git", "init", "-q", "-b", "main")
+	corpus.Run(b, dir, "git", "add", "-A")
+	corpus.Run(b, dir, "git", "-c", "gc.auto=0", "commit", "-q", "-m", "commit")
+}
+
+func reviewOfLastCommit(b *testing.B, dir string) work {
+	return command(dir, binary(b), "review", "--base", "HEAD~1", "--head", "HEAD")
+}
