@@ -66,8 +66,8 @@ func failed(side *rules.Side) []rules.Finding {
 	for _, f := range Failures(side) {
 		message := fmt.Sprintf("%s does not render with default values: %s. Its RBAC was not reviewed; repair this line", object.Quote(f.Template), object.Quote(f.Message))
 		if f.Limit {
-			message = fmt.Sprintf("the review of the %s %s was stopped at %s: %s. Look for a loop or a recursion that does not end, or raise the limit in `.rbacbot.yaml`",
-				side.Unit.Kind, object.Quote(side.Unit.Path), object.Quote(f.Template), f.Message)
+			message = fmt.Sprintf("the review of the %s %s was stopped here: %s. Look for a loop or a recursion that does not end, or raise the limit in `.rbacbot.yaml`",
+				side.Unit.Kind, object.Quote(side.Unit.Path), f.Message)
 		} else if side.Unloadable != nil {
 			message = fmt.Sprintf("the %s does not load: %s. Its RBAC was not reviewed; repair %s", side.Unit.Kind, object.Quote(f.Message), object.Quote(f.At.File))
 		}
