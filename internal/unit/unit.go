@@ -20,6 +20,10 @@ type Unit struct {
 	Kind Kind
 	Name string // of the chart or the module
 
+	// Sources lists what a kustomization or a manifests unit renders: files of plain
+	// manifests, and folders that hold a kustomization. It is empty for other kinds.
+	Sources []string
+
 	// The rest is set for modules only.
 
 	Namespace  string
@@ -34,3 +38,6 @@ type Unit struct {
 
 // File returns the repository path of one of the unit's files.
 func (u Unit) File(name string) string { return path.Join(u.Path, name) }
+
+// IsStatic reports whether the unit takes no values, and so has one variant.
+func (u Unit) IsStatic() bool { return u.Kind == Kustomization || u.Kind == Manifests }

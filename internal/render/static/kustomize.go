@@ -1,0 +1,187 @@
+package static
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
+)
+
+// build is one kustomization with all that it includes.
+type build struct {
+	files *tree.Tree
+	parts []*unit.KustomizationFile // the top one first
+	gaps  []object.Gap
+}
+
+func (r *Result) addKustomization(files *tree.Tree, dir, namespace string) {
+	b := &build{files: files, parts: unit.NewIndex(files).Parts(dir)}
+	if len(b.parts) == 0 {
+		return
+	}
+	for _, k := range b.parts {
+		b.gaps = append(b.gaps, k.Gaps...)
+	}
+	rbacFiles := b.rbacFiles()
+	r.Concerned = r.Concerned || len(rbacFiles) > 0 || len(b.gaps) > 0
+	if failure := b.unreadable(); failure != nil {
+		r.Unloadable = failure
+		return
+	}
+	t := newTracer(b)
+	resources, err := b.run(nil)
+	if err != nil && len(b.gaps) > 0 {
+		resources, err = b.runWithoutGaps(t.patches)
+	}
+	if err != nil {
+		failure := b.explain(err)
+		if len(b.gaps) == 0 {
+			r.Unloadable = failure
+		}
+		// With all its parts it may well build, so this is a gap; but nothing may count as removed.
+		for _, file := range rbacFiles {
+			r.Failures = append(r.Failures, object.Failure{Template: file, At: failure.At, Message: failure.Message, Doubtful: true})
+		}
+	}
+	for _, built := range resources {
+		objects, err := t.objects(built, namespace)
+		if err != nil {
+			r.Unloadable = b.explain(err)
+		}
+		r.Objects = append(r.Objects, objects...)
+	}
+	if len(b.gaps) > 0 {
+		r.Gaps = slices.Concat(r.Gaps, b.gaps, t.idlePatches())
+	}
+}
+
+// rbacFiles lists the inputs whose text shows RBAC.
+func (b *build) rbacFiles() []string {
+	var found []string
+	for _, k := range b.parts {
+		for _, reference := range k.References {
+			data, _ := b.files.ReadFile(reference.Path) // a folder is among the parts
+			if name, err := b.files.Resolve(reference.Path); err == nil && nestedKind.Match(data) && !slices.Contains(found, name) {
+				found = append(found, name)
+			}
+		}
+	}
+	return found
+}
+
+// unreadable returns the first fault in the kustomization files themselves.
+func (b *build) unreadable() *object.Failure {
+	for _, k := range b.parts {
+		if k.Err != nil {
+			if failure := syntaxOf(b.files, k.Path); failure != nil {
+				return failure
+			}
+			message := strings.TrimPrefix(k.Err.Error(), "invalid Kustomization: json: ")
+			field := strings.Trim(strings.TrimPrefix(message, "unknown field "), `"`)
+			return &object.Failure{Template: k.Path, At: k.Locate(field, field), Message: message}
+		}
+		for _, missing := range k.Missing {
+			return &object.Failure{Template: k.Path, At: missing.At, Message: missing.Path + " is not in the repository"}
+		}
+	}
+	return nil
+}
+
+// wrapping is what kustomize puts before a cause, once for each level of bases.
+var wrapping = regexp.MustCompile(`(?s)^.*(recursed (accumulation of|merging from) path '[^']*'|accumulating (resources|components)): (accumulation err=')?`)
+
+// explain places kustomize's error: at a syntax error, at the reference that it names, or at the top.
+func (b *build) explain(err error) *object.Failure {
+	top := b.parts[0]
+	message := strings.ReplaceAll(strings.Join(strings.Fields(wrapping.ReplaceAllString(err.Error(), "")), " "), "'./", "'")
+	failure := &object.Failure{Template: top.Path, At: top.Locate("", "\x00"), Message: message}
+	for _, k := range b.parts {
+		for _, reference := range k.References {
+			if strings.HasSuffix(reference.Field, "Generator") || strings.HasPrefix(reference.Field, "helm") {
+				continue
+			}
+			if syntax := syntaxOf(b.files, reference.Path); syntax != nil {
+				return syntax
+			}
+			if strings.Contains(message, "'"+strings.TrimPrefix(reference.Path, k.Dir+"/")+"'") {
+				failure.At = reference.At
+			}
+		}
+	}
+	return failure
+}
+
+// building serialises builds: kustomize keeps its schema in a global.
+var building sync.Mutex
+
+// run builds the kustomization, each part adapted first if there is a function for that.
+func (b *build) run(adapt func(*unit.KustomizationFile, *types.Kustomization)) (resources []*resource.Resource, err error) {
+	system := fileSystem{FileSystem: filesys.MakeFsInMemory(), files: b.files, specs: map[string]types.Kustomization{}}
+	for _, k := range b.parts {
+		spec := k.Spec
+		if adapt != nil {
+			adapt(k, &spec)
+		}
+		spec.BuildMetadata = []string{types.OriginAnnotations}
+		system.specs[k.Path] = spec
+	}
+	building.Lock()
+	defer building.Unlock()
+	// Kustomize prints its advice on deprecated fields, and has no option to keep quiet.
+	stderr := os.Stderr
+	os.Stderr = nil
+	defer func() {
+		os.Stderr = stderr
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("kustomize gave up: %v", cause)
+		}
+	}()
+	options := krusty.MakeDefaultOptions()
+	options.LoadRestrictions = types.LoadRestrictionsNone // as in Flux; the file system ends at the tree
+	built, err := krusty.MakeKustomizer(options).Run(system, "/"+b.parts[0].Dir)
+	if err != nil {
+		return nil, err
+	}
+	return built.Resources(), nil
+}
+
+// runWithoutGaps builds again without what insists on an object that a gap may have held.
+func (b *build) runWithoutGaps(patches []*patch) ([]*resource.Resource, error) {
+	relax := func(k *unit.KustomizationFile, spec *types.Kustomization) {
+		// A patch that has a target may match nothing.
+		spec.Patches, spec.PatchesStrategicMerge, spec.PatchesJson6902, spec.Replicas = nil, nil, nil, nil
+		for _, p := range slices.Backward(patches) {
+			if p.part == k && !p.isPlugin {
+				spec.Patches = append(spec.Patches, types.Patch{Patch: p.text, Target: p.target, Options: p.options})
+			}
+		}
+		amends := func(g types.GeneratorArgs) bool { return g.Behavior == "merge" || g.Behavior == "replace" }
+		spec.ConfigMapGenerator = slices.DeleteFunc(slices.Clone(spec.ConfigMapGenerator), func(g types.ConfigMapArgs) bool { return amends(g.GeneratorArgs) })
+		spec.SecretGenerator = slices.DeleteFunc(slices.Clone(spec.SecretGenerator), func(g types.SecretArgs) bool { return amends(g.GeneratorArgs) })
+	}
+	if resources, err := b.run(relax); err == nil {
+		return resources, nil
+	}
+	return b.run(func(k *unit.KustomizationFile, spec *types.Kustomization) {
+		relax(k, spec)
+		if len(spec.Replacements)+len(spec.Vars) > 0 {
+			field := "replacements"
+			if len(spec.Replacements) == 0 {
+				field = "vars"
+			}
+			b.gaps = append(b.gaps, object.Gap{Origin: k.Locate(field, field), Reason: object.Quote(field) + " may need an object that was not rendered, so none was applied"})
+		}
+		spec.Replacements, spec.Vars = nil, nil
+	})
+}

@@ -1,0 +1,94 @@
+package static
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
+)
+
+const rbacKind = `["']?\s*:\s*["']?((Cluster)?Role(Binding)?|ServiceAccount)\b`
+
+var (
+	// An indented kind is that of a subject, or lies in a values file, unless the document is JSON or a List.
+	ownKind      = regexp.MustCompile(`(?m)(^\{?["']?kind|"kind)` + rbacKind)
+	nestedKind   = regexp.MustCompile(`kind` + rbacKind)
+	listKind     = regexp.MustCompile(`(?m)^kind:\s*["']?\w*List\b`)
+	templateMark = regexp.MustCompile(`(?m)^[^#\n]*(\{\{|\{%|<%)|^\s*(#@|[%$]\{)`)
+)
+
+// manifest is a file of plain manifests, parsed.
+type manifest struct {
+	objects   []*object.Object
+	failure   *object.Failure // of the first document that does not parse
+	showsRBAC bool            // by its text
+	templated bool            // every document that does not parse is some tool's template
+}
+
+func readManifest(files *tree.Tree, name, namespace string) manifest {
+	m := manifest{templated: true}
+	data, _ := files.ReadFile(name) // a file that this tree lacks holds nothing
+	if !bytes.Contains(data, []byte("kind")) && !unit.MayBearOnAccess(files, name) {
+		return m
+	}
+	for _, document := range unit.Documents(name, data) {
+		objects, err := object.Decode(name, document, namespace)
+		m.objects = append(m.objects, slices.DeleteFunc(objects, isForeign)...)
+		if err == nil {
+			continue
+		}
+		text := textOf(document)
+		m.showsRBAC = m.showsRBAC || ownKind.MatchString(text) || (listKind.MatchString(text) && nestedKind.MatchString(text))
+		m.templated = m.templated && templateMark.MatchString(text)
+		if m.failure == nil {
+			m.failure = syntaxFailure(document, err)
+		}
+	}
+	m.showsRBAC = m.showsRBAC || slices.ContainsFunc(m.objects, isRBAC)
+	return m
+}
+
+// isForeign reports whether a document with a `kind` is some other program's.
+func isForeign(o *object.Object) bool {
+	return o.APIVersion == "" && (o.Name == "" || (len(o.Rules) == 0 && o.RoleRef.Name == ""))
+}
+
+func (r *Result) addManifest(files *tree.Tree, name string, options Options) {
+	if _, err := files.Resolve(name); errors.Is(err, tree.ErrOutside) {
+		r.Gaps = append(r.Gaps, object.Gap{Origin: object.Origin{File: name, Line: 1}, Reason: "this symbolic link leads out of the repository, so it was not read"})
+	}
+	m := readManifest(files, name, options.Namespace)
+	touched := options.Touches == nil || options.Touches(name)
+	broke := false
+	if options.Base != nil && options.Base != files && touched && (m.failure != nil || len(m.objects) == 0) {
+		before := readManifest(options.Base, name, options.Namespace)
+		if broke = before.failure == nil && before.showsRBAC; broke && m.failure == nil {
+			m.failure = syntaxOf(files, name) // what is left of it may not even show a kind
+		}
+	}
+	switch {
+	case m.failure == nil || (!m.showsRBAC && !broke):
+		r.Objects = append(r.Objects, m.objects...)
+	case m.templated && !broke:
+		r.Objects = append(r.Objects, m.objects...)
+		r.Gaps = append(r.Gaps, object.Gap{Origin: m.failure.At, Reason: "this is a template of some other tool, so the RBAC in it was not reviewed"})
+	default:
+		m.failure.Doubtful = !touched // a neighbour's fault is a gap, and fails no check
+		r.Failures, r.Concerned = append(r.Failures, *m.failure), true
+	}
+}
+
+// syntaxOf returns the first syntax error of a file, or nil.
+func syntaxOf(files *tree.Tree, name string) *object.Failure {
+	data, _ := files.ReadFile(name) // a folder has no syntax
+	for _, document := range unit.Documents(name, data) {
+		if _, err := object.Decode(name, document, ""); err != nil {
+			return syntaxFailure(document, err)
+		}
+	}
+	return nil
+}

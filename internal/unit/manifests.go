@@ -1,0 +1,58 @@
+package unit
+
+import (
+	"bytes"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/tree"
+)
+
+// IsManifestName reports whether `kubectl apply` would take a file of that name from a folder.
+func IsManifestName(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name))
+}
+
+// accessWords are what a file must hold to bear on access. The escapes can spell any of the others, and so can UTF-16.
+var accessWords = []string{"Role", "erviceAccount", `\x`, `\u`, `\U`, "\\\n", "\\\r", "!!binary", "\x00"}
+
+// MayBearOnAccess tells, without parsing, whether a file could hold an RBAC object or name a workload's account.
+func MayBearOnAccess(files *tree.Tree, name string) bool {
+	data, _ := files.ReadFile(name) // a file that this tree lacks holds nothing
+	return slices.ContainsFunc(accessWords, func(word string) bool { return bytes.Contains(data, []byte(word)) })
+}
+
+// Documents splits a file of manifests as kubectl does. Unlike Helm, that keeps a document's indentation.
+func Documents(file string, data []byte) [][]object.Line {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what it cannot decode
+	documents := [][]object.Line{nil}
+	for _, line := range object.PlainLines(file, string(text)) {
+		if rest, isSeparator := strings.CutPrefix(line.Text, "---"); isSeparator {
+			documents, line.Text = append(documents, nil), rest
+		}
+		documents[len(documents)-1] = append(documents[len(documents)-1], line)
+	}
+	return slices.DeleteFunc(documents, func(lines []object.Line) bool { return len(lines) == 0 })
+}
+
+// Within reports whether name is dir or lies below it.
+func Within(name, dir string) bool {
+	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+var jsonPatch = regexp.MustCompile(`\bop["']?\s*:`)
+
+// isJSONPatch reports whether a file may be a list of operations, which names no kind.
+func isJSONPatch(files *tree.Tree, name string) bool {
+	data, _ := files.ReadFile(name) // a file that this tree lacks holds nothing
+	return bytes.Contains(data, []byte("path")) && jsonPatch.Match(data)
+}
