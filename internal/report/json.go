@@ -8,11 +8,7 @@ import (
 // WriteJSON writes the stored form. An empty list is [] and an empty map {}, never null.
 func (r *Report) WriteJSON(w io.Writer) error {
 	filled := *r
-	filled.Units = fill(r.Units, func(u *Unit) {
-		u.BaseValues = fillMap(u.BaseValues)
-		u.MissingDependencies = fill(u.MissingDependencies, nil)
-		u.Gaps = fill(u.Gaps, nil)
-	})
+	filled.Units = fillUnits(r.Units)
 	filled.Changes = fill(r.Changes, func(c *Change) {
 		c.Subjects = fill(c.Subjects, nil)
 		c.Witness.Values = fillMap(c.Witness.Values)
@@ -23,10 +19,22 @@ func (r *Report) WriteJSON(w io.Writer) error {
 		f.Witness.Values = fillMap(f.Witness.Values)
 		f.Fixes = fill(f.Fixes, func(fix *Fix) { fix.Edits = fill(fix.Edits, nil) })
 	})
+	return encodeJSON(w, filled)
+}
+
+func encodeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(filled)
+	return encoder.Encode(value)
+}
+
+func fillUnits(units []Unit) []Unit {
+	return fill(units, func(u *Unit) {
+		u.BaseValues = fillMap(u.BaseValues)
+		u.MissingDependencies = fill(u.MissingDependencies, nil)
+		u.Gaps = fill(u.Gaps, nil)
+	})
 }
 
 // fill returns a copy of the list that is not nil, with each item passed through complete.

@@ -42,7 +42,9 @@ func (w *workspace) pairs() []pair {
 			pairs = append(pairs, p)
 		}
 	}
-	return joinMoves(pairs)
+	pairs = append(joinMoves(pairs), w.staticPairs()...)
+	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.current().Path, b.current().Path) })
+	return pairs
 }
 
 func unitAt(files *tree.Tree, dir string) *unit.Unit {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
 // Review compares head with its merge base. An error means that it could not do the job.
@@ -34,6 +35,9 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 	}
 	var pairs []pair
 	for i, p := range w.pairs() {
+		if p.current().Kind == unit.Kustomization {
+			i = 0 // overlays share findings, which are merged within one report
+		}
 		if options.Shard.Takes(i) {
 			pairs = append(pairs, p)
 		}
@@ -47,6 +51,7 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 		r.Add(&result.Part)
 	}
 	dropRepeats(r, pairs)
+	mergeOverlays(r)
 	r.Sort()
 	r.Diff = w.shownDiff(r)
 	r.Judge(cmp.Or(options.FailOn, report.Error))

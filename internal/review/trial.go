@@ -14,6 +14,9 @@ import (
 // prover returns a prover that reviews each edited tree as head was. known holds the faults of base and head.
 func (r *unitReview) prover(pass *rules.Pass, known rules.FactSet) *fix.Prover {
 	return &fix.Prover{Head: r.head, Diff: r.diff, Try: func(files *tree.Tree, whole bool) (*fix.Trial, error) {
+		if r.after != nil && r.after.static != nil {
+			return r.tryStatic(files, known)
+		}
 		u := unitAt(files, r.pair.current().Path)
 		if u == nil || r.after == nil || r.after.chart == nil {
 			return nil, errors.New("the unit does not render")

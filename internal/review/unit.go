@@ -17,7 +17,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rules/risk"
 )
 
-// unitResult is one unit's part of the report.
+// unitResult is one unit's part of the report. It is empty for a folder that turns out to hold no RBAC.
 type unitResult struct {
 	Part  report.Report
 	Trace Trace
@@ -51,6 +51,9 @@ func (w *workspace) reviewUnit(p pair) unitResult {
 		part.Changes = pass.Diff.Changes(p.current().Path)
 		risk.Flag(pass, part.Changes)
 	}
+	if p.current().IsStatic() {
+		part = r.finishStatic(part)
+	}
 	r.clock.lap("rules and fixes")
 	trace := Trace{Stages: r.clock.stages}
 	for _, rendered := range cmp.Or(pass.Head, pass.Base).Renders {
@@ -76,7 +79,7 @@ func (w *workspace) failedUnit(p pair, failure *object.Failure) unitResult {
 func (w *workspace) newUnitReview(p pair) *unitReview {
 	r := &unitReview{workspace: w, config: w.configOf(p), pair: p, session: render.NewSession(), clock: stopwatch{last: time.Now()}}
 	r.session.Step = w.announce
-	r.workloads = p.Base != nil && p.Head != nil && w.mayMoveWorkload(p.Head.Path)
+	r.workloads = p.Base != nil && p.Head != nil && !p.Head.IsStatic() && w.mayMoveWorkload(p.Head.Path)
 	if p.Base != nil {
 		r.before = r.load(w.base, *p.Base, false)
 	}
@@ -131,7 +134,7 @@ func (r *unitReview) pass(m *matrix.Matrix, head *version) *rules.Pass {
 			renders[i] = side.Renders
 		}
 	}
-	pass.Diff = rbac.Compare(renders[0], renders[1], r.outsideOf(r.pair))
+	pass.Diff = rbac.Compare(renders[0], renders[1], r.outsideOf(r.pair, renders))
 	pass.Diff.Changed, pass.Diff.ChangedGate = r.diff.Changed, r.changedGate
 	return pass
 }
@@ -169,6 +172,9 @@ func (r *unitReview) account(pass *rules.Pass) report.Unit {
 			u.Gaps = append(u.Gaps, object.Gap{Origin: object.Origin{File: v.unit.File("Chart.yaml"), Line: 1},
 				Reason: "the search for variants stopped at its budget, so a change that needs several conditions at once may be missed"})
 		}
+	}
+	if v.static != nil && v.unloadable == nil {
+		u.Variants, u.Gaps = 1, slices.Concat(v.static.Gaps, doubts(side, nil))
 	}
 	if pass.Base != nil {
 		for _, f := range renderrules.Failures(pass.Base) {

@@ -12,6 +12,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/matrix"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/static"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -24,7 +25,8 @@ type version struct {
 	declaration *declaration.Declaration
 	exclusions  config.Exclusions
 
-	chart      *render.Chart // nil if it did not load
+	chart      *render.Chart  // nil if it did not load, or takes no values
+	static     *static.Result // set for a unit that takes no values
 	unloadable *object.Failure
 	named      []object.Variant
 	index      int // of its side in the matrix
@@ -38,6 +40,9 @@ func (r *unitReview) load(files *tree.Tree, u unit.Unit, whole bool) *version {
 		return v
 	}
 	r.announce(files, u.Path)
+	if u.IsStatic() {
+		return r.loadStatic(files, u)
+	}
 	deployed := r.config.Unit(u.Path)
 	options := render.Options{
 		Release: deployed.Release, Namespace: cmp.Or(r.namespace, deployed.Namespace), Settings: r.settings,
@@ -90,6 +95,9 @@ func (v *version) side(m *matrix.Matrix) *rules.Side {
 		coverage := m.Coverage(v.index)
 		side.Renders, side.Broken = m.Renders(v.index), m.Broken(v.index)
 		side.Gaps, side.Unreached = coverage.Gaps, coverage.Unreached
+	}
+	if v.static != nil && v.unloadable == nil {
+		side.Renders = []*object.Render{&v.static.Render}
 	}
 	return side
 }

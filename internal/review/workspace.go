@@ -27,7 +27,8 @@ type workspace struct {
 	settings       []object.Setting // from --values and --set
 	namespace      string
 
-	outside *outside
+	layout     *layout // head's; see layouts
+	neighbours map[unitKey]*neighbour
 
 	step        func(name string) // in a worker, tells its watch what is being worked on
 	baseFailure *object.Failure

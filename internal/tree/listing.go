@@ -41,3 +41,6 @@ func (l *listing) list(dir string) ([]entry, error) {
 }
 
 func (l *listing) read(name string, e entry) ([]byte, error) { return l.reader(name, e) }
+
+// Empty returns a tree with no files.
+func Empty() *Tree { return &Tree{newListing(nil, nil)} }

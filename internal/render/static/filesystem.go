@@ -24,7 +24,9 @@ type fileSystem struct {
 	specs map[string]types.Kustomization // by file
 }
 
-func inTree(name string) string { return path.Clean("./" + strings.TrimPrefix(filepath.ToSlash(name), "/")) }
+func inTree(name string) string {
+	return path.Clean("./" + strings.TrimPrefix(filepath.ToSlash(name), "/"))
+}
 
 func (f fileSystem) ReadFile(name string) ([]byte, error) {
 	name = inTree(name)

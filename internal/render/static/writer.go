@@ -24,7 +24,9 @@ func parseWriter(lines []object.Line) (writer, bool) {
 	return writer{document.Content[0], lines}, true
 }
 
-func (w writer) origin(n *yaml.Node) object.Origin { return w.lines[min(n.Line, len(w.lines))-1].Origin }
+func (w writer) origin(n *yaml.Node) object.Origin {
+	return w.lines[min(n.Line, len(w.lines))-1].Origin
+}
 
 func (w writer) at(n *yaml.Node) writer {
 	if n.Kind == yaml.AliasNode {

@@ -1,0 +1,100 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
+)
+
+// WhoCan finds who holds a permission in the working directory.
+func WhoCan(ctx context.Context, options Options, question rbac.Question) (*report.Holdings, error) {
+	w, err := openDirectory(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	defer w.close()
+	if err := w.configure(options); err != nil {
+		return nil, err
+	}
+	found := &report.Holdings{Schema: report.Schema, Permission: question.Permission}
+	for _, p := range w.pairs() {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if u, holdings := w.ask(p, question); u.Path != "" {
+			found.Units, found.Holdings = append(found.Units, u), append(found.Holdings, holdings...)
+		}
+	}
+	// A role that its own folder leaves unbound may be bound by another.
+	type grant struct {
+		object.ID
+		object.Origin
+	}
+	bound := map[grant]bool{}
+	for _, h := range found.Holdings {
+		bound[grant{h.Role, h.Origin}] = bound[grant{h.Role, h.Origin}] || h.Subject != nil
+	}
+	found.Holdings = slices.DeleteFunc(found.Holdings, func(h report.Holding) bool { return h.Subject == nil && bound[grant{h.Role, h.Origin}] })
+	return found, nil
+}
+
+// ask answers for one unit. The account is empty for a folder that holds no RBAC.
+func (w *workspace) ask(p pair, question rbac.Question) (report.Unit, []report.Holding) {
+	r := w.newUnitReview(p)
+	defer r.close()
+	if p.Head.IsStatic() && !r.concerns(r.after) {
+		return report.Unit{}, nil
+	}
+	side := r.after.side(r.matrix)
+	answers := rbac.WhoCan(w.withOutsideRoles(p, side.Renders), question)
+	// A role and its binding may lie behind different values.
+	if len(answers) > 0 && r.matrix != nil && r.cross(&rules.Pass{Head: side, Diff: rbac.Compare(nil, side.Renders, nil)}) {
+		side = r.after.side(r.matrix)
+		answers = rbac.WhoCan(w.withOutsideRoles(p, side.Renders), question)
+	}
+	account := r.account(&rules.Pass{Head: side})
+	for _, f := range renderrules.Failures(side) {
+		account.Gaps = append(account.Gaps, object.Gap{Origin: f.At, Reason: "this does not render: " + object.Quote(f.Message)})
+	}
+	var holdings []report.Holding
+	for _, a := range answers {
+		h := report.Holding{
+			Unit: account.Path, Role: a.Role, Permission: a.Permission, Unknown: a.Unknown,
+			Witness: report.WitnessOf(side.Renders[a.Variant].Variant), Origin: cmp.Or(a.Origin, a.HolderLine),
+		}
+		if a.Holder.Kind != "" {
+			h.Subject, h.BoundAt = &a.Holder, &a.HolderLine
+		}
+		holdings = append(holdings, h)
+	}
+	return account, holdings
+}
+
+// withOutsideRoles adds to each render the roles that the unit binds and only other folders define.
+func (w *workspace) withOutsideRoles(p pair, renders []*object.Render) []*object.Render {
+	rest, objects := w.outsideOf(p, [2][]*object.Render{nil, renders}), rbacObjects(renders...)
+	policy := rbac.NewPolicy(objects)
+	roles := map[object.ID][]*object.Object{}
+	for _, o := range objects {
+		if _, asked := roles[rbac.RoleOf(o)]; o.IsBinding() && !asked && !policy.Knows(rbac.RoleOf(o)) {
+			_, found := rest.Role(rbac.RoleOf(o))
+			roles[rbac.RoleOf(o)] = slices.DeleteFunc(found, func(o *object.Object) bool { return !o.IsRole() })
+		}
+	}
+	joined := make([]*object.Render, len(renders))
+	for i, render := range renders {
+		joined[i] = &object.Render{Variant: render.Variant, Objects: slices.Clip(render.Objects)}
+		for _, o := range render.Objects {
+			if defined := roles[rbac.RoleOf(o)]; len(defined) > 0 && !slices.Contains(joined[i].Objects, defined[0]) {
+				joined[i].Objects = append(joined[i].Objects, defined...)
+			}
+		}
+	}
+	return joined
+}
