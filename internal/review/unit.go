@@ -41,7 +41,7 @@ func (w *workspace) reviewUnit(p pair) unitResult {
 	defer r.close()
 	pass := r.pass(r.matrix, r.after)
 	for _, refine := range []func(*rules.Pass) bool{r.cross, r.confirm} {
-		if pass.Diff != nil && refine(pass) {
+		if pass.Diff != nil && r.matrix != nil && refine(pass) {
 			pass = r.pass(r.matrix, r.after)
 		}
 	}
