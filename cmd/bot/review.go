@@ -38,9 +38,8 @@ func reportingCommand(options *review.Options, makeReport func(context.Context, 
 		if err != nil {
 			return err
 		}
-		var valid bool
-		if options.FailOn, valid = report.Threshold(failOn); !valid {
-			return fmt.Errorf("--fail-on is %q; use error, warning or never", failOn)
+		if options.FailOn, err = threshold(failOn); err != nil {
+			return err
 		}
 		if options.Shard, err = report.ParseShard(shard); err != nil {
 			return err
@@ -56,17 +55,34 @@ func reportingCommand(options *review.Options, makeReport func(context.Context, 
 		if err := write(r, cmd.OutOrStdout()); err != nil {
 			return err
 		}
-		if r.Verdict == report.Fail {
-			return exitStatus(failedCheck)
-		}
-		return nil
+		return verdictOf(r)
 	}}
 	cmd.Flags().StringVar(&formatName, "format", "text", "the output's `format`: "+formatNames)
-	cmd.Flags().StringVar(&failOn, "fail-on", "error", "the lowest `level` that fails: error, warning or never")
+	failOnFlag(cmd, &failOn)
 	cmd.Flags().StringVar(&shard, "shard", "", "review only part `I/N` of the units; rbacbot publish merges the parts")
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "show each unit's variants, and where the time went")
 	deploymentFlags(cmd, options)
 	return cmd
+}
+
+func failOnFlag(cmd *cobra.Command, failOn *string) {
+	cmd.Flags().StringVar(failOn, "fail-on", "error", "the lowest `level` that fails: error, warning or never")
+}
+
+func threshold(failOn string) (report.Level, error) {
+	level, valid := report.Threshold(failOn)
+	if !valid {
+		return level, fmt.Errorf("--fail-on is %q; use error, warning or never", failOn)
+	}
+	return level, nil
+}
+
+// verdictOf ends a command by a report's verdict.
+func verdictOf(r *report.Report) error {
+	if r.Verdict == report.Fail {
+		return exitStatus(failedCheck)
+	}
+	return nil
 }
 
 // deploymentFlags adds the flags that say how units are configured and rendered.

@@ -163,14 +163,14 @@ func (r *Report) addFixes(p *page, c Comment) {
 		if i > 0 {
 			opening = "**Or:** "
 		}
-		opening += prose(sentence(fix.label())) + " " + prose(r.proof(c.Findings[0].Unit, fix))
+		opening += prose(sentence(fix.Label())) + " " + prose(r.proof(c.Findings[0].Unit, fix))
 		switch {
 		case c.Suggested != nil && slices.Equal(fix.Edits, c.Suggested.Edits):
 			p.add(essential, opening, fenced("suggestion", c.Replacement))
 		case preferred:
 			p.add(detail, opening, patchCommand(fix.Patch))
 		default:
-			p.add(detail, folded("Or: "+fix.label(), strings.TrimSpace(prose(fix.next())+"\n\n"+patchCommand(fix.Patch))))
+			p.add(detail, folded("Or: "+fix.Label(), strings.TrimSpace(prose(fix.next())+"\n\n"+patchCommand(fix.Patch))))
 		}
 	}
 	for _, f := range c.Findings {

@@ -65,7 +65,7 @@ func (t *terminal) finding(f Finding) {
 	}
 	name := "fix"
 	for _, fix := range f.Fixes {
-		t.field(name, fix.label())
+		t.field(name, fix.Label())
 		t.block(fix.Patch, patchStyle)
 		if next := fix.next(); next != "" {
 			t.line("   ", t.paint(plain, next))

@@ -94,8 +94,8 @@ func (f Finding) place() string {
 	return place(f.Start())
 }
 
-// label is the fix's title, with what a reader should weigh before taking it.
-func (f Fix) label() string {
+// Label is the fix's title, with what a reader should weigh before taking it.
+func (f Fix) Label() string {
 	var cautions []string
 	if f.Proposal {
 		cautions = append(cautions, "a proposal: the decision is yours")

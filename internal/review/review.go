@@ -46,6 +46,11 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 	if err != nil {
 		return nil, err
 	}
+	return w.assemble(pairs, results, options), nil
+}
+
+// assemble makes one report of the units' parts.
+func (w *workspace) assemble(pairs []pair, results []unitResult, options Options) *report.Report {
 	r := &report.Report{Schema: report.Schema, Base: w.baseID, Head: w.headID, Shard: options.Shard}
 	for _, result := range results {
 		r.Add(&result.Part)
@@ -55,7 +60,7 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 	r.Sort()
 	r.Diff = w.shownDiff(r)
 	r.Judge(cmp.Or(options.FailOn, report.Error))
-	return r, nil
+	return r
 }
 
 // shownDiff returns the part of the pull request's diff that comments could go on.

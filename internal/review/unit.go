@@ -30,6 +30,7 @@ type unitReview struct {
 	pair      pair
 	session   *render.Session
 	workloads bool
+	proposed  []render.Condition // evaluated in every variant, for a first declaration
 	clock     stopwatch
 
 	before, after *version // nil for a side that lacks the unit

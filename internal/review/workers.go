@@ -27,7 +27,8 @@ func WithWorkers(ctx context.Context, command ...string) context.Context {
 // task is the review of one unit, as a worker gets it.
 type task struct {
 	Options        Options
-	BaseID, HeadID string // BaseID is empty in a lint
+	BaseID, HeadID string            // BaseID is empty in a lint
+	Edits          map[string][]byte // laid over head
 	Pair           pair
 	BaseFailure    *object.Failure // set when the base is known to break a limit
 }
@@ -69,12 +70,15 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 
 func reopen(ctx context.Context, t task) (w *workspace, err error) {
 	if t.BaseID == "" {
-		w, err = openDirectory(ctx, t.Options)
+		w, err = openAlone(ctx, t.Options, t.HeadID)
 	} else {
 		w, err = openCommits(ctx, t.Options, t.BaseID, t.HeadID)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if t.Edits != nil {
+		w = w.withEdits(t.Edits)
 	}
 	return w, w.configure(t.Options)
 }
@@ -120,7 +124,7 @@ func (p *pool) reviewAll(ctx context.Context, w *workspace, options Options, pai
 			defer l.close()
 			for i := range queue {
 				start := time.Now()
-				if results[i], failures[n] = l.review(ctx, task{Options: options, BaseID: w.baseID, HeadID: w.headID, Pair: pairs[i]}); failures[n] != nil {
+				if results[i], failures[n] = l.review(ctx, task{Options: options, BaseID: w.baseID, HeadID: w.headID, Edits: w.edits, Pair: pairs[i]}); failures[n] != nil {
 					return
 				}
 				reporting.Lock()

@@ -21,6 +21,7 @@ type workspace struct {
 	base, head     *tree.Tree // base is nil in a lint
 	baseID, headID string
 	diff           *tree.Diff
+	edits          map[string][]byte // the files of head that exist only in memory, by path
 
 	config         *config.Config
 	configFromBase bool

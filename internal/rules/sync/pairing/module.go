@@ -149,11 +149,16 @@ func (m *Module) view(p *Pair, rendered []map[object.ID]*object.Object) {
 		}
 	}
 	for i, r := range m.Renders {
-		silent := slices.ContainsFunc(files, func(file string) bool { return r.Failed(file) || (m.IsGated(file) && isBeforeGate(r)) })
+		silent := slices.ContainsFunc(files, func(file string) bool { return m.IsSilent(r, file) })
 		if expected, known := Holds(r, p.Declared.When); known && !silent {
 			p.Views = append(p.Views, View{Sighting{rendered[i][p.ID], r}, expected})
 		}
 	}
+}
+
+// IsSilent reports whether a variant tells nothing about a template: it fails there, or its gate answers false.
+func (m *Module) IsSilent(r *object.Render, file string) bool {
+	return r.Failed(file) || (m.IsGated(file) && isBeforeGate(r))
 }
 
 // Holds returns the outcome of a `when`. It is not known where the condition failed.

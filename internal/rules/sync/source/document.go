@@ -68,9 +68,12 @@ func nameIn(lines []string) (name string) {
 	return name
 }
 
+// WithChartName spells out each `.Chart.Name` in a text.
+func WithChartName(text, chart string) string { return chartName.ReplaceAllLiteralString(text, chart) }
+
 // Literal returns the document's name in a chart of that name, unless more of it is computed.
 func (d Document) Literal(chart string) (name string, ok bool) {
-	name = chartName.ReplaceAllLiteralString(d.Name, chart)
+	name = WithChartName(d.Name, chart)
 	return name, name != "" && !strings.Contains(d.Kind+name, "{{")
 }
 

@@ -1,0 +1,90 @@
+package fix
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+)
+
+// Choice is the fix that was picked for a finding.
+type Choice struct {
+	Finding report.Finding
+	Fix     report.Fix
+}
+
+// Choose picks for each finding its first fix that follows that side, or neither. It never picks a proposal.
+func Choose(findings []report.Finding, follow report.Follow) []Choice {
+	var choices []Choice
+	for _, f := range findings {
+		i := slices.IndexFunc(f.Fixes, func(fix report.Fix) bool { return !fix.Proposal && cmp.Or(fix.Follows, follow) == follow })
+		if i >= 0 {
+			choices = append(choices, Choice{f, f.Fixes[i]})
+		}
+	}
+	// Messages start with what they are about, so insertions at one line go in the order of those names.
+	slices.SortStableFunc(choices, func(a, b Choice) int {
+		first, second := a.Fix.Edits[0], b.Fix.Edits[0]
+		return cmp.Or(cmp.Compare(first.File, second.File), cmp.Compare(first.Line, second.Line),
+			cmp.Compare(a.Finding.Rule, b.Finding.Rule), cmp.Compare(a.Finding.Message, b.Finding.Message))
+	})
+	return choices
+}
+
+// Batch is fixes whose edits can be applied together.
+type Batch []Choice
+
+// Gather takes each choice that does not overlap an earlier one.
+func Gather(choices []Choice) Batch {
+	var batch Batch
+	for _, c := range choices {
+		taken := batch.Edits()
+		if !slices.ContainsFunc(c.Fix.Edits, func(edit object.Edit) bool {
+			return slices.ContainsFunc(taken, func(other object.Edit) bool { return overlap(edit, other) })
+		}) {
+			batch = append(batch, c)
+		}
+	}
+	return batch
+}
+
+// overlap reports whether two edits compete for a line. Identical edits merge, and insertions line up.
+func overlap(a, b object.Edit) bool {
+	return a != b && a.File == b.File && a.Line <= b.EndLine && b.Line <= a.EndLine
+}
+
+// Edits returns the edits of all fixes. An insertion that several share stays before their own ones.
+func (b Batch) Edits() []object.Edit {
+	var edits []object.Edit
+	for _, c := range b {
+		edits = append(edits, c.Fix.Edits...)
+	}
+	return edits
+}
+
+// Fixes lists the fixes, once each: several findings may have the same.
+func (b Batch) Fixes() []report.Fix {
+	var fixes []report.Fix
+	for _, c := range b {
+		if !slices.ContainsFunc(fixes, func(known report.Fix) bool { return slices.Equal(known.Edits, c.Fix.Edits) }) {
+			fixes = append(fixes, c.Fix)
+		}
+	}
+	return fixes
+}
+
+// Explains reports whether the findings after the batch are what its fixes promise one by one:
+// theirs are gone, and any that is new is the purpose of one of them.
+func (b Batch) Explains(before, after []report.Finding) bool {
+	known := map[string]bool{}
+	for _, f := range before {
+		known[f.Fingerprint] = true
+	}
+	return !slices.ContainsFunc(after, func(f report.Finding) bool {
+		if known[f.Fingerprint] {
+			return slices.ContainsFunc(b, func(c Choice) bool { return c.Finding.Fingerprint == f.Fingerprint })
+		}
+		return !slices.ContainsFunc(b, func(c Choice) bool { return slices.Contains(c.Fix.Leaves, f.Rule) })
+	})
+}
