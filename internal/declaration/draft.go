@@ -78,6 +78,11 @@ func polish(key string, n *yaml.Node) {
 			n.Style = yaml.FlowStyle
 		}
 	}
+	for _, child := range n.Content {
+		if n.Style == yaml.FlowStyle && strings.Contains(child.Value, ":") {
+			child.Style = yaml.DoubleQuotedStyle // the encoder would pick single quotes
+		}
+	}
 }
 
 // sortLevels puts custom actions, which are in key order, after the levels.

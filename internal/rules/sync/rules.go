@@ -12,7 +12,7 @@ func rule(name, summary, doc string) *rules.Rule {
 // The rules.
 var (
 	NoDeclaration = rule("no-declaration", "A module renders RBAC objects and has no `rbac.yaml`.",
-		"Without a declaration there is nothing to compare the templates with. Add an `rbac.yaml` beside `module.yaml`.")
+		"Without a declaration there is nothing to compare the templates with. `rbacbot init` writes a first one from the render.")
 	MissingFile = rule("missing-file", "`rbac.yaml` puts objects in a template that does not exist.",
 		"What is declared is granted only once a template renders it. Create the file, or remove the entries that stand for it.")
 	MissingObject = rule("missing-object", "A declared object renders in no variant.",

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/first"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/todeclaration"
@@ -51,26 +52,23 @@ func check(side *rules.Side) []rules.Finding {
 }
 
 func noDeclaration(side *rules.Side) []rules.Finding {
-	var first pairing.Sighting
-	ids := map[object.ID]bool{}
-	for _, r := range side.Renders {
-		for _, o := range r.Objects {
-			if o.IsRBAC() {
-				if ids[o.ID] = true; first.Object == nil {
-					first = pairing.Sighting{Object: o, Render: r}
-				}
-			}
-		}
-	}
-	if len(ids) == 0 || side.Unit.OverlayOf != "" {
+	if side.Unit.OverlayOf != "" {
 		return nil
 	}
-	return []rules.Finding{{
-		Rule: NoDeclaration, Key: "rbac.yaml", NoFix: "What the module should grant is for its authors to declare.",
-		At: first.Field("kind").Span(), Witness: first.Render.Variant,
-		Message: fmt.Sprintf("Module %s renders %s and has no `rbac.yaml`, so nothing says what it should grant. Add one beside `module.yaml`.",
-			object.Quote(side.Unit.Name), object.Count(len(ids), "RBAC object")),
-	}}
+	for _, r := range side.Renders {
+		i := slices.IndexFunc(r.Objects, (*object.Object).IsRBAC)
+		if i < 0 {
+			continue
+		}
+		described, total := first.Count(side)
+		return []rules.Finding{{
+			Rule: NoDeclaration, Key: "rbac.yaml", NoFix: "What the module should grant is for its authors to declare.",
+			At: r.Objects[i].Field("kind").Span(), Witness: r.Variant,
+			Message: fmt.Sprintf("Module %s has no `rbac.yaml`, so nothing says what it should grant. Run %s to write one that describes %d of its %s.",
+				object.Quote(side.Unit.Name), object.Quote("rbacbot init "+side.Unit.Path), described, object.Count(total, "RBAC object")),
+		}}
+	}
+	return nil
 }
 
 // report adds a finding about a template. Its repairs are worked out only when asked for.

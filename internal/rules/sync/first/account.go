@@ -36,14 +36,13 @@ func (b *builder) account(i *item) {
 	e := &accountEntry{builder: b, account: i, Account: declaration.Account{Name: i.Name, Path: b.folder(i.Template)}}
 	if _, refusal := e.tryWith(func(*declaration.Account) {}); refusal != "" {
 		if isPlaced(i) {
-			i.reason = "rbac.yaml cannot put it in this folder: " + refusal
+			i.reason = "rbac.yaml cannot put it in this folder, where " + refusal
 			return
 		}
 		e.Path = ""
 	}
 	use(i)
 	e.When, e.Labels, e.Annotations, e.Automount = b.when(i), labelsOf(i.Object), annotationsOf(i.Object), pairing.Mounts(i.Object)
-	e.noteFields()
 	// The role with the derived name comes first, so that it is the one to decide the annotations.
 	own := slices.DeleteFunc(slices.Clone(b.items), func(binding *item) bool { return !binding.isFree() || !bindsOnly(binding, i.ID) })
 	if first := slices.IndexFunc(own, func(binding *item) bool { return binding.RoleRef.Name == e.clusterName() }); first > 0 {
@@ -73,18 +72,6 @@ func (e *accountEntry) tryWith(add func(*declaration.Account)) (derived, refusal
 		return "", refusal
 	}
 	return last.Name, ""
-}
-
-func (e *accountEntry) noteFields() {
-	if e.account.Automount == nil {
-		e.note("%s mounts its token because its template does not say otherwise, so `%s` is true; set it to false once its pods mount the token themselves.",
-			e.account.Describe(), pairing.AutomountKey)
-	}
-	for _, key := range secretKeys {
-		if slices.ContainsFunc(e.account.pair.Sightings, func(s pairing.Sighting) bool { return s.Field(key).Item(0).Node != nil }) {
-			e.note("%s has `%s`, which only its template can hold.", e.account.Describe(), key)
-		}
-	}
 }
 
 // exclusiveRole returns the free role that only this binding refers to.

@@ -54,6 +54,7 @@ func Write(side *rules.Side, evaluate func(conditions []string) (*rules.Side, er
 	b := describe(side, true)
 	b.resources(crds)
 	b.compare(crds)
+	b.noteAccounts()
 	b.noteUnseen()
 	return b.Draft, nil
 }

@@ -3,6 +3,7 @@ package first
 import (
 	"cmp"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -24,6 +25,7 @@ func (b *builder) compare(crds declaration.CRDs) {
 		return
 	}
 	m := pairing.New(&side, b.isExcluded)
+	drifting := map[string][]*pairing.Pair{}
 	for _, p := range m.Declared {
 		if len(p.Sightings) == 0 {
 			b.noteMissing(m, p)
@@ -32,10 +34,16 @@ func (b *builder) compare(crds declaration.CRDs) {
 		if !p.RendersFrom(p.File) {
 			b.note("%s is declared in %s and renders from %s; move it there.", p.Describe(), b.quoteFile(p.File), b.quoteFile(p.Sightings[0].Template))
 		}
-		b.noteMetadata(p)
+		if keys := b.cautionEdges(p); keys != "" {
+			topic := b.quoteFile(p.File) + " has labels or annotations that differ from this file's: " + keys
+			drifting[topic] = append(drifting[topic], p)
+		}
 		if isSystemViewOrEdit(p.Declared) {
 			b.noteModuleConfig(m, p)
 		}
+	}
+	for _, topic := range slices.Sorted(maps.Keys(drifting)) {
+		b.note("%s, on %s. An entry has one set for all its objects, and a legacy role has none; `fix` makes the template follow.", topic, pairing.Names(drifting[topic]))
 	}
 	for _, p := range m.Undeclared {
 		if _, owned := m.Owned(p); owned && p.Successor == nil && !slices.Contains(b.Described, p.ID) {
@@ -60,7 +68,8 @@ func (b *builder) noteMissing(m *pairing.Module, p *pairing.Pair) {
 	case p.Former != nil:
 		b.note("%s will be renamed %s.", p.Former.Describe(), object.Quote(p.Name))
 	case isSystemViewOrEdit(p.Declared) && isOld:
-		b.note("Every declaration stands for %s, but %s holds the scheme from before Deckhouse 1.78. `fix` leaves that file alone, and `sync` reports it until it is migrated.",
+		b.note("Every declaration stands for %s, but %s holds the scheme from before Deckhouse 1.78. `fix` leaves it alone, and `sync` reports it until it is migrated. "+
+			"Its rules are not declared here, so grant them under `system` before you delete it.",
 			p.Describe(), b.quoteFile(p.File))
 	case isSystemViewOrEdit(p.Declared):
 		b.caution("Every declaration stands for %s; `fix` would create it, and give the subsystem's %ss %s.",
@@ -70,7 +79,8 @@ func (b *builder) noteMissing(m *pairing.Module, p *pairing.Pair) {
 	}
 }
 
-func (b *builder) noteMetadata(p *pairing.Pair) {
+// cautionEdges cautions about the metadata that decides who collects a role. It returns the other keys that differ.
+func (b *builder) cautionEdges(p *pairing.Pair) string {
 	var keys, edges []string
 	for _, d := range p.Differences() {
 		if d.DeclaresMore() || d.RendersMore() {
@@ -82,8 +92,27 @@ func (b *builder) noteMetadata(p *pairing.Pair) {
 	if len(edges) > 0 {
 		b.caution("%s differs in %s from what its level and `module.yaml` give; `fix` would change who collects it.", p.Describe(), object.QuoteAll(edges))
 	}
-	if len(keys) > 0 {
-		b.note("%s differs from its entry in the metadata %s, which `fix` will align.", p.Describe(), object.QuoteAll(keys))
+	return object.QuoteAll(keys)
+}
+
+// noteAccounts notes what the accounts' templates say and their entries do not, or the reverse.
+func (b *builder) noteAccounts() {
+	having := func(test func(pairing.Sighting) bool) (names []string) {
+		for _, i := range b.items {
+			if i.used && i.Kind == object.ServiceAccount && slices.ContainsFunc(i.pair.Sightings, test) {
+				names = append(names, i.Name)
+			}
+		}
+		return names
+	}
+	if names := having(func(s pairing.Sighting) bool { return s.Automount == nil }); names != nil {
+		b.note("`%s` is true for %s, as Kubernetes takes it to be where a template leaves it out. Set it to false once the pods mount the token themselves.",
+			pairing.AutomountKey, object.QuoteAll(names))
+	}
+	for _, key := range secretKeys {
+		if names := having(func(s pairing.Sighting) bool { return s.Field(key).Item(0).Node != nil }); names != nil {
+			b.note("The `%s` of %s stay in the templates: this file has no key for them.", key, object.QuoteAll(names))
+		}
 	}
 }
 

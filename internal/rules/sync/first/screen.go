@@ -18,9 +18,9 @@ import (
 // screen gives a reason to each object that no entry could stand for, whatever it is bound to.
 func (b *builder) screen(i *item) {
 	i.written = conditionOf(b.module.Guards(i.Field("kind").Origin()))
-	checks := []func(*item) string{b.byRole, b.bySource, b.byBranch, b.byContent, b.byFormat}
+	checks := []func(*item) string{b.bySource, b.byRole, b.byBranch, b.byContent, b.byFormat}
 	if _, isUserRole := b.module.Owned(i.pair); isUserRole {
-		checks = checks[:1] // `sync` owns it wherever it comes from, and its rules have conditions of their own
+		checks = []func(*item) string{b.byRole} // `sync` owns it wherever it comes from, and its rules have conditions of their own
 	}
 	for _, check := range checks {
 		if i.reason = check(i); i.reason != "" {
@@ -209,7 +209,7 @@ func (b *builder) whyLeft(i *item) string {
 	case i.Kind == object.RoleBinding && i.RoleRef.Kind == object.ClusterRole:
 		return "it binds a ClusterRole in one namespace"
 	case role == nil:
-		return "it binds a role from elsewhere to other subjects than one declared account"
+		return "it binds a role from elsewhere, and its subject is not one declared account"
 	}
 	return "its role is shared or stays hand-written"
 }
