@@ -24,6 +24,7 @@ type Linter struct {
 	globalLevel, level report.Level
 	familyLevels       map[string]report.Level
 	exclusions         Exclusions
+	source             *Config // holds only the file, for its lines
 }
 
 // UnknownKey is a key of an `rbac` block that has no effect.

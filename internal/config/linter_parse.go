@@ -34,7 +34,8 @@ func ParseLinter(name string, data []byte) (*Linter, error) {
 		return nil, fmt.Errorf("%s:%d: %s", name, err.Line, err.Message)
 	}
 	l := &Linter{Path: name, familyLevels: map[string]report.Level{}, exclusions: Exclusions{}}
-	p := &linterParser{checker{Config: &Config{name: name, file: file}}, l}
+	l.source = &Config{name: name, file: file}
+	p := &linterParser{checker{Config: l.source}, l}
 
 	global := yamlfile.Path{"global", "linters-settings", "rbac"}
 	p.mapping(global, "impact", "rules")

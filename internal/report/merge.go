@@ -66,7 +66,7 @@ func Merge(reports []*Report) (*Report, error) {
 		return nil, fmt.Errorf("there is no report, so %w", ErrMissingShard)
 	}
 	first := reports[0]
-	merged := &Report{Schema: Schema, Base: first.Base, Head: first.Head, Verdict: Pass}
+	merged := &Report{Schema: Schema, Base: first.Base, Head: first.Head, Verdict: Pass, Approvers: first.Approvers}
 	total, seen := max(first.Shard.Total, 1), map[int]bool{}
 	for _, r := range reports {
 		index := max(r.Shard.Index, 1)

@@ -19,6 +19,8 @@ type Report struct {
 	Changes  []Change  `json:"changes"`
 	Findings []Finding `json:"findings"`
 
+	Approvers []string `json:"approvers,omitempty"` // who may approve its risks and exceptions; set by the Action only
+
 	// Diff lets the Markdown form place its comments as a pull request would have them. It is not stored.
 	Diff Diff `json:"-"`
 }

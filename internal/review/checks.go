@@ -7,6 +7,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/coverage"
 	declarationrules "github.com/rbacbot/rbacbot/internal/rules/declaration"
+	"github.com/rbacbot/rbacbot/internal/rules/exception"
 	rbacrules "github.com/rbacbot/rbacbot/internal/rules/rbac"
 	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
 	"github.com/rbacbot/rbacbot/internal/rules/risk"
@@ -21,6 +22,7 @@ var checks = slices.Concat(
 	syncrules.Checks,
 	risk.Checks,
 	rbacrules.Checks,
+	exception.Checks,
 )
 
 // Rules lists every rule, by id.

@@ -23,7 +23,7 @@ func (w *workspace) configure(options Options) (err error) {
 	for _, u := range w.config.Units {
 		for _, name := range sortedKeys(u.Variants) {
 			for _, file := range u.Variants[name] {
-				if !w.head.Exists(file) && (w.base == nil || !w.base.Exists(file)) {
+				if !w.head.Exists(file) && (w.base == nil || (!w.base.Exists(file) && !w.target.Exists(file))) {
 					return fmt.Errorf("%s: the variant %q of %s names %s, which is not in the repository; give the path from the repository's root",
 						cmp.Or(options.ConfigFile, config.FileName), name, u.Path, file)
 				}
@@ -33,7 +33,7 @@ func (w *workspace) configure(options Options) (err error) {
 	if err := w.checkLinterFiles(); err != nil {
 		return err
 	}
-	w.namespace, w.configFromBase = options.Namespace, options.ConfigFromBase
+	w.namespace = options.Namespace
 	w.settings, err = givenValues(options)
 	return err
 }
@@ -44,16 +44,7 @@ func (w *workspace) readConfig(options Options) (*config.Config, error) {
 	var err error
 	switch {
 	case options.ConfigFromBase:
-		name = path.Clean(name)
-		// A pull request must not set its own rules, but neither may it break those of the next.
-		if proposed, err := w.head.ReadFile(name); err == nil && w.diff.Touches(name) {
-			if _, err := parseConfig(name, proposed); err != nil {
-				return nil, err
-			}
-		}
-		if data, err = w.base.ReadFile(name); errors.Is(err, fs.ErrNotExist) && w.head.Exists(name) {
-			err = nil
-		}
+		return w.readGatedConfig(path.Clean(name))
 	case options.ConfigFile != "":
 		data, err = os.ReadFile(onDisk(options, name))
 	default:

@@ -38,9 +38,16 @@ func (r *unitReview) judgeHead(pass *rules.Pass) []rules.Finding {
 func (r *unitReview) reportable(findings []rules.Finding) []rules.Finding {
 	for i, f := range findings {
 		findings[i].Level = r.config.Level(f.Rule.ID, cmp.Or(f.Level, f.Rule.Level))
+		switch {
+		case findings[i].Level == report.Off || !r.config.Ignores(f.Rule.ID, f.At.File):
+		case r.awaitsApproval(f):
+			findings[i].Level, findings[i].Message = report.Note, f.Message+awaitingApproval
+		default:
+			findings[i].Level = report.Off
+		}
 	}
 	return slices.DeleteFunc(findings, func(f rules.Finding) bool {
-		return f.Level == report.Off || r.config.Ignores(f.Rule.ID, f.At.File) || r.config.Excludes(f.At.File)
+		return f.Level == report.Off || r.config.Excludes(f.At.File)
 	})
 }
 
@@ -75,16 +82,20 @@ func breaksDeclaration(f rules.Finding, pass *rules.Pass) bool {
 }
 
 func (r *unitReview) describe(f rules.Finding, isNew bool) report.Finding {
-	unitPath := r.pair.current().Path
-	fingerprint := sha256.Sum256([]byte(f.Rule.ID + "\x00" + ownerOf(r.pair.current(), f.At.File) + "\x00" + f.Key))
+	return r.describeIn(r.pair.current().Path, ownerOf(r.pair.current(), f.At.File), f, isNew)
+}
+
+// describeIn gives a finding its reported form. Its key is unique within the owner.
+func (w *workspace) describeIn(unitPath, owner string, f rules.Finding, isNew bool) report.Finding {
+	fingerprint := sha256.Sum256([]byte(f.Rule.ID + "\x00" + owner + "\x00" + f.Key))
 	shown := report.Finding{
 		Rule: f.Rule.ID, Level: f.Level, New: isNew, Fingerprint: hex.EncodeToString(fingerprint[:12]),
 		Message: f.Message, Unit: unitPath, Span: f.At, InBase: f.InBase, Related: f.Related,
 		Severity: f.Severity, Decision: f.Decision, Witness: report.WitnessOf(f.Witness), Options: f.Options,
 	}
-	files := r.head
+	files := w.head
 	if f.InBase {
-		files = r.base
+		files = w.base
 	}
 	content, _ := files.ReadFile(f.At.File) // a finding may be about a missing file
 	if lines := tree.Lines(content); f.At.Line >= 1 && f.At.Line <= len(lines) && !slices.Contains(content, 0) {

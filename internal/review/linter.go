@@ -35,14 +35,14 @@ func (w *workspace) configOf(p pair) *config.Config {
 	if u.Kind != unit.Module {
 		return w.config
 	}
-	if w.configFromBase {
-		files, u = w.base, *cmp.Or(p.Base, p.Head)
+	if w.gate != nil {
+		files, u = w.target, *cmp.Or(p.Base, p.Head)
 	}
 	root, module, err := config.FindLinters(files, u)
 	if err != nil {
-		return w.config // head's files were checked, so this is the change that repairs the base's
+		return w.withOwnExclusions(w.config, p) // head's files were checked, so this is the change that repairs the base's
 	}
-	return w.config.ForModule(root, module)
+	return w.withOwnExclusions(w.config.ForModule(root, module), p)
 }
 
 // touchesLinter reports whether the change alters a .dmtlint.yaml that a module reads.

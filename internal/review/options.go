@@ -19,6 +19,10 @@ type Options struct {
 	ConfigFile     string
 	ConfigFromBase bool
 
+	// Target is the commit that ConfigFromBase reads, if not the merge base: an
+	// author chooses where a branch starts, and could choose a laxer past.
+	Target string
+
 	FailOn report.Level
 	Shard  report.Shard
 

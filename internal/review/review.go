@@ -57,6 +57,7 @@ func (w *workspace) assemble(pairs []pair, results []unitResult, options Options
 	}
 	dropRepeats(r, pairs)
 	mergeOverlays(r)
+	w.addGate(r)
 	r.Sort()
 	r.Diff = w.shownDiff(r)
 	r.Judge(cmp.Or(options.FailOn, report.Error))

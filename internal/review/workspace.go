@@ -19,14 +19,15 @@ type workspace struct {
 	paths      []string         // within the trees
 
 	base, head     *tree.Tree // base is nil in a lint
+	target         *tree.Tree // the branch that the change goes to; the base, unless Options.Target says otherwise
 	baseID, headID string
 	diff           *tree.Diff
 	edits          map[string][]byte // the files of head that exist only in memory, by path
 
-	config         *config.Config
-	configFromBase bool
-	settings       []object.Setting // from --values and --set
-	namespace      string
+	config    *config.Config
+	gate      *gate            // set if the configuration comes from the target
+	settings  []object.Setting // from --values and --set
+	namespace string
 
 	layout     *layout // head's; see layouts
 	neighbours map[unitKey]*neighbour
@@ -58,6 +59,9 @@ func openCommits(ctx context.Context, options Options, baseID, headID string) (*
 	}
 	if err == nil {
 		w.base, err = repository.Commit(ctx, w.baseID)
+	}
+	if w.target = w.base; err == nil && options.Target != "" && options.Target != w.baseID {
+		w.target, err = repository.Commit(ctx, options.Target)
 	}
 	if err == nil && w.headID == "" {
 		w.head, err = repository.Worktree(ctx)
