@@ -35,7 +35,7 @@ type pull struct {
 	*githubtest.Server
 	t      *testing.T
 	module module
-	seen   int // review comments of earlier runs
+	seen   int // the id of the newest review comment of earlier runs
 }
 
 func open(t *testing.T, m module) *pull {
@@ -62,6 +62,7 @@ func (p *pull) push(files ...string) {
 type outcome struct {
 	report   report.Report
 	comments []*githubtest.ReviewComment
+	requests int
 	writes   []string
 }
 
@@ -75,10 +76,13 @@ func (p *pull) run(rules ...string) outcome {
 		command.Env = append(command.Env, name+"="+value)
 	}
 	log, _ := command.CombinedOutput()
-	o := outcome{comments: p.ReviewComments[p.seen:], writes: p.Writes()}
-	p.seen = len(p.ReviewComments)
-	for _, c := range o.comments {
-		p.t.Logf("comment on %s:\n%s", c.Place(), c.Body)
+	o := outcome{requests: len(p.Requests)}
+	o.writes = p.Writes()
+	for _, c := range p.ReviewComments {
+		if c.ID > p.seen && c.User.Login == p.Login {
+			o.comments, p.seen = append(o.comments, c), c.ID
+			p.t.Logf("comment on %s:\n%s", c.Place(), c.Body)
+		}
 	}
 	for _, c := range p.IssueComments {
 		p.t.Logf("summary:\n%s", c.Body)

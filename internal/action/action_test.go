@@ -138,7 +138,7 @@ func TestFromFirstReviewToClean(t *testing.T) {
 	s.equal(nil, s.CommitSuggestions(s.ReviewComments...))
 	s.equal("", s.Git("diff", s.mergeBase, "--", "role.yaml"))
 	s.findings = nil
-	s.run(s.job(), exitPassed, "PATCH /issues/comments/3", postCheck)
+	s.run(s.job(), exitPassed, "POST /api/graphql mutation", "PATCH /pulls/comments/1", "PATCH /pulls/comments/2", "PATCH /issues/comments/3", postCheck)
 	s.contains(s.IssueComments[0].Body, "no new findings")
 }
 
@@ -150,7 +150,7 @@ func TestNothingNewIsAGreenCheckAlone(t *testing.T) {
 	s.equal([]string{"success", "0"}, []string{s.Checks[0].Conclusion, job.Outputs()["findings"]})
 }
 
-func TestAMovedFindingIsNotPostedAgain(t *testing.T) {
+func TestAMovedFindingIsNotShownTwice(t *testing.T) {
 	s := newScene(t)
 	s.run(s.job(), exitFailed, postReview, postSummary, postCheck)
 	s.Replace("role.yaml", "twenty\n", "inserted\nTWENTY\n")
@@ -158,8 +158,8 @@ func TestAMovedFindingIsNotPostedAgain(t *testing.T) {
 	moved := finding("role.yaml", 21)
 	moved.Fingerprint = s.findings[1].Fingerprint
 	s.findings[1] = moved
-	s.run(s.job(), exitFailed, "PATCH /issues/comments/3", postCheck)
-	s.contains(s.IssueComments[0].Body, "+patch 21") // its comment is outdated, so the summary has the fix
+	s.run(s.job(), exitFailed, "DELETE /pulls/comments/1", postReview, "PATCH /issues/comments/3", postCheck)
+	s.equal([]string{"role.yaml:5 RIGHT", "role.yaml:21 RIGHT"}, s.places())
 }
 
 func TestFileCommentsAndTheSummaryTakeWhatHasNoLine(t *testing.T) {
@@ -219,7 +219,7 @@ func TestARejectedReviewIsPostedCommentByComment(t *testing.T) {
 func TestALostReviewLeavesItsFixesInTheSummary(t *testing.T) {
 	s := newScene(t)
 	s.Fail(postReview, http.StatusBadGateway)
-	s.run(s.job(), exitFailed, postReview, postSummary, postCheck)
+	s.run(s.job(), exitFailed, postReview, postReview, postReview, postSummary, postCheck)
 	s.contains(s.IssueComments[0].Body, "+patch 20")
 	s.contains(s.log, "::warning::Not everything was posted")
 }

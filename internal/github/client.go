@@ -13,16 +13,16 @@ import (
 	rest "github.com/google/go-github/v66/github"
 )
 
-const (
-	requestTimeout = time.Minute
-	pageSize       = 100 // the most that GitHub gives
-)
+const pageSize = 100 // the most that GitHub gives
 
 // Config says which repository to talk to, where, and as whom.
 type Config struct {
 	APIURL, GraphQLURL string
 	Repository         string // owner/name
 	Token              string
+
+	// Sleep waits before a request is repeated. Nil means the real clock.
+	Sleep func(context.Context, time.Duration) error
 }
 
 // Client talks to one repository.
@@ -30,7 +30,11 @@ type Client struct {
 	api         *rest.Client
 	graphQLURL  string
 	owner, repo string
-	login       string // the token's account, once it is known
+	sleep       func(context.Context, time.Duration) error
+
+	login         string // the token's account, once it is known
+	loginErr      error  // why it is not
+	cannotResolve bool   // the token was refused that once
 }
 
 // NewClient checks the configuration. It sends nothing.
@@ -43,9 +47,12 @@ func NewClient(config Config) (*Client, error) {
 	if err != nil || base.Host == "" {
 		return nil, fmt.Errorf("the API address %q is not a URL", config.APIURL)
 	}
-	api := rest.NewClient(&http.Client{Timeout: requestTimeout, Transport: bearer{host: base.Host, token: config.Token}})
+	if config.Sleep == nil {
+		config.Sleep = sleep
+	}
+	api := rest.NewClient(&http.Client{Transport: &transport{next: bearer{host: base.Host, token: config.Token}, sleep: config.Sleep}})
 	api.BaseURL, api.UserAgent = base, "rbacbot"
-	return &Client{api: api, graphQLURL: config.GraphQLURL, owner: owner, repo: repo}, nil
+	return &Client{api: api, graphQLURL: config.GraphQLURL, owner: owner, repo: repo, sleep: config.Sleep}, nil
 }
 
 // bearer gives the token to one host. The library's own transport would follow a redirect anywhere with it.
@@ -61,6 +68,9 @@ func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // Refused reports whether GitHub turned a request down for the token's permissions.
 func Refused(err error) bool {
+	if answer, ok := errors.AsType[graphQLError](err); ok {
+		return answer.Type == "FORBIDDEN"
+	}
 	code := status(err)
 	return code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusNotFound
 }
@@ -86,23 +96,40 @@ func allPages[T any](list func(rest.ListOptions) ([]T, *rest.Response, error)) (
 	return all, nil
 }
 
-// graphQL runs a query and decodes its data. A refusal comes as an entry of errors, whatever the status.
+// mayPass reports whether an error says nothing of what the server or the token can do.
+func mayPass(err error) bool { return transient(err) || errors.Is(err, ErrRateLimited) }
+
+type graphQLVariables map[string]any
+
+// graphQLError is an entry of an answer's errors, which is how GraphQL refuses, whatever the status.
+type graphQLError struct{ Type, Message string }
+
+func (e graphQLError) Error() string { return e.Message }
+
+// graphQL runs a query that has no variables.
 func (c *Client) graphQL(ctx context.Context, query string, data any) error {
+	return c.graphQLWith(ctx, query, nil, data)
+}
+
+// graphQLWith runs a query or a mutation and decodes its data.
+func (c *Client) graphQLWith(ctx context.Context, query string, variables graphQLVariables, data any) error {
 	request, err := c.api.NewRequest(http.MethodPost, c.graphQLURL, struct {
-		Query string `json:"query"`
-	}{query})
+		Query     string           `json:"query"`
+		Variables graphQLVariables `json:"variables,omitempty"`
+	}{query, variables})
 	if err != nil {
 		return err
 	}
 	answer := struct {
 		Data   any
-		Errors []struct{ Message string }
+		Errors []graphQLError
 	}{Data: data}
-	if _, err := c.api.Do(ctx, request, &answer); err != nil {
+	if _, err := c.api.Do(ctx, request, &answer); err != nil || len(answer.Errors) == 0 {
 		return err
 	}
-	if len(answer.Errors) > 0 {
-		return errors.New(answer.Errors[0].Message)
+	first := answer.Errors[0]
+	if first.Type == "RATE_LIMITED" {
+		return fmt.Errorf("%w: %w", ErrRateLimited, first)
 	}
-	return nil
+	return first
 }

@@ -3,7 +3,6 @@ package github
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -11,131 +10,69 @@ import (
 	rest "github.com/google/go-github/v66/github"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/report"
 )
 
-// draft is an inline comment that the pull request should have.
-type draft struct {
-	report.Comment
-	fingerprints []string
-	body         string
-}
-
-// thread is an inline comment of ours that the pull request has.
-type thread struct {
-	fingerprints []string
-	body         string
-	outdated     bool // its lines have changed, so its suggestion cannot be committed
-}
-
-// publishComments posts the comments whose findings have none yet. It returns
-// those that the pull request then shows as planned, even beside an error.
-func (c *Client) publishComments(ctx context.Context, pr PullRequest, r *report.Report, planned []report.Comment) ([]report.Comment, error) {
-	if len(planned) == 0 {
-		return nil, nil
+// post sends the line comments as one review, and the file comments, which a review
+// cannot hold, one by one. A draft that arrives gets its thread.
+func (c *Client) post(ctx context.Context, pr PullRequest, drafts []*draft) error {
+	// Bottom first: no suggestion of a batch then moves the lines of a later one.
+	slices.SortStableFunc(drafts, func(a, b *draft) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(b.Line, a.Line)) })
+	onLines := slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.Line == 0 })
+	err := c.send(ctx, pr, onLines, c.createReview)
+	if status(err) == http.StatusUnprocessableEntity {
+		// GitHub rejects a whole review for one bad comment, and does not say which. They go singly.
+		_, err = c.arrived(ctx, pr, onLines)
 	}
+	if err != nil {
+		return fmt.Errorf("posting the review: %w", err)
+	}
+	for _, d := range missing(drafts) {
+		if err := c.send(ctx, pr, []*draft{d}, c.createComment); err != nil && status(err) != http.StatusUnprocessableEntity {
+			return fmt.Errorf("commenting on %s: %w", d.File, err)
+		}
+	}
+	return nil
+}
+
+func missing(drafts []*draft) []*draft {
+	return slices.DeleteFunc(slices.Clone(drafts), func(d *draft) bool { return d.thread != nil })
+}
+
+func (c *Client) send(ctx context.Context, pr PullRequest, drafts []*draft, create func(context.Context, PullRequest, []*draft) error) error {
+	if len(drafts) == 0 {
+		return nil
+	}
+	err := c.createOnce(ctx,
+		func() error { return create(ctx, pr, missing(drafts)) },
+		func() (bool, error) { return c.arrived(ctx, pr, drafts) })
+	if err != nil {
+		return err
+	}
+	for _, d := range missing(drafts) {
+		d.thread = &thread{body: d.body}
+	}
+	return nil
+}
+
+// arrived looks for the drafts after an error, and reports whether all were stored in spite of it.
+// If not, the head must still be ours: a force-push is one cause of a rejection.
+func (c *Client) arrived(ctx context.Context, pr PullRequest, drafts []*draft) (bool, error) {
 	threads, err := c.threads(ctx, pr)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
-	drafts := make([]draft, len(planned))
-	for i, comment := range planned {
-		drafts[i] = newDraft(r, comment)
-	}
-	posted, err := c.post(ctx, pr, unposted(drafts, threads))
-	for _, d := range posted {
-		threads = append(threads, thread{fingerprints: d.fingerprints, body: d.body})
-	}
-	var inline []report.Comment
-	for _, d := range drafts {
-		if slices.ContainsFunc(threads, d.shownBy) {
-			inline = append(inline, d.Comment)
+	for _, d := range missing(drafts) {
+		if i := slices.IndexFunc(threads, func(t *thread) bool { return !t.closed && t.namesAny(d.fingerprints) }); i >= 0 {
+			d.thread = threads[i]
 		}
 	}
-	return inline, err
+	if len(missing(drafts)) == 0 {
+		return true, nil
+	}
+	return false, c.requireHead(ctx, pr)
 }
 
-func newDraft(r *report.Report, comment report.Comment) draft {
-	d := draft{Comment: comment}
-	for _, f := range comment.Findings {
-		d.fingerprints = append(d.fingerprints, f.Fingerprint)
-	}
-	d.body = marked(r.Body(comment), findingsKind, d.fingerprints...)
-	return d
-}
-
-func (d draft) shownBy(t thread) bool { return !t.outdated && t.body == d.body }
-
-// unposted returns the drafts that hold a finding which no thread names.
-func unposted(drafts []draft, threads []thread) []draft {
-	named := map[string]bool{}
-	for _, t := range threads {
-		for _, fingerprint := range t.fingerprints {
-			named[fingerprint] = true
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(drafts), func(d draft) bool {
-		return !slices.ContainsFunc(d.fingerprints, func(fingerprint string) bool { return !named[fingerprint] })
-	})
-}
-
-func (c *Client) threads(ctx context.Context, pr PullRequest) ([]thread, error) {
-	comments, err := allPages(func(page rest.ListOptions) ([]*rest.PullRequestComment, *rest.Response, error) {
-		return c.api.PullRequests.ListComments(ctx, c.owner, c.repo, pr.Number, &rest.PullRequestListCommentsOptions{ListOptions: page})
-	})
-	if err != nil {
-		return nil, fmt.Errorf("listing the review comments: %w", err)
-	}
-	var threads []thread
-	for _, comment := range comments {
-		if fingerprints, found := readMarker(comment.GetBody(), findingsKind); found && c.isUs(ctx, comment.User) {
-			outdated := comment.Line == nil && comment.GetSubjectType() != "file"
-			threads = append(threads, thread{fingerprints: fingerprints, body: comment.GetBody(), outdated: outdated})
-		}
-	}
-	return threads, nil
-}
-
-// post sends the line comments as one review, and the file comments, which a review
-// cannot hold, one by one. It returns the drafts that arrived.
-func (c *Client) post(ctx context.Context, pr PullRequest, drafts []draft) (posted []draft, err error) {
-	if len(drafts) == 0 {
-		return nil, nil
-	}
-	if err := c.requireHead(ctx, pr); err != nil {
-		return nil, err
-	}
-	// Bottom first: no suggestion of a batch then moves the lines of a later one.
-	slices.SortStableFunc(drafts, func(a, b draft) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(b.Line, a.Line)) })
-	var onLines, alone []draft
-	for _, d := range drafts {
-		if d.Line > 0 {
-			onLines = append(onLines, d)
-		} else {
-			alone = append(alone, d)
-		}
-	}
-	posted, rejected, err := c.postReview(ctx, pr, onLines)
-	if err != nil {
-		return posted, err
-	}
-	for _, d := range append(rejected, alone...) {
-		_, _, err := c.api.PullRequests.CreateComment(ctx, c.owner, c.repo, pr.Number, d.request(pr))
-		if err == nil {
-			posted = append(posted, d)
-		} else if status(err) != http.StatusUnprocessableEntity {
-			return posted, fmt.Errorf("commenting on %s: %w", d.File, err)
-		}
-	}
-	return posted, nil
-}
-
-// postReview returns the drafts that arrived, and those to try singly: GitHub
-// rejects a whole review for one bad comment, and does not say which.
-func (c *Client) postReview(ctx context.Context, pr PullRequest, drafts []draft) (posted, rejected []draft, err error) {
-	if len(drafts) == 0 {
-		return nil, nil, nil
-	}
+func (c *Client) createReview(ctx context.Context, pr PullRequest, drafts []*draft) error {
 	review := &rest.PullRequestReviewRequest{
 		CommitID: &pr.Head,
 		Event:    new("COMMENT"), // a request for changes would go on blocking after the fix
@@ -147,26 +84,16 @@ func (c *Client) postReview(ctx context.Context, pr PullRequest, drafts []draft)
 			Path: r.Path, Body: r.Body, Line: r.Line, Side: r.Side, StartLine: r.StartLine, StartSide: r.StartSide,
 		})
 	}
-	if _, _, err = c.api.PullRequests.CreateReview(ctx, c.owner, c.repo, pr.Number, review); err == nil {
-		return drafts, nil, nil
-	}
-	if err = fmt.Errorf("posting the review: %w", err); Refused(err) {
-		return nil, nil, err
-	}
-	// GitHub may have stored the review before it answered with an error.
-	threads, listErr := c.threads(ctx, pr)
-	if listErr != nil {
-		return nil, nil, errors.Join(err, listErr)
-	}
-	missing := unposted(drafts, threads)
-	posted = slices.DeleteFunc(slices.Clone(drafts), func(d draft) bool { return !slices.ContainsFunc(threads, d.shownBy) })
-	if len(missing) > 0 && status(err) != http.StatusUnprocessableEntity {
-		return posted, nil, err
-	}
-	return posted, missing, c.requireHead(ctx, pr) // a force-push is one cause of a rejection
+	_, _, err := c.api.PullRequests.CreateReview(ctx, c.owner, c.repo, pr.Number, review)
+	return err
 }
 
-func (d draft) request(pr PullRequest) *rest.PullRequestComment {
+func (c *Client) createComment(ctx context.Context, pr PullRequest, one []*draft) error {
+	_, _, err := c.api.PullRequests.CreateComment(ctx, c.owner, c.repo, pr.Number, one[0].request(pr))
+	return err
+}
+
+func (d *draft) request(pr PullRequest) *rest.PullRequestComment {
 	comment := &rest.PullRequestComment{CommitID: &pr.Head, Path: &d.File, Body: &d.body}
 	if d.Line == 0 {
 		comment.SubjectType = new("file")

@@ -3,6 +3,7 @@ package github
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/url"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 //
 //	<!-- rbacbot:v1 summary -->
 //	<!-- rbacbot:v1 findings FINGERPRINT... -->
+//	<!-- rbacbot:v1 closed FINGERPRINT... -->
 //
 // It counts nowhere else, so quoted text cannot forge one. Markers outlive releases
 // in open pull requests: a new form needs a new version, and this one must stay readable.
@@ -22,10 +24,13 @@ const (
 
 	summaryKind  = "summary"
 	findingsKind = "findings"
+	closedKind   = "closed" // fixed, or shown elsewhere
 )
 
-// actionsLogin is the account of a workflow's own token.
-const actionsLogin = "github-actions[bot]"
+const (
+	botSuffix    = "[bot]"
+	actionsLogin = "github-actions" + botSuffix // the account of a workflow's own token
+)
 
 // marked puts a marker before the Markdown.
 func marked(markdown, kind string, fingerprints ...string) string {
@@ -53,13 +58,34 @@ func readMarker(body, kind string) (fingerprints []string, found bool) {
 }
 
 // isUs reports whether the author is the token's account. Anyone can copy a marker, so it takes both.
-func (c *Client) isUs(ctx context.Context, author *rest.User) bool {
-	if c.login == "" {
-		// REST's /user is closed to Actions and App tokens. Where GraphQL does not
-		// answer either, the token is taken to be the workflow's.
-		var data struct{ Viewer struct{ Login string } }
-		_ = c.graphQL(ctx, "query { viewer { login } }", &data)
-		c.login = cmp.Or(data.Viewer.Login, actionsLogin)
+// While GitHub fails to say whose the token is, only the workflow's account gets an answer: a guess
+// about any other would adopt a stranger's comment, or post ours again.
+func (c *Client) isUs(ctx context.Context, author *rest.User) (bool, error) {
+	if c.login == "" && c.loginErr == nil {
+		c.login, c.loginErr = c.account(ctx)
 	}
-	return author.GetLogin() == c.login || author.GetLogin() == c.login+"[bot]"
+	switch login := author.GetLogin(); {
+	case c.loginErr == nil && login == c.login+botSuffix:
+		c.login = login
+		return true, nil
+	case c.loginErr == nil:
+		return login == c.login, nil
+	case login == actionsLogin:
+		return true, nil
+	}
+	return false, fmt.Errorf("asking whose the token is: %w", c.loginErr)
+}
+
+// account asks GraphQL, since REST's /user answers personal tokens alone.
+// Where neither tells, the token is taken to be the workflow's.
+func (c *Client) account(ctx context.Context) (string, error) {
+	var data struct{ Viewer struct{ Login string } }
+	if err := c.graphQL(repeatable(ctx), "query { viewer { login } }", &data); mayPass(err) || data.Viewer.Login != "" {
+		return data.Viewer.Login, err
+	}
+	user, _, err := c.api.Users.Get(ctx, "")
+	if mayPass(err) {
+		return "", err
+	}
+	return cmp.Or(user.GetLogin(), actionsLogin), nil
 }

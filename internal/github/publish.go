@@ -2,8 +2,11 @@ package github
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
 
 	rest "github.com/google/go-github/v66/github"
 
@@ -13,37 +16,39 @@ import (
 // CheckName is the name of the check run, which branch protection refers to.
 const CheckName = "RBAC review"
 
-// Publish posts the comments that the pull request lacks, and brings its summary up
-// to date. A finding whose comment could not be posted is given in full in the summary.
+// Publish brings the pull request's threads and its summary up to date with the report.
+// A finding whose comment could not be posted is given in full in the summary.
 func (c *Client) Publish(ctx context.Context, pr PullRequest, r *report.Report) error {
+	var inline []report.Comment
 	diff, err := c.diff(ctx, pr)
-	if err != nil {
+	if err == nil {
+		inline, err = c.publishComments(ctx, pr, r, diff)
+	}
+	if errors.Is(err, ErrHeadMoved) || Refused(err) {
 		return err
 	}
-	inline, commentsErr := c.publishComments(ctx, pr, r, r.Comments(diff))
-	if errors.Is(commentsErr, ErrHeadMoved) || Refused(commentsErr) {
-		return commentsErr
-	}
-	return errors.Join(commentsErr, c.publishSummary(ctx, pr, r.Summary(inline), r.Noteworthy(diff)))
+	// GitHub's list of files may be cut short or missing, and a gap in a file that it lacks still counts.
+	noteworthy := r.Noteworthy(slices.Concat(diff, r.Diff))
+	return errors.Join(err, c.publishSummary(ctx, pr, r.Summary(inline), noteworthy))
 }
 
 // publishSummary edits our summary. If there is none, it posts one only when there is something to say.
 func (c *Client) publishSummary(ctx context.Context, pr PullRequest, markdown string, noteworthy bool) error {
-	existing, err := c.findSummary(ctx, pr)
+	existing, err := c.summaries(ctx, pr)
 	if err != nil {
-		return fmt.Errorf("listing the pull request's comments: %w", err)
+		return err
 	}
 	body := marked(markdown, summaryKind)
-	if existing.GetBody() == body || (existing == nil && !noteworthy) {
+	if (len(existing) == 1 && existing[0].GetBody() == body) || (len(existing) == 0 && !noteworthy) {
 		return nil
 	}
 	if err := c.requireHead(ctx, pr); err != nil {
 		return err
 	}
-	if existing == nil {
-		_, _, err = c.api.Issues.CreateComment(ctx, c.owner, c.repo, pr.Number, &rest.IssueComment{Body: &body})
+	if len(existing) == 0 {
+		err = c.createSummary(ctx, pr, body)
 	} else {
-		_, _, err = c.api.Issues.EditComment(ctx, c.owner, c.repo, existing.GetID(), &rest.IssueComment{Body: &body})
+		err = c.editSummary(ctx, existing, body)
 	}
 	if err != nil {
 		return fmt.Errorf("posting the summary: %w", err)
@@ -51,16 +56,51 @@ func (c *Client) publishSummary(ctx context.Context, pr PullRequest, markdown st
 	return nil
 }
 
-func (c *Client) findSummary(ctx context.Context, pr PullRequest) (*rest.IssueComment, error) {
+func (c *Client) createSummary(ctx context.Context, pr PullRequest, body string) error {
+	return c.createOnce(ctx, func() error {
+		_, _, err := c.api.Issues.CreateComment(ctx, c.owner, c.repo, pr.Number, &rest.IssueComment{Body: &body})
+		return err
+	}, func() (bool, error) {
+		stored, err := c.summaries(ctx, pr)
+		if err != nil || len(stored) > 0 {
+			return err == nil, err
+		}
+		return false, c.requireHead(ctx, pr)
+	})
+}
+
+// editSummary edits the first summary and deletes the others, which two runs at once leave behind.
+func (c *Client) editSummary(ctx context.Context, existing []*rest.IssueComment, body string) error {
+	if _, _, err := c.api.Issues.EditComment(ctx, c.owner, c.repo, existing[0].GetID(), &rest.IssueComment{Body: &body}); err != nil {
+		return err
+	}
+	for _, extra := range existing[1:] {
+		if _, err := c.api.Issues.DeleteComment(ctx, c.owner, c.repo, extra.GetID()); err != nil && status(err) != http.StatusNotFound {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Client) summaries(ctx context.Context, pr PullRequest) ([]*rest.IssueComment, error) {
 	comments, err := allPages(func(page rest.ListOptions) ([]*rest.IssueComment, *rest.Response, error) {
 		return c.api.Issues.ListComments(ctx, c.owner, c.repo, pr.Number, &rest.IssueListCommentsOptions{ListOptions: page})
 	})
+	if err != nil {
+		return nil, fmt.Errorf("listing the pull request's comments: %w", err)
+	}
+	var summaries []*rest.IssueComment
 	for _, comment := range comments {
-		if _, found := readMarker(comment.GetBody(), summaryKind); found && c.isUs(ctx, comment.User) {
-			return comment, nil
+		if _, found := readMarker(comment.GetBody(), summaryKind); !found {
+			continue
+		}
+		if ours, err := c.isUs(ctx, comment.User); err != nil {
+			return nil, err
+		} else if ours {
+			summaries = append(summaries, comment)
 		}
 	}
-	return nil, err
+	return summaries, nil
 }
 
 // Check is the outcome of a run, as its check run shows it.
@@ -77,9 +117,16 @@ func (c *Client) PublishCheck(ctx context.Context, check Check) error {
 	if check.Verdict == report.Pass {
 		conclusion = "success"
 	}
-	_, _, err := c.api.Checks.CreateCheckRun(ctx, c.owner, c.repo, rest.CreateCheckRunOptions{
-		Name: CheckName, HeadSHA: check.Head, Status: new("completed"), Conclusion: &conclusion,
-		Output: &rest.CheckRunOutput{Title: &check.Title, Summary: &check.Summary},
+	id := rand.Text() // tells this run's check from earlier ones on the commit
+	return c.createOnce(ctx, func() error {
+		_, _, err := c.api.Checks.CreateCheckRun(ctx, c.owner, c.repo, rest.CreateCheckRunOptions{
+			Name: CheckName, HeadSHA: check.Head, ExternalID: &id, Status: new("completed"), Conclusion: &conclusion,
+			Output: &rest.CheckRunOutput{Title: &check.Title, Summary: &check.Summary},
+		})
+		return err
+	}, func() (bool, error) {
+		// A missing check blocks the merge and a second one only hides the first, so in doubt it is sent again.
+		latest, _, err := c.api.Checks.ListCheckRunsForRef(ctx, c.owner, c.repo, check.Head, &rest.ListCheckRunsOptions{CheckName: new(CheckName)})
+		return err == nil && slices.ContainsFunc(latest.CheckRuns, func(run *rest.CheckRun) bool { return run.GetExternalID() == id }), nil
 	})
-	return err
 }

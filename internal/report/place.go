@@ -1,19 +1,25 @@
 package report
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
-// maxComments keeps a review below GitHub's limit on content created in a minute.
-const maxComments = 30
+const (
+	// MaxComments keeps a review below GitHub's limit on content created in a minute.
+	MaxComments = 30
+
+	// maxShared is the most findings in one comment, whose marker must name them all.
+	maxShared = 150
+)
 
 // Comment is one inline comment: a decision to make, at a place that the diff shows.
 type Comment struct {
 	Anchor
-	Findings []Finding // several if one fix settles them all
+	Findings []Finding // several if they share a decision, or one fix settles them all
 
 	// Suggested is the fix that Replacement carries out, in place of the anchor's lines. It may be nil.
 	Suggested   *Fix
@@ -26,58 +32,99 @@ type Anchor struct {
 	InBase bool // the lines count on the diff's left side
 }
 
-// Comments places the new findings above note level in the diff. Their suggestions do
-// not overlap, so any batch of them is valid. A finding that has no place is left out.
+// Comments returns the gravest decisions that have a place in the diff.
 func (r *Report) Comments(diff Diff) []Comment {
-	findings := slices.DeleteFunc(r.NewFindings(), func(f Finding) bool { return f.Level.Compare(Note) <= 0 })
-	slices.SortStableFunc(findings, func(a, b Finding) int { return b.Level.Compare(a.Level) })
-	var comments []Comment
-	for _, f := range findings {
-		comment, placed := diff.comment(f, comments)
-		if !placed {
-			continue
-		}
-		if i := slices.IndexFunc(comments, comment.sameDecision); i >= 0 {
-			comments[i].Findings = append(comments[i].Findings, f)
-		} else if len(comments) < maxComments {
-			comments = append(comments, comment)
-		}
-	}
-	return comments
+	placed := slices.DeleteFunc(r.Decisions(diff, func(Finding) bool { return false }), func(c Comment) bool { return c.File == "" })
+	return placed[:min(len(placed), MaxComments)]
 }
 
-func (d Diff) comment(f Finding, others []Comment) (Comment, bool) {
-	for i, fix := range f.Fixes {
+// Decisions groups the new findings above note level into comments, the gravest first, and
+// last those with no place in the diff, which have no File. The suggestions do not overlap, so
+// any batch of them is valid. Findings for which apart holds share comments only with each other.
+func (r *Report) Decisions(diff Diff, apart func(Finding) bool) []Comment {
+	var placed, unplaced []Comment
+	for _, group := range r.groups(apart) {
+		joinable := func(c Comment) bool {
+			return apart(c.Findings[0]) == apart(group[0]) && len(c.Findings)+len(group) <= maxShared
+		}
+		comment := diff.comment(group, placed)
+		if i := slices.IndexFunc(placed, func(c Comment) bool { return joinable(c) && c.settles(comment) }); i >= 0 {
+			placed[i].Findings = append(placed[i].Findings, group...)
+		} else if comment.File != "" {
+			placed = append(placed, comment)
+		} else {
+			unplaced = append(unplaced, comment)
+		}
+	}
+	return append(placed, unplaced...)
+}
+
+// groups gathers the findings that name one decision, the gravest first.
+func (r *Report) groups(apart func(Finding) bool) [][]Finding {
+	findings := slices.DeleteFunc(r.NewFindings(), func(f Finding) bool { return f.Level.Compare(Note) <= 0 })
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Or(b.Level.Compare(a.Level), b.Severity.Compare(a.Severity)) })
+	type key struct {
+		unit, decision string
+		apart          bool
+	}
+	var groups [][]Finding
+	index := map[key]int{}
+	for _, f := range findings {
+		k := key{f.Unit, f.Decision, apart(f)}
+		if i, found := index[k]; found && f.Decision != "" && len(groups[i]) < maxShared {
+			groups[i] = append(groups[i], f)
+		} else {
+			index[k], groups = len(groups), append(groups, []Finding{f})
+		}
+	}
+	return groups
+}
+
+// comment places a group. Committing a suggestion resolves its thread, so it must settle the whole group.
+func (d Diff) comment(group []Finding, others []Comment) Comment {
+	for i, fix := range group[0].Fixes {
+		if !allOffer(group, fix) {
+			continue
+		}
 		for _, edit := range d.suggestions(fix) {
 			lines := object.Span{File: edit.File, Line: edit.Line, EndLine: edit.EndLine}
-			c := Comment{Anchor: Anchor{Span: lines}, Findings: []Finding{f}, Suggested: &f.Fixes[i], Replacement: edit.Text}
+			c := Comment{Anchor: Anchor{Span: lines}, Findings: group, Suggested: &group[0].Fixes[i], Replacement: edit.Text}
 			if !slices.ContainsFunc(others, c.collides) {
-				return c, true
+				return c
 			}
 		}
 	}
-	anchor, placed := d.anchor(f)
-	return Comment{Anchor: anchor, Findings: []Finding{f}}, placed
+	for _, f := range group {
+		if anchor, placed := d.anchor(f); placed {
+			return Comment{Anchor: anchor, Findings: group}
+		}
+	}
+	return Comment{Findings: group}
 }
 
-// sameDecision reports whether both comments name one decision, have one suggestion or, lacking any, one place and one patch.
-func (c Comment) sameDecision(other Comment) bool {
-	if f, g := c.Findings[0], other.Findings[0]; f.Decision != "" && f.Decision == g.Decision && f.Unit == g.Unit {
-		return true
-	}
-	if c.Anchor != other.Anchor || (c.Suggested == nil) != (other.Suggested == nil) {
-		return false
-	}
+func allOffer(findings []Finding, fix Fix) bool {
+	return !slices.ContainsFunc(findings, func(f Finding) bool {
+		return !slices.ContainsFunc(f.Fixes, func(own Fix) bool { return slices.Equal(own.Edits, fix.Edits) })
+	})
+}
+
+// settles reports whether the comment's suggestion, or its patch at the same place, is a fix for the other's
+// findings too. A second suggestion for those could repair the other side, and the batch would diverge again.
+func (c Comment) settles(other Comment) bool {
 	if c.Suggested != nil {
-		return c.Replacement == other.Replacement
+		return allOffer(other.Findings, *c.Suggested)
 	}
 	ours, theirs := c.Findings[0].Fixes, other.Findings[0].Fixes
-	return len(ours) > 0 && len(theirs) > 0 && slices.Equal(ours[0].Edits, theirs[0].Edits)
+	return c.Anchor == other.Anchor && other.Suggested == nil && len(ours) > 0 && len(theirs) > 0 && slices.Equal(ours[0].Edits, theirs[0].Edits)
 }
 
+// collides reports whether a batch of both suggestions would be refused, or would make one edit twice.
 func (c Comment) collides(other Comment) bool {
-	overlap := c.File == other.File && c.Line <= other.EndLine && other.Line <= c.EndLine
-	return other.Suggested != nil && overlap && !c.sameDecision(other)
+	if other.Suggested == nil || c.File != other.File {
+		return false
+	}
+	shared := slices.ContainsFunc(c.Suggested.Edits, func(e object.Edit) bool { return slices.Contains(other.Suggested.Edits, e) })
+	return shared || (c.Line <= other.EndLine && other.Line <= c.EndLine)
 }
 
 // anchor takes the first of these that the diff has: the finding's lines, related

@@ -106,8 +106,8 @@ func TestAHugeReviewFitsTheLimits(t *testing.T) {
 	r := reviewOf(append(slices.Repeat([]Finding{{Span: huge.Span, Message: strings.Repeat("word ", 100)}}, 200), huge)...)
 	r.Findings[200].Level = Error
 	comments := r.Comments(testDiff)
-	if len(comments) != maxComments || comments[0].Findings[0].Level != Error {
-		t.Fatalf("%d comments, want %d with the error first", len(comments), maxComments)
+	if len(comments) != MaxComments || comments[0].Findings[0].Level != Error {
+		t.Fatalf("%d comments, want %d with the error first", len(comments), MaxComments)
 	}
 	for _, body := range []string{r.Summary(comments), r.Body(comments[0])} {
 		if len(body) > MaxBody || !strings.HasSuffix(body, cutNotice) || strings.Count(body, "```")%2 != 0 {

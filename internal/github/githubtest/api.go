@@ -36,6 +36,9 @@ type ReviewComment struct {
 	Side        string `json:"side,omitempty"`
 	StartLine   *int   `json:"start_line"`
 	StartSide   string `json:"start_side,omitempty"`
+	InReplyTo   int    `json:"in_reply_to_id,omitempty"`
+
+	ResolvedBy string `json:"-"` // of a thread's first comment; empty while the thread is open
 }
 
 func (c ReviewComment) firstLine() int { return *cmp.Or(c.StartLine, c.Line) }
@@ -63,6 +66,7 @@ type Check struct {
 	Name       string `json:"name"`
 	HeadSHA    string `json:"head_sha"`
 	Conclusion string `json:"conclusion"`
+	ExternalID string `json:"external_id"`
 	Output     struct {
 		Title   string `json:"title"`
 		Summary string `json:"summary"`
@@ -72,25 +76,28 @@ type Check struct {
 func (s *Server) routes() map[string]func(request) answer {
 	pull, issue := fmt.Sprintf("/pulls/%d", Number), fmt.Sprintf("/issues/%d", Number)
 	return map[string]func(request) answer{
-		"GET /compare/{basehead}":     s.compare,
-		"GET " + pull:                 s.getPullRequest,
-		"GET " + pull + "/files":      func(r request) answer { return paged(r, s.changedFiles(branch)) },
-		"GET " + pull + "/comments":   s.listReviewComments,
-		"POST " + pull + "/comments":  s.createReviewComment,
-		"POST " + pull + "/reviews":   s.createReview,
-		"GET " + issue + "/comments":  func(r request) answer { return paged(r, s.IssueComments) },
-		"POST " + issue + "/comments": s.saveIssueComment,
-		"PATCH /issues/comments/{id}": s.saveIssueComment,
-		"POST /check-runs":            s.createCheck,
+		"GET /compare/{basehead}":       s.compare,
+		"GET " + pull:                   s.getPullRequest,
+		"GET " + pull + "/files":        s.listFiles,
+		"GET " + pull + "/comments":     s.listReviewComments,
+		"POST " + pull + "/comments":    s.createReviewComment,
+		"POST " + pull + "/reviews":     s.createReview,
+		"GET " + issue + "/comments":    func(r request) answer { return paged(r, s.IssueComments) },
+		"POST " + issue + "/comments":   s.saveIssueComment,
+		"PATCH /issues/comments/{id}":   s.saveIssueComment,
+		"DELETE /issues/comments/{id}":  s.deleteIssueComment,
+		"PATCH /pulls/comments/{id}":    s.editReviewComment,
+		"DELETE /pulls/comments/{id}":   s.deleteReviewComment,
+		"POST /check-runs":              s.createCheck,
+		"GET /commits/{ref}/check-runs": s.listChecks,
 	}
 }
 
-func (s *Server) graphQL(r request) answer {
-	var call struct{ Query string }
-	if s.decode(r, &call); !strings.Contains(call.Query, "viewer") {
-		return answer{status: http.StatusOK, body: fields{"errors": []fields{{"message": "the test server knows only viewer"}}}}
+func (s *Server) getUser(request) answer {
+	if strings.HasSuffix(s.Login, "[bot]") {
+		return forbidden
 	}
-	return answer{status: http.StatusOK, body: fields{"data": fields{"viewer": User{s.Login}}}}
+	return answer{status: http.StatusOK, body: User{s.Login}}
 }
 
 func (s *Server) compare(r request) answer {
@@ -104,6 +111,11 @@ func (s *Server) compare(r request) answer {
 
 func (s *Server) getPullRequest(request) answer {
 	return answer{status: http.StatusOK, body: fields{"number": Number, "state": "open", "head": fields{"sha": s.Head()}, "base": fields{"sha": s.baseSHA}}}
+}
+
+func (s *Server) listFiles(r request) answer {
+	files := s.changedFiles(s.Head())
+	return paged(r, files[:min(len(files), maxFiles)])
 }
 
 func (s *Server) listReviewComments(r request) answer {
@@ -132,7 +144,7 @@ func (s *Server) createReview(r request) answer {
 			return invalid("Field is not defined on DraftPullRequestReviewThread")
 		}
 		c.CommitID = review.CommitID
-		if reason := c.fault(files); reason != "" {
+		if reason := s.fault(*c, files); reason != "" {
 			return invalid(reason)
 		}
 	}
@@ -146,7 +158,7 @@ func (s *Server) createReview(r request) answer {
 func (s *Server) createReviewComment(r request) answer {
 	var c ReviewComment
 	s.decode(r, &c)
-	if reason := c.fault(s.filesAt(c.CommitID)); reason != "" {
+	if reason := s.fault(c, s.filesAt(c.CommitID)); reason != "" {
 		return answer{status: http.StatusUnprocessableEntity, body: fields{
 			"message": "Validation Failed", "errors": []fields{{"field": "line", "code": "custom", "message": reason}},
 		}}
@@ -163,18 +175,20 @@ func (s *Server) store(c *ReviewComment) {
 
 // filesAt returns the diff up to a commit, or nil if the commit is not one of the pull request's.
 func (s *Server) filesAt(commit string) []changedFile {
-	if !slices.Contains(strings.Fields(s.Git("rev-list", "main.."+branch)), commit) {
+	if commit != s.Head() && !slices.Contains(strings.Fields(s.Git("rev-list", "main.."+branch)), commit) {
 		return nil
 	}
 	return s.changedFiles(commit)
 }
 
 // fault returns GitHub's reason to refuse the comment, if it has one.
-func (c ReviewComment) fault(files []changedFile) string {
+func (s *Server) fault(c ReviewComment, files []changedFile) string {
 	i := slices.IndexFunc(files, func(f changedFile) bool { return f.Filename == c.Path })
 	switch {
 	case files == nil:
 		return "Start commit oid is not part of the pull request"
+	case s.Reject != nil && s.Reject(c):
+		return "Line could not be resolved"
 	case c.Body == "" || len(c.Body) > maxBody:
 		return "Body is blank or too long (maximum is 65536 characters)"
 	case i < 0:
@@ -215,6 +229,15 @@ func (s *Server) saveIssueComment(r request) answer {
 	return refusal(http.StatusNotFound, "Not Found")
 }
 
+func (s *Server) deleteIssueComment(r request) answer {
+	i := slices.IndexFunc(s.IssueComments, func(c *IssueComment) bool { return strconv.Itoa(c.ID) == r.PathValue("id") })
+	if i < 0 {
+		return refusal(http.StatusNotFound, "Not Found")
+	}
+	s.IssueComments = slices.Delete(s.IssueComments, i, i+1)
+	return answer{status: http.StatusNoContent}
+}
+
 // Comment adds a comment to the conversation.
 func (s *Server) Comment(login, body string) *IssueComment {
 	s.lastID++
@@ -236,4 +259,14 @@ func (s *Server) createCheck(r request) answer {
 	}
 	s.Checks = append(s.Checks, check)
 	return answer{status: http.StatusCreated, body: check}
+}
+
+func (s *Server) listChecks(r request) answer {
+	latest := []Check{}
+	for _, check := range s.Checks {
+		if check.HeadSHA == r.PathValue("ref") && check.Name == r.URL.Query().Get("check_name") {
+			latest = []Check{check}
+		}
+	}
+	return answer{status: http.StatusOK, body: fields{"total_count": len(latest), "check_runs": latest}}
 }

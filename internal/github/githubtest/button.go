@@ -42,8 +42,8 @@ func (s *Server) CommitSuggestions(comments ...*ReviewComment) error {
 		switch {
 		case len(Blocks(c.Body, "suggestion")) != 1 || strings.Contains(c.Body, "\r"):
 			return fmt.Errorf("%s: not exactly one suggestion, or a CR in the body", stored.Place())
-		case c.Line == nil:
-			return fmt.Errorf("%s: outdated, or on a whole file", stored.Place())
+		case c.Line == nil || c.ResolvedBy != "":
+			return fmt.Errorf("%s: outdated, resolved, or on a whole file", stored.Place())
 		case c.Side == "LEFT" || c.StartSide == "LEFT":
 			return fmt.Errorf("%s: on deleted lines", stored.Place())
 		}

@@ -3,4 +3,4 @@
 package githubtest
 
 // conform checks nothing here: GitHub's descriptions come with the build tag real.
-func conform(request) error { return nil }
+func conform(request, answer) error { return nil }

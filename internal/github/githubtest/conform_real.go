@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"sync"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -17,6 +18,7 @@ import (
 	"github.com/getkin/kin-openapi/routers"
 	"github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/validator"
 )
 
 // describedPaths are the parts of GitHub's description that the server plays. Loading only these keeps it quick.
@@ -28,6 +30,9 @@ var describedPaths = []string{
 	"/repos/{owner}/{repo}/pulls/{pull_number}/reviews",
 	"/repos/{owner}/{repo}/issues/comments/{comment_id}",
 	"/repos/{owner}/{repo}/issues/{issue_number}/comments",
+	"/repos/{owner}/{repo}/pulls/comments/{comment_id}",
+	"/repos/{owner}/{repo}/commits/{ref}/check-runs",
+	"/user",
 	"/repos/{owner}/{repo}/check-runs",
 }
 
@@ -36,8 +41,8 @@ var (
 	reference = regexp.MustCompile(`"#/components/(\w+)/([^"]+)"`)
 )
 
-// conform checks a request against GitHub's OpenAPI description or GraphQL schema.
-func conform(r request) error {
+// conform checks a request against GitHub's OpenAPI description or GraphQL schema, and a REST answer against the first.
+func conform(r request, a answer) error {
 	if r.URL.Path == "/api/graphql" {
 		return conformGraphQL(r)
 	}
@@ -55,12 +60,68 @@ func conform(r request) error {
 		for i, name := range pattern.SubexpNames() {
 			values[name] = match[i]
 		}
-		return openapi3filter.ValidateRequest(r.Context(), &openapi3filter.RequestValidationInput{
+		return errors.Join(conformAnswer(item.GetOperation(r.Method), a), openapi3filter.ValidateRequest(r.Context(), &openapi3filter.RequestValidationInput{
 			Request: r.Request, PathParams: values, Options: &openapi3filter.Options{SkipSettingDefaults: true},
 			Route: &routers.Route{Spec: description, Path: path, PathItem: item, Method: r.Method, Operation: item.GetOperation(r.Method)},
-		})
+		}))
 	}
 	return errors.New("no such operation")
+}
+
+// conformAnswer checks a success: its status, and the name and type of each field. The server leaves
+// out most fields, and sends null where GitHub does and its description does not say so.
+func conformAnswer(operation *openapi3.Operation, a answer) error {
+	if a.status >= http.StatusMultipleChoices {
+		return nil
+	}
+	response := operation.Responses.Status(a.status)
+	if response == nil {
+		return fmt.Errorf("the operation never answers %d", a.status)
+	}
+	if a.body == nil {
+		return nil
+	}
+	var body any
+	data, _ := json.Marshal(a.body)
+	if err := json.Unmarshal(data, &body); err != nil {
+		return err
+	}
+	return conformValue("the answer", response.Value.Content.Get("application/json").Schema.Value, body)
+}
+
+func conformValue(name string, schema *openapi3.Schema, value any) error {
+	var faults []error
+	for _, alternative := range slices.Concat(schema.OneOf, schema.AnyOf, schema.AllOf) {
+		err := conformValue(name, alternative.Value, value)
+		if faults = append(faults, err); err == nil {
+			return nil
+		}
+	}
+	if len(faults) > 0 {
+		return errors.Join(faults...)
+	}
+	switch value := value.(type) {
+	case nil:
+	case map[string]any:
+		for key, field := range value {
+			if schema.Properties[key] == nil {
+				return fmt.Errorf("%s has no field %s", name, key)
+			}
+			faults = append(faults, conformValue(name+"."+key, schema.Properties[key].Value, field))
+		}
+	case []any:
+		if schema.Items == nil {
+			return fmt.Errorf("%s is no list", name)
+		}
+		for _, item := range value {
+			faults = append(faults, conformValue(name+"[]", schema.Items.Value, item))
+		}
+	default:
+		if err := schema.VisitJSON(value); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return errors.Join(faults...)
 }
 
 func conformGraphQL(r request) error {
@@ -68,14 +129,19 @@ func conformGraphQL(r request) error {
 	if err != nil {
 		return err
 	}
-	var call struct{ Query string }
+	var call struct {
+		Query     string
+		Variables map[string]any
+	}
 	if err := json.Unmarshal(r.body, &call); err != nil {
 		return err
 	}
-	if _, faults := gqlparser.LoadQueryWithRules(schema, call.Query, nil); len(faults) > 0 {
+	query, faults := gqlparser.LoadQueryWithRules(schema, call.Query, nil)
+	if len(faults) > 0 {
 		return faults
 	}
-	return nil
+	_, err = validator.VariableValues(schema, query.Operations[0], call.Variables)
+	return err
 }
 
 func readOctokit(path string) ([]byte, error) {

@@ -7,8 +7,10 @@ import (
 	"strings"
 )
 
-// maxPatchLines is the length past which GitHub shows no patch for a file.
-const maxPatchLines = 20_000
+const (
+	maxPatchLines = 20_000 // past that length GitHub shows no patch for a file
+	maxFiles      = 3000   // and past that many it lists no file
+)
 
 type changedFile struct {
 	Filename         string `json:"filename"`
@@ -17,19 +19,31 @@ type changedFile struct {
 	Patch            string `json:"patch,omitempty"`
 }
 
+// diff runs git diff on commit ids, once for each question: starting git is most of what a test costs.
+func (s *Server) diff(args ...string) string {
+	key := strings.Join(args, "\x00")
+	if _, known := s.diffs[key]; !known {
+		s.diffs[key] = s.Git(append([]string{"diff"}, args...)...)
+	}
+	return s.diffs[key]
+}
+
 // changedFiles returns the diff from the merge base to a commit of the pull request.
 func (s *Server) changedFiles(head string) []changedFile {
 	statuses := map[byte]string{'A': "added", 'D': "removed", 'M': "modified", 'R': "renamed", 'T': "changed"}
-	var files []changedFile
-	words := strings.Split(s.Git("diff", "--name-status", "-z", "--find-renames", "main..."+head), "\x00")
-	for ; len(words) > 1; words = words[2:] {
-		file := changedFile{Status: statuses[words[0][0]], Filename: words[1]}
-		if file.Status == "renamed" {
+	list, text, _ := strings.Cut(s.diff("--raw", "--patch", "-z", "--find-renames", s.tip("main")+"..."+head), "\x00\x00")
+	patches := strings.Split(text, "\ndiff --git ")
+	files := []changedFile{}
+	for words := strings.Split(list, "\x00"); len(words) > 1; words, patches = words[2:], patches[1:] {
+		file := changedFile{Status: statuses[strings.Fields(words[0])[4][0]], Filename: words[1]}
+		switch file.Status {
+		case "renamed":
 			file.PreviousFilename, file.Filename, words = words[1], words[2], words[1:]
+		case "changed": // git shows a removal, then an addition
+			patches = patches[1:]
 		}
-		patch := s.Git("diff", "--find-renames", "main..."+head, "--", file.Filename, cmp.Or(file.PreviousFilename, file.Filename))
-		if start := strings.Index(patch, "\n@@ "); start >= 0 && strings.Count(patch, "\n") <= maxPatchLines {
-			file.Patch = patch[start+1:]
+		if start := strings.Index(patches[0], "\n@@ "); start >= 0 && strings.Count(patches[0], "\n") <= maxPatchLines {
+			file.Patch = patches[0][start+1:]
 		}
 		files = append(files, file)
 	}
@@ -64,7 +78,7 @@ func (s *Server) follow(c ReviewComment, head string) ReviewComment {
 		return c
 	}
 	first, last, shift := c.firstLine(), *c.Line, 0
-	for _, h := range hunks(s.Git("diff", "--unified=0", c.CommitID, head, "--", c.Path)) {
+	for _, h := range hunks(s.diff("--unified=0", c.CommitID, head, "--", c.Path)) {
 		old := h["LEFT"]
 		if old.count == 0 {
 			old.first++ // an insertion names the line before it

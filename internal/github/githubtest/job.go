@@ -27,7 +27,7 @@ func (s *Server) MoveBase(change func()) {
 }
 
 // Head returns the pull request's newest commit.
-func (s *Server) Head() string { return s.Git("rev-parse", branch) }
+func (s *Server) Head() string { return s.tip(branch) }
 
 // Job is a runner's state when the Action's step starts.
 type Job struct {

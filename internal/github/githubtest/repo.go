@@ -30,7 +30,7 @@ func (r *Repo) Git(args ...string) string {
 }
 
 func (r *Repo) tryGit(args ...string) (string, error) {
-	command := exec.Command("git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "gc.auto=0"}, args...)...)
+	command := exec.Command("git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}, args...)...)
 	command.Dir = r.Dir
 	command.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 	out, err := command.Output()
@@ -77,8 +77,15 @@ func (r *Repo) Commit() string {
 	r.t.Helper()
 	r.Git("add", "--all")
 	r.Git("commit", "--quiet", "--allow-empty", "--message=Change")
-	return r.Git("rev-parse", "HEAD")
+	head := strings.TrimSpace(r.Read(".git/HEAD"))
+	if name, onBranch := strings.CutPrefix(head, "ref: refs/heads/"); onBranch {
+		return r.tip(name)
+	}
+	return head
 }
+
+// tip returns a branch's commit without starting git. Nothing here packs the refs.
+func (r *Repo) tip(name string) string { return strings.TrimSpace(r.Read(".git/refs/heads/" + name)) }
 
 func (r *Repo) must(err error) {
 	r.t.Helper()

@@ -37,10 +37,16 @@ type Server struct {
 	Login    string // the token's account
 	ReadOnly bool   // the token may not write, as in a fork's run
 
+	CanResolve bool // the token has `contents: write`, which resolving a thread takes
+	NoGraphQL  bool // the server has REST alone
+
+	// Reject picks inline comments to answer with 422, as GitHub does for reasons that it does not give.
+	Reject func(ReviewComment) bool
+
 	// Intercept sees each API request first, and may answer in its own way. serve gives the usual answer.
 	Intercept func(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc)
 
-	Requests       []string // "METHOD path" of each API request
+	Requests       []string // "METHOD path" of each API request; a GraphQL mutation is "POST /api/graphql mutation"
 	Reviews        []Review
 	ReviewComments []*ReviewComment
 	IssueComments  []*IssueComment
@@ -48,25 +54,27 @@ type Server struct {
 
 	mutex   sync.Mutex
 	lastID  int
-	baseSHA string // main when the pull request was opened, which is what its events go on saying
+	diffs   map[string]string // by git's arguments
+	baseSHA string            // main when the pull request was opened, which is what its events go on saying
 }
 
 // New starts a server on the loopback interface. Its addresses have Enterprise Server's form.
 func New(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{Repo: newRepo(t), Login: Bot}
+	s := &Server{Repo: newRepo(t), Login: Bot, diffs: map[string]string{}}
 	api := http.NewServeMux()
 	for pattern, handle := range s.routes() {
 		method, path, _ := strings.Cut(pattern, " ")
 		api.HandleFunc(method+" /api/v3/repos/"+Repository+path, s.endpoint(handle))
 	}
 	api.HandleFunc("POST /api/graphql", s.endpoint(s.graphQL))
+	api.HandleFunc("GET /api/v3/user", s.endpoint(s.getUser))
 	mux := http.NewServeMux()
 	mux.HandleFunc("/"+Repository+"/", s.serveGit)
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
-		s.Requests = append(s.Requests, r.Method+" "+strings.TrimPrefix(r.URL.Path, "/api/v3/repos/"+Repository))
+		s.Requests = append(s.Requests, describe(r))
 		if s.Intercept != nil {
 			s.Intercept(w, r, api.ServeHTTP)
 		} else {
@@ -77,6 +85,16 @@ func New(t testing.TB) *Server {
 	t.Cleanup(server.Close)
 	s.URL = server.URL
 	return s
+}
+
+func describe(r *http.Request) string {
+	body, _ := io.ReadAll(r.Body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	text := r.Method + " " + strings.TrimPrefix(r.URL.Path, "/api/v3/repos/"+Repository)
+	if bytes.HasPrefix(body, []byte(`{"query":"mutation`)) {
+		text += " mutation"
+	}
+	return text
 }
 
 // Writes returns the requests that asked for a change since the last call, and forgets all requests.
@@ -114,6 +132,8 @@ func refusal(status int, message string) answer {
 	return answer{status: status, body: fields{"message": message}}
 }
 
+var forbidden = refusal(http.StatusForbidden, "Resource not accessible by integration")
+
 func invalid(reason string) answer {
 	return answer{status: http.StatusUnprocessableEntity, body: fields{"message": "Unprocessable Entity", "errors": []string{reason}}}
 }
@@ -136,13 +156,13 @@ func (s *Server) endpoint(handle func(request) answer) http.HandlerFunc {
 		case r.Header.Get("Authorization") != "Bearer "+Token:
 			a = refusal(http.StatusUnauthorized, "Bad credentials")
 		case s.ReadOnly && r.Method != http.MethodGet && r.URL.Path != "/api/graphql":
-			a = refusal(http.StatusForbidden, "Resource not accessible by integration")
-		case r.Method != http.MethodGet && !json.Valid(body):
+			a = forbidden
+		case r.Method != http.MethodGet && r.Method != http.MethodDelete && !json.Valid(body):
 			a = refusal(http.StatusBadRequest, "Problems parsing JSON")
 		default:
 			a = handle(request{r, body})
 		}
-		if err := conform(request{r, body}); err != nil {
+		if err := conform(request{r, body}, a); err != nil {
 			s.t.Errorf("%s %s departs from GitHub's description: %v", r.Method, r.URL, err)
 		}
 		a.write(w)
