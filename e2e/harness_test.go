@@ -80,7 +80,7 @@ func (p *pull) run(rules ...string) outcome {
 	o.writes = p.Writes()
 	for _, c := range p.ReviewComments {
 		if c.ID > p.seen && c.User.Login == p.Login {
-			o.comments, p.seen = append(o.comments, c), c.ID
+			o.comments, p.seen = append(o.comments, new(*c)), c.ID // a copy: later runs edit it
 			p.t.Logf("comment on %s:\n%s", c.Place(), c.Body)
 		}
 	}
