@@ -68,6 +68,6 @@ func mergeFindings(group []report.Finding) report.Finding {
 	if more := len(others) - maxNamedOverlays; more > 0 {
 		named += " and " + object.Count(more, "other overlay")
 	}
-	merged.Message = strings.TrimSuffix(merged.Message, ".") + ". That is in " + object.Quote(merged.Unit) + "; this line does the same in " + named + "."
+	merged.Message = strings.TrimSuffix(merged.Message, ".") + ". That is in " + object.Quote(merged.Unit) + "; the same line affects " + named + " too."
 	return merged
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/render/static"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
+	rbacrules "github.com/rbacbot/rbacbot/internal/rules/rbac"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -52,9 +53,7 @@ func (r *unitReview) finishStatic(result report.Report) report.Report {
 	if len(result.Changes) == 0 && !r.concerns(r.before) && !r.concerns(r.after) {
 		return report.Report{}
 	}
-	result.Findings = slices.DeleteFunc(result.Findings, func(f report.Finding) bool {
-		return strings.HasPrefix(f.Rule, "rbac/") && substitution.MatchString(f.Source)
-	})
+	result.Findings = slices.DeleteFunc(result.Findings, r.isNotAppliedAsWritten)
 	causes := r.changedKustomizations()
 	for i := range result.Findings {
 		f := &result.Findings[i]
@@ -64,6 +63,16 @@ func (r *unitReview) finishStatic(result report.Report) report.Report {
 		}
 	}
 	return result
+}
+
+// isNotAppliedAsWritten reports whether a finding is about text that the API server will not get:
+// a placeholder, or an unlisted file beside a kustomization, which may be a patch and so incomplete.
+func (r *unitReview) isNotAppliedAsWritten(f report.Finding) bool {
+	_, head := r.layouts()
+	if u := r.pair.current(); f.Rule == rbacrules.Invalid.ID && u.Kind == unit.Manifests && head.Kustomization(u.Path) != nil {
+		return true
+	}
+	return strings.HasPrefix(f.Rule, "rbac/") && f.Rule != rbacrules.RoleRefChanged.ID && substitution.MatchString(f.Source)
 }
 
 // concerns reports whether a version may hold RBAC; for plain manifests, in a file that changed.

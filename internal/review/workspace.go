@@ -31,6 +31,7 @@ type workspace struct {
 
 	layout     *layout // head's; see layouts
 	neighbours map[unitKey]*neighbour
+	mentions   mentions
 
 	step        func(name string) // in a worker, tells its watch what is being worked on
 	baseFailure *object.Failure

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
@@ -65,8 +66,13 @@ func (x *Index) Files(root string) []string {
 
 // CouldMatter reports whether a file may be part of a kustomization or a manifests unit that bears on access.
 func (x *Index) CouldMatter(name string) bool {
-	if _, packaged := x.Package(path.Dir(name)); packaged || !x.files.Exists(name) {
+	if !x.files.Exists(name) {
 		return false
+	}
+	if _, packaged := x.Package(path.Dir(name)); packaged {
+		// A kustomization may borrow a manifest that a chart keeps beside its templates.
+		ownFile := strings.Contains("/"+name, "/templates/") || strings.HasPrefix(path.Base(name), "values")
+		return !ownFile && IsManifestName(name) && MayBearOnAccess(x.files, name)
 	}
 	for dir := name; dir != "." && matters(name); {
 		dir = path.Dir(dir)

@@ -59,11 +59,27 @@ func ReadKustomization(files *tree.Tree, dir string) *KustomizationFile {
 			continue // Flux's resource of the same name
 		}
 		_ = yamlv3.Unmarshal(data, &k.root) // without it, everything is on line 1
-		k.confine()
+		if k.confine(); k.Err != nil && len(k.References) == 0 {
+			k.guessReferences(data)
+		}
 		return k
 	}
 	return nil
 }
+
+var pathLike = regexp.MustCompile(`[\w./-]*\w[\w./-]*`)
+
+// guessReferences takes the words of a file that does not parse for paths, so that its files do not pass for plain manifests.
+func (k *KustomizationFile) guessReferences(data []byte) {
+	for _, word := range pathLike.FindAllString(string(data), -1) {
+		if name := path.Join(k.Dir, word); k.files.Exists(name) {
+			k.References = append(k.References, Reference{Field: "resources", Path: name, At: k.Start()})
+		}
+	}
+}
+
+// Start returns the file's first line.
+func (k *KustomizationFile) Start() object.Origin { return object.Origin{File: k.Path, Line: 1} }
 
 // IsComponent reports whether it is only ever built as a part of another.
 func (k *KustomizationFile) IsComponent() bool { return k.Spec.Kind == types.ComponentKind }
@@ -102,7 +118,7 @@ func (k *KustomizationFile) Locate(field, text string) object.Origin {
 	if n := k.Find(field, text); n != nil {
 		return object.Origin{File: k.Path, Line: n.Line}
 	}
-	return object.Origin{File: k.Path, Line: 1}
+	return k.Start()
 }
 
 func (k *KustomizationFile) confine() {

@@ -25,7 +25,7 @@ type build struct {
 	gaps  []object.Gap
 }
 
-func (r *Result) addKustomization(files *tree.Tree, dir, namespace string) {
+func (r *Result) addKustomization(files *tree.Tree, dir string, options Options) {
 	b := &build{files: files, parts: unit.NewIndex(files).Parts(dir)}
 	if len(b.parts) == 0 {
 		return
@@ -35,35 +35,55 @@ func (r *Result) addKustomization(files *tree.Tree, dir, namespace string) {
 	}
 	rbacFiles := b.rbacFiles()
 	r.Concerned = r.Concerned || len(rbacFiles) > 0 || len(b.gaps) > 0
-	if failure := b.unreadable(); failure != nil {
-		r.Unloadable = failure
-		return
+	failure, needsGaps := b.unreadable(), false
+	if failure == nil {
+		objects, err := b.objects(options.Namespace)
+		if r.Objects = append(r.Objects, objects...); err != nil {
+			failure = b.explain(err)
+			needsGaps = len(b.gaps) > 0 && syntaxOf(files, failure.At.File) == nil
+		}
 	}
+	r.Gaps = append(r.Gaps, b.gaps...)
+	switch {
+	case failure == nil:
+	case needsGaps || isTemplate(files, options.Base, failure.At.File):
+		// Where it is deployed it may well build, so this is a gap; but nothing may count as removed.
+		for _, file := range rbacFiles {
+			r.Failures = append(r.Failures, object.Failure{Template: file, At: failure.At, Message: failure.Message, Doubtful: true})
+		}
+	default:
+		r.Unloadable = failure
+	}
+}
+
+// isTemplate reports whether a file is no YAML because it is some tool's template, and was no YAML in the base either.
+func isTemplate(files, base *tree.Tree, name string) bool {
+	data, _ := files.ReadFile(name) // a missing file is no template
+	return templateMark.Match(data) && syntaxOf(files, name) != nil && (base == nil || !base.Exists(name) || syntaxOf(base, name) != nil)
+}
+
+// objects builds the kustomization and traces its output.
+func (b *build) objects(namespace string) ([]*object.Object, error) {
 	t := newTracer(b)
 	resources, err := b.run(nil)
 	if err != nil && len(b.gaps) > 0 {
 		resources, err = b.runWithoutGaps(t.patches)
 	}
 	if err != nil {
-		failure := b.explain(err)
-		if len(b.gaps) == 0 {
-			r.Unloadable = failure
-		}
-		// With all its parts it may well build, so this is a gap; but nothing may count as removed.
-		for _, file := range rbacFiles {
-			r.Failures = append(r.Failures, object.Failure{Template: file, At: failure.At, Message: failure.Message, Doubtful: true})
-		}
+		return nil, err
 	}
+	var objects []*object.Object
 	for _, built := range resources {
-		objects, err := t.objects(built, namespace)
+		traced, err := t.objects(built, namespace)
 		if err != nil {
-			r.Unloadable = b.explain(err)
+			return nil, err
 		}
-		r.Objects = append(r.Objects, objects...)
+		objects = append(objects, traced...)
 	}
 	if len(b.gaps) > 0 {
-		r.Gaps = slices.Concat(r.Gaps, b.gaps, t.idlePatches())
+		b.gaps = append(b.gaps, t.idlePatches()...)
 	}
+	return objects, nil
 }
 
 // rbacFiles lists the inputs whose text shows RBAC.
@@ -91,8 +111,8 @@ func (b *build) unreadable() *object.Failure {
 			field := strings.Trim(strings.TrimPrefix(message, "unknown field "), `"`)
 			return &object.Failure{Template: k.Path, At: k.Locate(field, field), Message: message}
 		}
-		for _, missing := range k.Missing {
-			return &object.Failure{Template: k.Path, At: missing.At, Message: missing.Path + " is not in the repository"}
+		if len(k.Missing) > 0 {
+			return &object.Failure{Template: k.Path, At: k.Missing[0].At, Message: k.Missing[0].Path + " is not in the repository"}
 		}
 	}
 	return nil
@@ -105,7 +125,7 @@ var wrapping = regexp.MustCompile(`(?s)^.*(recursed (accumulation of|merging fro
 func (b *build) explain(err error) *object.Failure {
 	top := b.parts[0]
 	message := strings.ReplaceAll(strings.Join(strings.Fields(wrapping.ReplaceAllString(err.Error(), "")), " "), "'./", "'")
-	failure := &object.Failure{Template: top.Path, At: top.Locate("", "\x00"), Message: message}
+	failure := &object.Failure{Template: top.Path, At: top.Start(), Message: message}
 	for _, k := range b.parts {
 		for _, reference := range k.References {
 			if strings.HasSuffix(reference.Field, "Generator") || strings.HasPrefix(reference.Field, "helm") {

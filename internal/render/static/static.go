@@ -40,7 +40,7 @@ func Render(files *tree.Tree, u unit.Unit, options Options) *Result {
 	result := &Result{}
 	for _, source := range u.Sources {
 		if info, err := fs.Stat(files, source); err == nil && info.IsDir() {
-			result.addKustomization(files, source, options.Namespace)
+			result.addKustomization(files, source, options)
 		} else {
 			result.addManifest(files, source, options)
 		}

@@ -50,7 +50,7 @@ func (t *tracer) objects(built *resource.Resource, namespace string) ([]*object.
 	if !parsed {
 		return nil, nil
 	}
-	start := t.parts[0].Locate("", "\x00")
+	start := t.parts[0].Start()
 	var writers []writer
 	source, found := t.source(file, out.node)
 	names := []string{built.GetName()}
