@@ -17,6 +17,7 @@ import (
 
 // configure reads the configuration, and the values given on the command line.
 func (w *workspace) configure(options Options) (err error) {
+	w.question = options.Question
 	if w.config, err = w.readConfig(options); err != nil {
 		return err
 	}

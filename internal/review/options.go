@@ -1,7 +1,10 @@
 // Package review is the pipeline from two trees to a report. It holds no token and publishes nothing.
 package review
 
-import "github.com/rbacbot/rbacbot/internal/report"
+import (
+	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/report"
+)
 
 // Options says what to review.
 type Options struct {
@@ -22,6 +25,9 @@ type Options struct {
 	// Target is the commit that ConfigFromBase reads, if not the merge base: an
 	// author chooses where a branch starts, and could choose a laxer past.
 	Target string
+
+	// Question is set by WhoCan, whose workers get it with the rest.
+	Question *rbac.Question
 
 	FailOn report.Level
 	Shard  report.Shard

@@ -21,6 +21,8 @@ import (
 type unitResult struct {
 	Part  report.Report
 	Trace Trace
+
+	Holdings []report.Holding // in answer to a question
 }
 
 // unitReview is the review of one unit.
@@ -38,6 +40,9 @@ type unitReview struct {
 }
 
 func (w *workspace) reviewUnit(p pair) unitResult {
+	if w.question != nil {
+		return w.ask(p, *w.question)
+	}
 	r := w.newUnitReview(p)
 	defer r.close()
 	pass := r.pass(r.matrix, r.after)
@@ -60,7 +65,7 @@ func (w *workspace) reviewUnit(p pair) unitResult {
 	for _, rendered := range cmp.Or(pass.Head, pass.Base).Renders {
 		trace.Variants = append(trace.Variants, report.WitnessOf(rendered.Variant))
 	}
-	return unitResult{part, trace}
+	return unitResult{Part: part, Trace: trace}
 }
 
 // failedUnit is the result for a unit whose worker was stopped.

@@ -14,22 +14,30 @@ import (
 
 // WhoCan finds who holds a permission in the working directory.
 func WhoCan(ctx context.Context, options Options, question rbac.Question) (*report.Holdings, error) {
+	workers, err := newPool(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer workers.close()
 	w, err := openDirectory(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	defer w.close()
+	options.Question = &question
 	if err := w.configure(options); err != nil {
 		return nil, err
 	}
+	results, err := workers.reviewAll(ctx, w, options, w.pairs())
+	if err != nil {
+		return nil, err
+	}
 	found := &report.Holdings{Schema: report.Schema, Permission: question.Permission}
-	for _, p := range w.pairs() {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+	for _, result := range results {
+		for _, f := range result.Part.Findings { // that of a worker that was stopped
+			result.Part.Units[0].Gaps = append(result.Part.Units[0].Gaps, object.Gap{Origin: f.Start(), Reason: f.Message})
 		}
-		if u, holdings := w.ask(p, question); u.Path != "" {
-			found.Units, found.Holdings = append(found.Units, u), append(found.Holdings, holdings...)
-		}
+		found.Units, found.Holdings = append(found.Units, result.Part.Units...), append(found.Holdings, result.Holdings...)
 	}
 	// A role that its own folder leaves unbound may be bound by another.
 	type grant struct {
@@ -44,12 +52,12 @@ func WhoCan(ctx context.Context, options Options, question rbac.Question) (*repo
 	return found, nil
 }
 
-// ask answers for one unit. The account is empty for a folder that holds no RBAC.
-func (w *workspace) ask(p pair, question rbac.Question) (report.Unit, []report.Holding) {
+// ask answers for one unit. The result is empty for a folder that holds no RBAC.
+func (w *workspace) ask(p pair, question rbac.Question) unitResult {
 	r := w.newUnitReview(p)
 	defer r.close()
 	if p.Head.IsStatic() && !r.concerns(r.after) {
-		return report.Unit{}, nil
+		return unitResult{}
 	}
 	side := r.after.side(r.matrix)
 	answers := rbac.WhoCan(w.withOutsideRoles(p, side.Renders), question)
@@ -73,7 +81,7 @@ func (w *workspace) ask(p pair, question rbac.Question) (report.Unit, []report.H
 		}
 		holdings = append(holdings, h)
 	}
-	return account, holdings
+	return unitResult{Part: report.Report{Units: []report.Unit{account}}, Holdings: holdings}
 }
 
 // withOutsideRoles adds to each render the roles that the unit binds and only other folders define.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
@@ -28,6 +29,8 @@ type workspace struct {
 	gate      *gate            // set if the configuration comes from the target
 	settings  []object.Setting // from --values and --set
 	namespace string
+
+	question *rbac.Question // asked of each unit, in place of a review
 
 	layout     *layout // head's; see layouts
 	neighbours map[unitKey]*neighbour

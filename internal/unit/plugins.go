@@ -42,7 +42,8 @@ func (k *KustomizationFile) plugin(field string, at object.Origin, document []ob
 		return "", false
 	}
 	kind, _ := config["kind"].(string)
-	if config["apiVersion"] != "builtin" || !(strings.HasSuffix(kind, "Transformer") || kind == "ConfigMapGenerator" || kind == "SecretGenerator") {
+	harmless := strings.HasSuffix(kind, "Transformer") || kind == "ConfigMapGenerator" || kind == "SecretGenerator"
+	if config["apiVersion"] != "builtin" || !harmless {
 		k.gap(at, kind, "is a plugin, and none is run, so what it does was not reviewed")
 		return "", false
 	}

@@ -121,11 +121,14 @@ func (b *build) unreadable() *object.Failure {
 // wrapping is what kustomize puts before a cause, once for each level of bases.
 var wrapping = regexp.MustCompile(`(?s)^.*(recursed (accumulation of|merging from) path '[^']*'|accumulating (resources|components)): (accumulation err=')?`)
 
+// otherReading is the part of an error that comes from kustomize trying a file as a folder too, or the reverse.
+var otherReading = regexp.MustCompile(`': must build at directory: .*|^.*: is a folder': `)
+
 // explain places kustomize's error: at a syntax error, at the reference that it names, or at the top.
 func (b *build) explain(err error) *object.Failure {
 	top := b.parts[0]
 	message := strings.ReplaceAll(strings.Join(strings.Fields(wrapping.ReplaceAllString(err.Error(), "")), " "), "'./", "'")
-	failure := &object.Failure{Template: top.Path, At: top.Start(), Message: message}
+	failure := &object.Failure{Template: top.Path, At: top.Start(), Message: otherReading.ReplaceAllString(message, "")}
 	for _, k := range b.parts {
 		for _, reference := range k.References {
 			if strings.HasSuffix(reference.Field, "Generator") || strings.HasPrefix(reference.Field, "helm") {

@@ -7,7 +7,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -59,9 +60,9 @@ func TestNothingIsFetched(t *testing.T) {
 }
 
 func TestAManifestReadsAlikeHoweverItIsSaved(t *testing.T) {
-	wide := "\xff\xfe"
-	for _, unit := range utf16.Encode([]rune(role)) {
-		wide += string([]byte{byte(unit), byte(unit >> 8)})
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(role)
+	if err != nil {
+		t.Fatal(err)
 	}
 	for name, text := range map[string]string{
 		"CRLF":             strings.ReplaceAll(role, "\n", "\r\n"),
