@@ -16,7 +16,7 @@ var levelIcons = map[Level]string{Error: "❌", Warning: "⚠️", Note: "ℹ️
 // WriteMarkdown writes the review as it would be posted: the summary, then each inline comment.
 func (r *Report) WriteMarkdown(w io.Writer) error {
 	comments := r.Comments(r.Diff)
-	parts := []string{r.Summary(comments)}
+	parts := append([]string{r.Summary(comments)}, r.accessTables()...)
 	for _, c := range comments {
 		parts = append(parts, "---", "#### Comment on "+c.describe(), r.Body(c))
 	}

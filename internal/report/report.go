@@ -54,6 +54,8 @@ type Unit struct {
 	BaseValues          map[string]any `json:"baseValues"` // what we had to make up; every witness is laid over it
 	MissingDependencies []string       `json:"missingDependencies"`
 	Gaps                []Gap          `json:"gaps"`
+
+	Resources []Resource `json:"resources,omitempty"` // a module's CRDs, in a lint
 }
 
 // Branches counts the arms of `if`, `with` and `range` that decide what RBAC renders.

@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/rules/contract"
 	"github.com/rbacbot/rbacbot/internal/rules/coverage"
 	declarationrules "github.com/rbacbot/rbacbot/internal/rules/declaration"
 	"github.com/rbacbot/rbacbot/internal/rules/exception"
+	"github.com/rbacbot/rbacbot/internal/rules/module"
 	rbacrules "github.com/rbacbot/rbacbot/internal/rules/rbac"
 	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
 	"github.com/rbacbot/rbacbot/internal/rules/risk"
@@ -18,8 +20,10 @@ import (
 var checks = slices.Concat(
 	renderrules.Checks,
 	declarationrules.Checks,
+	contract.Checks,
 	coverage.Checks,
 	syncrules.Checks,
+	module.Checks,
 	risk.Checks,
 	rbacrules.Checks,
 	exception.Checks,

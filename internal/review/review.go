@@ -35,8 +35,8 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 	}
 	var pairs []pair
 	for i, p := range w.pairs() {
-		if p.current().Kind == unit.Kustomization {
-			i = 0 // overlays share findings, which are merged within one report
+		if p.current().Kind == unit.Kustomization || len(p.current().Editions) > 0 {
+			i = 0 // overlays and editions share findings, which are merged within one report
 		}
 		if options.Shard.Takes(i) {
 			pairs = append(pairs, p)

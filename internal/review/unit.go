@@ -53,6 +53,9 @@ func (w *workspace) reviewUnit(p pair) unitResult {
 	}
 	r.clock.lap("compare")
 	part := report.Report{Units: []report.Unit{r.account(pass)}, Findings: r.findings(pass)}
+	if r.diff == nil {
+		part.Units[0].Resources = resourcesOf(pass.Head)
+	}
 	if pass.Diff != nil {
 		part.Changes = pass.Diff.Changes(p.current().Path)
 		risk.Flag(pass, part.Changes)

@@ -57,7 +57,7 @@ func (c *checker) reportDrift(group []drift) {
 	for _, d := range group {
 		pairs, all = append(pairs, d.Pair), append(all, d.differences...)
 		for _, difference := range d.differences {
-			at := c.metadataAt(difference.Object, difference.Map, difference.Key)
+			at := c.Sources.MetadataAt(difference.Object, difference.Map, difference.Key)
 			f.Facts = append(f.Facts, fmt.Sprintf("%s %s %q", d.ID, difference.Map, difference.Key))
 			declared, rendered = append(declared, c.decidedAt(d.Declared, difference)), append(rendered, at)
 			around = append(around, c.surroundings(difference.Object, at.Start())...)
@@ -106,18 +106,6 @@ func describeDifferences(differences []pairing.Difference) string {
 		}
 	}
 	return strings.Join(parts, " and ")
-}
-
-// metadataAt returns the line of the template that writes a label or an annotation, or should.
-func (c *checker) metadataAt(o *object.Object, name, key string) object.Span {
-	place := o.Field("metadata", name, key)
-	if call, called := c.Sources.LabelsCall(o); called && name == pairing.Labels && !c.Sources.IsVerbatim(o, place) {
-		return call.Span
-	}
-	if place.Node == nil {
-		return place.Origin().Span()
-	}
-	return place.Span()
 }
 
 // decidedAt returns the lines of rbac.yaml that decide a label or an annotation.

@@ -67,7 +67,7 @@ func (c *checker) missingFile(missing []*pairing.Pair) {
 }
 
 func (c *checker) oldScheme(old pairing.Sighting, missing []*pairing.Pair) {
-	at, name := c.metadataAt(old.Object, pairing.Labels, declaration.KindLabel), c.templates.Name(old.Template)
+	at, name := c.Sources.MetadataAt(old.Object, pairing.Labels, declaration.KindLabel), c.templates.Name(old.Template)
 	c.report(old.Template, rules.Finding{
 		Rule: OldScheme, Key: name, At: at, Related: append(declaredAt(missing...), c.surroundings(old.Object, at.Start())...), Witness: old.Render.Variant,
 		Message: fmt.Sprintf("%s renders a role of kind %s, from before Deckhouse 1.78, where %s declares %s. Migrate the file, or keep both schemes behind the version gate.",

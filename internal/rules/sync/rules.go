@@ -54,13 +54,18 @@ var (
 		"Make the template and the entry's `subjects` agree. An account's bindings have that account alone; others need an entry under `access`.")
 	StaleCopy = rule("stale-copy", "An undeclared role or binding duplicates a declared one.",
 		"The copy would keep a right alive after `rbac.yaml` drops it. Remove the copy.")
+	LeftBehind = rule("left-behind", "A change removes an entry from `rbac.yaml`, and its objects still render.",
+		"An account, role or binding that is not declared counts as hand-written, so its rights would outlive the entry unchecked. "+
+			"Remove the objects or keep the entry. To keep them as hand-written, list them under `exclude-rules.sync` in `.dmtlint.yaml`.")
 )
 
-// Checks holds the family's one check.
+// Checks are the checks of the family.
 var Checks = []rules.Check{{
 	Rules: []*rules.Rule{
 		NoDeclaration, MissingFile, MissingObject, ExtraObject, WrongFile, OldScheme, MissingPermission, ExtraPermission, Condition,
 		AggregationRule, Edge, Label, Annotation, Text, AccessLevel, Undeclarable, Automount, RoleRef, Subject, StaleCopy,
 	},
 	Side: check,
+}, {
+	Rules: []*rules.Rule{LeftBehind}, Change: leftBehind,
 }}

@@ -25,6 +25,11 @@ type checker struct {
 	withheld  map[string]string // by file
 }
 
+func newChecker(side *rules.Side) *checker {
+	m := pairing.New(side, func(id object.ID) bool { return side.Exclusions.HasObject("sync", id) })
+	return &checker{Module: m, templates: totemplate.Editor{Module: m}, entries: todeclaration.Editor{Module: m}, withheld: map[string]string{}}
+}
+
 func check(side *rules.Side) []rules.Finding {
 	switch d := side.Declaration; {
 	case d == nil:
@@ -34,14 +39,13 @@ func check(side *rules.Side) []rules.Finding {
 	case !d.Usable():
 		return nil
 	}
-	m := pairing.New(side, func(object.ID) bool { return false })
-	c := &checker{Module: m, templates: totemplate.Editor{Module: m}, entries: todeclaration.Editor{Module: m}, withheld: map[string]string{}}
+	c := newChecker(side)
 	c.missingObjects()
 	c.extraObjects()
 	c.staleCopies()
 	c.objectConditions()
 	c.metadata()
-	for _, p := range m.Declared {
+	for _, p := range c.Declared {
 		c.wrongFile(p)
 		c.extraPermissions(p)
 		c.missingPermissions(p)

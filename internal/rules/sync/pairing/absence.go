@@ -13,7 +13,7 @@ import (
 // IsMissing reports whether a declared object renders in no variant, and no gap explains it:
 // what a template holds where no variant looked is not known to be missing.
 func (m *Module) IsMissing(p *Pair) bool {
-	if len(p.Sightings) > 0 || len(p.Views) == 0 {
+	if len(p.Sightings) > 0 || len(p.Views) == 0 || !m.Unit.HasLastWord(m.Files, p.File) {
 		return false
 	}
 	unseen := m.Unreached
@@ -45,7 +45,7 @@ func printsDocuments(f *source.File, a source.Action) bool {
 func (m *Module) Missing(p *Pair, grant declaration.Grant, granted ruleset.Set) (ruleset.Set, View) {
 	missing := ruleset.Filter(ruleset.Of(grant.Rule), func(q object.Permission) bool { return !ruleset.Serves(granted, q) })
 	views := slices.DeleteFunc(slices.Clone(p.Views), func(v View) bool { return v.Object == nil })
-	if len(missing) == 0 || len(views) == 0 {
+	if len(missing) == 0 || len(views) == 0 || !m.Unit.HasLastWord(m.Files, p.File) {
 		return nil, View{}
 	}
 	due := slices.IndexFunc(views, func(v View) bool { holds, _ := Holds(v.Render, grant.When); return holds && v.Expected })

@@ -21,8 +21,8 @@ const (
 
 var versionPattern = regexp.MustCompile(`^v?(\d+)\.(\d+)`)
 
-// isBeforeGate reports whether the gate answers false in a variant.
-func isBeforeGate(r *object.Render) bool {
+// IsBeforeGate reports whether the gate answers false in a variant.
+func IsBeforeGate(r *object.Render) bool {
 	value, _ := object.Lookup(r.Values, "global", versionKey)
 	version, _ := value.(string)
 	m := versionPattern.FindStringSubmatch(version)

@@ -110,7 +110,7 @@ func (m *Module) sight() []map[object.ID]*object.Object {
 	seen := map[*object.Object]bool{}
 	for i, r := range m.Renders {
 		rendered[i] = make(map[object.ID]*object.Object, len(r.Objects))
-		closed := isBeforeGate(r)
+		closed := IsBeforeGate(r)
 		for _, o := range r.Objects {
 			if closed && m.IsGated(o.Template) {
 				continue
@@ -158,7 +158,7 @@ func (m *Module) view(p *Pair, rendered []map[object.ID]*object.Object) {
 
 // IsSilent reports whether a variant tells nothing about a template: it fails there, or its gate answers false.
 func (m *Module) IsSilent(r *object.Render, file string) bool {
-	return r.Failed(file) || (m.IsGated(file) && isBeforeGate(r))
+	return r.Failed(file) || (m.IsGated(file) && IsBeforeGate(r))
 }
 
 // Holds returns the outcome of a `when`. It is not known where the condition failed.

@@ -1,10 +1,8 @@
 package totemplate
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
@@ -74,66 +72,10 @@ func (e Editor) Metadata(pairs []*pairing.Pair, differences []pairing.Difference
 	return e.withRewrites(plan, pairs...)
 }
 
-// metadata edits the YAML, or the call of the platform's helper for the labels that it writes.
 func (e Editor) metadata(o *object.Object, differences []pairing.Difference) []object.Edit {
-	call, called := e.Sources.LabelsCall(o)
-	text := call.Text
-	edits := e.Sources.Edit(o, func(editor *yamledit.Editor) {
-		for _, d := range differences {
-			switch at := (yamlfile.Path{"metadata", d.Map, d.Key}); {
-			case called && d.Map == pairing.Labels && !e.Sources.IsVerbatim(o, o.Field("metadata", d.Map, d.Key)):
-				text = setInDict(text, d.Key, d.Declared)
-			case d.Declared != nil:
-				editor.Set(at, *d.Declared)
-			default:
-				editor.Remove(at)
-				editor.RemoveIfEmpty(at[:2])
-			}
-		}
-	})
-	if text != call.Text {
-		written := strings.Join(e.Sources.File(call.File).Slice(call.Span), "\n")
-		edits = append(edits, source.Replace(call.Span, strings.Replace(written, call.Text, text, 1)+"\n"))
+	changes := make([]source.Metadatum, len(differences))
+	for i, d := range differences {
+		changes[i] = source.Metadatum{Map: d.Map, Key: d.Key, Value: d.Declared}
 	}
-	return edits
-}
-
-const goString = `"(?:\\.|[^"\\])*"`
-
-var (
-	labelsArguments = regexp.MustCompile(`\(list\s+[.$\w]+(\s+\(dict((?:\s+` + goString + `)*)\s*\))?\s*\)`)
-	dictPair        = regexp.MustCompile(`\s+(` + goString + `)\s+` + goString)
-)
-
-// setInDict sets a label, or with a nil value removes it, in `(list . (dict "key" "value"))`.
-func setInDict(call, key string, value *string) string {
-	m := labelsArguments.FindStringSubmatchIndex(call)
-	if m == nil {
-		return call
-	}
-	start, end, written := m[1]-1, m[1]-1, ""
-	if m[2] >= 0 {
-		start, end, written = m[2], m[3], call[m[4]:m[5]]
-	}
-	var before, after strings.Builder
-	for _, pair := range dictPair.FindAllStringSubmatch(written, -1) {
-		switch other, _ := strconv.Unquote(pair[1]); {
-		case other == key && value != nil: // it keeps its place
-			before.WriteString(after.String())
-			after.Reset()
-		case other == key:
-		case other < key && after.Len() == 0:
-			before.WriteString(pair[0])
-		default:
-			after.WriteString(pair[0])
-		}
-	}
-	if value != nil {
-		before.WriteString(" " + strconv.Quote(key) + " " + strconv.Quote(*value))
-	}
-	dict := before.String() + after.String()
-	if dict != "" {
-		dict = " (dict" + dict + ")"
-	}
-	return call[:start] + dict + call[end:]
+	return e.Sources.SetMetadata(o, changes...)
 }

@@ -147,5 +147,5 @@ func (e Editor) declaredIn(file string) []*pairing.Pair {
 
 // Name quotes a file by its path in the module.
 func (e Editor) Name(file string) string {
-	return object.Quote(strings.TrimPrefix(file, path.Clean(e.Unit.Path)+"/"))
+	return object.Quote(strings.TrimPrefix(file, path.Clean(e.Unit.Folders()[0])+"/"))
 }

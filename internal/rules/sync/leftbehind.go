@@ -1,0 +1,67 @@
+package sync
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
+	"github.com/rbacbot/rbacbot/internal/yamlfile"
+)
+
+// leftBehind finds the objects that only the base declares and that head still renders. From
+// then on they would count as hand-written, so this change is the last chance to notice them.
+func leftBehind(pass *rules.Pass) []rules.Finding {
+	usable := func(side *rules.Side) bool {
+		return side != nil && side.Declaration != nil && side.Declaration.Usable()
+	}
+	if !usable(pass.Base) || !usable(pass.Head) || pass.Base.Declaration.Text == pass.Head.Declaration.Text {
+		return nil
+	}
+	c := newChecker(pass.Head)
+	copies := c.Copies()
+	dropped := filter(pairing.New(pass.Base, func(object.ID) bool { return false }).Declared, func(was *pairing.Pair) bool {
+		p := c.Pair(was.ID)
+		if p == nil || !slices.Contains(c.Undeclared, p) {
+			return false
+		}
+		// The other rules have the roles of users, old names and copies.
+		_, owned := c.Owned(p)
+		return was.Declared.Class == declaration.NamedObject && !owned && p.Successor == nil &&
+			!slices.ContainsFunc(copies, func(stale pairing.Copy) bool { return stale.ID == p.ID })
+	})
+	for _, together := range groupBy(dropped, (*pairing.Pair).Entry) {
+		c.leftBehind(pass.Base.Declaration, together)
+	}
+	return c.findings
+}
+
+// leftBehind reports the objects of one entry of the base.
+func (c *checker) leftBehind(base *declaration.Declaration, dropped []*pairing.Pair) {
+	var left []*pairing.Pair
+	var gone []yamlfile.Path
+	var places []object.Span
+	for _, was := range dropped {
+		p := c.Pair(was.ID)
+		left, places = append(left, p), append(places, p.Sightings[0].Field("metadata", "name").Span())
+		if path := c.entries.Dropped(base, was.Declared); path != nil && !slices.ContainsFunc(gone, func(known yamlfile.Path) bool { return slices.Equal(known, path) }) {
+			gone = append(gone, path)
+		}
+	}
+	at := dropped[0].Declared.At
+	if len(gone) > 0 {
+		at = base.Span(gone[0])
+	}
+	at.EndLine = at.Line
+	first, n := left[0].Sightings[0], len(left)
+	c.findings = append(c.findings, rules.Finding{
+		Rule: LeftBehind, Key: left[0].String(), Facts: facts(left, ""), At: at, InBase: true, Related: places, Witness: first.Render.Variant,
+		Message: fmt.Sprintf("%s %s no longer declared in `rbac.yaml`, but %s still renders %s%s. The rights stay, and nothing would check them from now on. Remove %[4]s from the template, or keep the entry.",
+			pairing.Names(left), agree(n, "is", "are"), c.templates.Name(first.Template), agree(n, "it", "them"), unlessDefault(first.Render)),
+		Repairs: func() []rules.Repair {
+			return []rules.Repair{c.templates.Remove(left...), c.entries.Restore(base, gone)}
+		},
+	})
+}
