@@ -93,6 +93,9 @@ func (w *workspace) remember(u unit.Unit) {
 		return
 	}
 	// What cannot be read is the review's to report.
+	for _, input := range w.staticInputs(u) {
+		_, _ = w.head.ReadFile(input)
+	}
 	_ = fs.WalkDir(w.head, u.Path, func(file string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -109,6 +112,7 @@ func (w *workspace) remember(u unit.Unit) {
 func (w *workspace) withEdits(files map[string][]byte) *workspace {
 	edited := *w
 	edited.edits, edited.head = files, w.head.With(files)
+	edited.layout, edited.neighbours, edited.mentions = nil, nil, mentions{}
 	if w.diff != nil {
 		edited.diff = tree.Compare(w.base, edited.head)
 	}
@@ -174,7 +178,7 @@ func (f *fixer) apply(ctx context.Context, own int, batch fix.Batch) (objection 
 	var readers []int
 	var pairs []pair
 	for i, p := range f.pairs {
-		if p.Head != nil && (i == own || unit.Affected(next.head, p.Head.Path, sortedKeys(changed))) {
+		if p.Head != nil && (i == own || next.reads(*p.Head, sortedKeys(changed))) {
 			readers, pairs = append(readers, i), append(pairs, pair{p.Base, cmp.Or(unitAt(next.head, p.Head.Path), p.Head)})
 		}
 	}

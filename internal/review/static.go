@@ -28,6 +28,20 @@ func (w *workspace) loadStatic(files *tree.Tree, u unit.Unit) *version {
 	return v
 }
 
+// staticInputs returns the paths of head that a kustomization or a manifests unit is made from; none for other kinds.
+func (w *workspace) staticInputs(u unit.Unit) []string {
+	_, head := w.layouts()
+	return head.Inputs(u)
+}
+
+// reads reports whether one of the files, which are sorted, can alter a unit of head.
+func (w *workspace) reads(u unit.Unit, files []string) bool {
+	if !u.IsStatic() {
+		return unit.Affected(w.head, u.Path, files)
+	}
+	return slices.ContainsFunc(w.staticInputs(u), func(input string) bool { return slices.Contains(files, input) })
+}
+
 // tryStatic reviews an edited tree as head was.
 func (r *unitReview) tryStatic(files *tree.Tree, known rules.FactSet) (*fix.Trial, error) {
 	edited := r.loadStatic(files, r.after.unit)
