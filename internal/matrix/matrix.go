@@ -126,6 +126,7 @@ func (m *Matrix) add(v object.Variant, goal *symbolic.Expr) *entry {
 	if known := m.byKey[v.Key()]; known != nil {
 		return known
 	}
+	v = m.sides[len(m.sides)-1].solver.noted(v)
 	e := &entry{variant: v, goal: goal}
 	for _, s := range m.sides {
 		e.results = append(e.results, s.Chart.Render(v))

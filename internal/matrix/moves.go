@@ -53,7 +53,11 @@ func (in ingredients) calls(functions ...string) bool {
 
 // moves yields the variants that differ from v in one input of the atom, the likeliest first.
 func (s *solver) moves(atom *symbolic.Expr, v object.Variant) iter.Seq[object.Variant] {
-	in := ingredientsOf(atom)
+	in, known := s.ingredients[atom.Hash]
+	if !known {
+		in = ingredientsOf(atom)
+		s.ingredients[atom.Hash] = in
+	}
 	return func(yield func(object.Variant) bool) {
 		for _, next := range s.clusterMoves(in, v) {
 			if !yield(next) {
@@ -122,9 +126,12 @@ func versionsAround(constraint string) []string {
 // first, so that a limit which only moved is crossed on one side and not on the other.
 func (s *solver) candidates(path []string, in ingredients, v object.Variant) []any {
 	current, _ := s.in(v).Get(path)
+	if len(in.functions) == 0 && len(in.paths) == 1 && symbolic.IsTrue(current) {
+		return []any{emptyLike(current)}
+	}
 	sample := s.sampler.sample(path)
 	if len(in.functions) == 0 && len(in.paths) == 1 {
-		return []any{sample, emptyLike(current)}
+		return []any{sample}
 	}
 	literals := slices.Clip(in.literals)
 	for _, other := range in.paths {
@@ -228,11 +235,13 @@ func (s *solver) set(v object.Variant, path []string, value any) object.Variant 
 	v.Settings = slices.DeleteFunc(slices.Clone(v.Settings), func(old object.Setting) bool {
 		return object.HasPrefix(old.Path, path) || object.HasPrefix(path, old.Path)
 	})
-	last := len(path) - 1
-	for _, leaf := range object.Flatten(map[string]any{path[last]: value}) {
-		leaf.Path = slices.Concat(path[:last], leaf.Path)
+	leaves := []object.Setting{{Value: value}}
+	if fields, _ := value.(map[string]any); len(fields) > 0 {
+		leaves = object.Flatten(fields)
+	}
+	for _, leaf := range leaves {
+		leaf.Path = slices.Concat(path, leaf.Path)
 		if byDefault, _ := object.Lookup(s.env.Defaults, leaf.Path...); !reflect.DeepEqual(byDefault, leaf.Value) {
-			leaf.Note = note(leaf, byDefault)
 			v = v.With(leaf)
 		}
 	}
@@ -261,6 +270,16 @@ func (s *solver) within(container any, at, rest []string, value any) any {
 	}
 	fields[key] = s.within(fields[key], next, rest[1:], value)
 	return fields
+}
+
+// noted returns the variant with each setting put into words.
+func (s *solver) noted(v object.Variant) object.Variant {
+	v.Settings = slices.Clone(v.Settings)
+	for i, setting := range v.Settings {
+		byDefault, _ := object.Lookup(s.env.Defaults, setting.Path...)
+		v.Settings[i].Note = note(setting, byDefault)
+	}
+	return v
 }
 
 // note words a setting where its value says less than what it changes.

@@ -9,23 +9,31 @@ import (
 )
 
 const (
-	maxSolveSteps = 600
-	maxRounds     = 3 // a later operand can undo an earlier one, which takes another round
+	maxSolveSteps = 300
+	maxRounds     = 2 // a later operand can undo a choice among earlier ones, which takes another round
 )
 
 // solver finds values under which a formula holds, for one side.
 type solver struct {
-	chart   *render.Chart
-	env     symbolic.Env
-	sampler sampler
+	chart       *render.Chart
+	env         symbolic.Env
+	sampler     sampler
+	ingredients map[uint64]ingredients // by the atom's hash
 
-	goal  *symbolic.Expr
-	steps int
-	best  *object.Variant
+	goal   *symbolic.Expr
+	steps  int
+	best   *object.Variant
+	pinned []pin // the atoms that the search has settled on its way here
+}
+
+// pin is an atom and the outcome that it must keep.
+type pin struct {
+	atom    *symbolic.Expr
+	outcome bool
 }
 
 func newSolver(chart *render.Chart) *solver {
-	s := &solver{chart: chart, env: chart.Env()}
+	s := &solver{chart: chart, env: chart.Env(), ingredients: map[uint64]ingredients{}}
 	s.sampler = newSampler(chart, s.env)
 	return s
 }
@@ -38,7 +46,10 @@ func (s *solver) in(v object.Variant) *symbolic.Env {
 
 // solve returns the variant nearest to from in which the goal holds, or at least is not known to fail.
 func (s *solver) solve(goal *symbolic.Expr, from object.Variant) (object.Variant, bool) {
-	s.goal, s.steps, s.best = goal, maxSolveSteps, nil
+	if holds, _ := s.in(from).Holds(goal); holds {
+		return from, true
+	}
+	s.goal, s.steps, s.best = symbolic.Simplify(goal), maxSolveSteps, nil
 	s.round(from, maxRounds)
 	if s.best == nil {
 		return from, false
@@ -60,33 +71,25 @@ func (s *solver) round(v object.Variant, left int) {
 
 // satisfy calls then with each variant that it finds in which the formula has the outcome.
 func (s *solver) satisfy(formula *symbolic.Expr, outcome bool, v object.Variant, then func(object.Variant)) {
-	if s.steps--; s.steps < 0 || (s.best != nil && v.Size() >= s.best.Size()) {
+	if s.steps--; s.steps < 0 || (s.best != nil && v.Size() >= s.best.Size()) || formula == symbolic.False {
 		return
 	}
-	holds, known := s.in(v).Holds(formula)
 	switch junction := formula.Op == symbolic.And || formula.Op == symbolic.Or; {
-	case known && holds == outcome:
-		then(v)
 	case formula.Op == symbolic.Not:
 		s.satisfy(formula.Args[0], !outcome, v, then)
 	case junction && (formula.Op == symbolic.And) == outcome:
 		s.satisfyAll(formula.Args, outcome, v, then)
-	case junction:
-		for _, operand := range formula.Args {
-			s.satisfy(operand, outcome, v, then)
-		}
+	case !junction:
+		s.satisfyAtom(formula, outcome, v, then)
 	default:
-		found := 0
-		for next := range s.moves(formula, v) {
-			if holds, known := s.in(next).Holds(formula); known && holds == outcome {
-				then(next)
-				if found++; found == 3 || s.best != nil {
-					break
-				}
-			}
+		if holds, known := s.in(v).Holds(formula); known && holds == outcome {
+			then(v)
+			return
 		}
-		if found == 0 && !known {
-			then(v) // Helm will tell
+		for _, operand := range formula.Args {
+			if s.best == nil || v.Size()+1 < s.best.Size() {
+				s.satisfy(operand, outcome, v, then)
+			}
 		}
 	}
 }
@@ -97,6 +100,33 @@ func (s *solver) satisfyAll(operands []*symbolic.Expr, outcome bool, v object.Va
 		return
 	}
 	s.satisfy(operands[0], outcome, v, func(next object.Variant) { s.satisfyAll(operands[1:], outcome, next, then) })
+}
+
+// satisfyAtom takes the first move that gives the outcome and keeps that of every pinned atom.
+func (s *solver) satisfyAtom(atom *symbolic.Expr, outcome bool, v object.Variant, then func(object.Variant)) {
+	if slices.ContainsFunc(s.pinned, func(p pin) bool { return p.atom.Hash == atom.Hash && p.outcome != outcome }) {
+		return
+	}
+	s.pinned = append(s.pinned, pin{atom, outcome})
+	defer func() { s.pinned = s.pinned[:len(s.pinned)-1] }()
+	holds, known := s.in(v).Holds(atom)
+	if known && holds == outcome {
+		then(v)
+		return
+	}
+	for next := range s.moves(atom, v) {
+		env := s.in(next)
+		if holds, known := env.Holds(atom); known && holds == outcome && !slices.ContainsFunc(s.pinned[:len(s.pinned)-1], func(p pin) bool {
+			holds, known := env.Holds(p.atom)
+			return known && holds != p.outcome
+		}) {
+			then(next)
+			return
+		}
+	}
+	if !known {
+		then(v) // Helm will tell
+	}
 }
 
 // shrink drops the settings that later ones made needless.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -41,7 +42,9 @@ func (v Variant) Key() string {
 		key.WriteString(s.Key())
 		key.WriteByte('\n')
 	}
-	fmt.Fprint(&key, v.APIVersions, v.KubeVersion, v.Forced)
+	if v.Size() > len(v.Settings) {
+		fmt.Fprint(&key, v.APIVersions, v.KubeVersion, v.Forced)
+	}
 	return key.String()
 }
 
@@ -141,6 +144,9 @@ var setEscaper = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`,
 
 // JSON returns the value as JSON.
 func (s Setting) JSON() string {
+	if flag, isFlag := s.Value.(bool); isFlag {
+		return strconv.FormatBool(flag) // most are, and every variant is keyed by this
+	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

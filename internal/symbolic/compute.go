@@ -18,7 +18,7 @@ var pure = sync.OnceValue(func() map[string]reflect.Value {
 	all, chosen := sprig.GenericFuncMap(), map[string]reflect.Value{}
 	for name := range strings.FieldsSeq(`contains hasPrefix hasSuffix lower upper title trim trimAll trimPrefix trimSuffix trunc
 		nospace replace quote squote cat join split splitList substr toString toStrings int int64 float64 atoi
-		add add1 sub mul max min kindIs kindOf typeIs typeOf typeIsLike deepEqual semverCompare
+		add add1 sub mul max min kindIs kindOf typeIs typeOf typeIsLike semverCompare
 		regexMatch regexFind regexReplaceAll has hasKey get pick omit pluck first last rest initial
 		append prepend concat uniq without compact sortAlpha b64enc b64dec camelcase untitle kebabcase snakecase`) {
 		chosen[name] = reflect.ValueOf(all[name])
@@ -57,6 +57,13 @@ func compute(name string, args []any) (result any, known bool) {
 	switch name {
 	case "eq", "lt", "le", "gt", "ge":
 		return compare(name, args[0], args[1:])
+	case "deepEqual":
+		return reflect.DeepEqual(args[0], args[1]), true
+	case "has":
+		list, isList := args[1].([]any)
+		if isList || args[1] == nil {
+			return slices.ContainsFunc(list, func(item any) bool { return reflect.DeepEqual(item, args[0]) }), true
+		}
 	case "deepCopy":
 		return args[0], true
 	case "merge":
@@ -98,9 +105,6 @@ func callPure(name string, args []any) (any, bool) {
 		if in[i] = reflect.ValueOf(arg); arg == nil {
 			in[i] = reflect.Zero(reflect.TypeFor[any]())
 		}
-	}
-	if name == "has" && args[1] == nil {
-		return false, true
 	}
 	out := function.Call(in)
 	return out[0].Interface(), len(out) == 1 || out[1].IsNil()

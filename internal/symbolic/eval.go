@@ -127,8 +127,12 @@ func (env *Env) Get(path []string) (value any, found bool) {
 			if empty, isMap := s.Value.(map[string]any); isMap && len(empty) == 0 && found {
 				continue // Helm merges maps, so an empty one changes nothing
 			}
-			value, found = object.Lookup(map[string]any{"": s.Value}, append([]string{""}, concrete[len(s.Path):]...)...)
-			found = found && value != nil
+			value, found = nil, false
+			if rest := concrete[len(s.Path):]; len(rest) == 0 {
+				value, found = s.Value, s.Value != nil
+			} else if fields, isMap := s.Value.(map[string]any); isMap {
+				value, found = object.Lookup(fields, rest...)
+			}
 		} else if object.HasPrefix(s.Path, concrete) {
 			below = append(below, object.Setting{Path: s.Path[len(concrete):], Value: s.Value})
 		}

@@ -127,6 +127,9 @@ func constant(holds bool) *Expr {
 
 // IsTrue reports whether `if` takes a value for true.
 func IsTrue(value any) bool {
+	if holds, isFlag := value.(bool); isFlag {
+		return holds
+	}
 	holds, _ := template.IsTrue(value)
 	return holds
 }
@@ -164,8 +167,7 @@ func junction(op Op, neutral *Expr, formulas []*Expr) *Expr {
 			parts = formula.Args
 		}
 		for _, part := range parts {
-			opposite := Negate(part)
-			if opposite == neutral || contains(operands, opposite) {
+			if part == Negate(neutral) || slices.ContainsFunc(operands, part.contradicts) {
 				return Negate(neutral)
 			}
 			if part != neutral && !contains(operands, part) {
@@ -182,8 +184,41 @@ func junction(op Op, neutral *Expr, formulas []*Expr) *Expr {
 	return build(Expr{Op: op, Args: operands})
 }
 
+func (e *Expr) contradicts(other *Expr) bool {
+	return (e.Op == Not && e.Args[0].Hash == other.Hash) || (other.Op == Not && other.Args[0].Hash == e.Hash)
+}
+
 func contains(list []*Expr, e *Expr) bool {
 	return slices.ContainsFunc(list, func(item *Expr) bool { return item.Hash == e.Hash })
+}
+
+// Simplify takes the plain operands of a conjunction as given in its others, and puts them first.
+func Simplify(formula *Expr) *Expr {
+	for formula.Op == And {
+		var plain, others []*Expr
+		for _, operand := range formula.Args {
+			if !operand.isFormula() || (operand.Op == Not && !operand.Args[0].isFormula()) {
+				plain = append(plain, operand)
+			} else {
+				others = append(others, operand)
+			}
+		}
+		for i := range others {
+			for _, given := range plain {
+				if given.Op == Not {
+					others[i] = assume(others[i], given.Args[0], False)
+				} else {
+					others[i] = assume(others[i], given, True)
+				}
+			}
+		}
+		simpler := All(append(plain, others...)...)
+		if simpler.Hash == formula.Hash {
+			break
+		}
+		formula = simpler
+	}
+	return formula
 }
 
 // Possible reports whether a formula can hold, were its atoms free of each other. In doubt it can.
@@ -213,6 +248,9 @@ func assume(formula, atom, outcome *Expr) *Expr {
 	args := make([]*Expr, len(formula.Args))
 	for i, arg := range formula.Args {
 		args[i] = assume(arg, atom, outcome)
+	}
+	if slices.Equal(args, formula.Args) {
+		return formula
 	}
 	switch formula.Op {
 	case And:
