@@ -3,14 +3,12 @@ package matrix
 import (
 	"fmt"
 	"iter"
-	"maps"
 	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/gotmpl"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/symbolic"
 )
@@ -26,6 +24,7 @@ type ingredients struct {
 	literals  []any
 	functions []string
 	apis      []*symbolic.Expr
+	partial   bool // it reads more values than paths lists
 }
 
 func ingredientsOf(atom *symbolic.Expr) ingredients {
@@ -34,6 +33,8 @@ func ingredientsOf(atom *symbolic.Expr) ingredients {
 		switch {
 		case e.Op == symbolic.Ref && len(e.Path) > 0 && len(in.paths) < maxInputs:
 			in.paths = append(in.paths, e.Path)
+		case e.Op == symbolic.Ref:
+			in.partial = true
 		case (e.Op == symbolic.Literal || e.Op == symbolic.Fixed) && e.Value != nil && len(in.literals) < maxLiterals:
 			in.literals = append(in.literals, e.Value)
 		case e.Op == symbolic.Call:
@@ -51,22 +52,23 @@ func (in ingredients) calls(functions ...string) bool {
 	return slices.ContainsFunc(functions, func(name string) bool { return slices.Contains(in.functions, name) })
 }
 
-// moves yields the variants that differ from v in one input of the atom, the likeliest first.
-func (s *solver) moves(atom *symbolic.Expr, v object.Variant) iter.Seq[object.Variant] {
-	in, known := s.ingredients[atom.Hash]
-	if !known {
-		in = ingredientsOf(atom)
-		s.ingredients[atom.Hash] = in
-	}
-	return func(yield func(object.Variant) bool) {
+// move changes one input of a variant.
+type move func(object.Variant) object.Variant
+
+// moves yields the changes to one input of an atom, the likeliest first.
+func (s *solver) moves(in ingredients, v object.Variant) iter.Seq[move] {
+	return func(yield func(move) bool) {
 		for _, next := range s.clusterMoves(in, v) {
-			if !yield(next) {
+			if !yield(func(v object.Variant) object.Variant {
+				v.APIVersions, v.KubeVersion = next.APIVersions, next.KubeVersion
+				return v
+			}) {
 				return
 			}
 		}
 		for _, path := range in.paths {
 			for _, value := range s.candidates(path, in, v) {
-				if !yield(s.set(v, path, value)) {
+				if !yield(func(v object.Variant) object.Variant { return s.set(v, path, value) }) {
 					return
 				}
 			}
@@ -126,7 +128,7 @@ func versionsAround(constraint string) []string {
 // first, so that a limit which only moved is crossed on one side and not on the other.
 func (s *solver) candidates(path []string, in ingredients, v object.Variant) []any {
 	current, _ := s.in(v).Get(path)
-	if len(in.functions) == 0 && len(in.paths) == 1 && symbolic.IsTrue(current) {
+	if len(in.functions) == 0 && len(in.paths) == 1 && symbolic.IsTrue(current) && path[len(path)-1] != symbolic.Element {
 		return []any{emptyLike(current)}
 	}
 	sample := s.sampler.sample(path)
@@ -157,6 +159,9 @@ func (s *solver) candidates(path []string, in ingredients, v object.Variant) []a
 	values = append(values, sample, emptyLike(current))
 	if in.calls("kindIs", "kindOf", "typeIs", "typeOf", "typeIsLike") {
 		values = append(values, s.sampler.ofEachType(path)...)
+	}
+	if path[len(path)-1] == symbolic.Element {
+		return slices.DeleteFunc(values, func(value any) bool { return !symbolic.IsTrue(value) }) // nobody lists an empty item
 	}
 	return append(values, nil)
 }
@@ -223,104 +228,4 @@ func emptyLike(value any) any {
 		return float64(0)
 	}
 	return nil
-}
-
-// set returns the variant with a value at a path. It records nothing that the defaults have anyway.
-func (s *solver) set(v object.Variant, path []string, value any) object.Variant {
-	if concrete := symbolic.Concrete(path); len(concrete) < len(path) {
-		collection, _ := s.in(v).Get(concrete)
-		return s.set(v, concrete, s.within(collection, concrete, path[len(concrete):], value))
-	}
-	v.Name, v.Sample, v.Files = "", false, nil
-	v.Settings = slices.DeleteFunc(slices.Clone(v.Settings), func(old object.Setting) bool {
-		return object.HasPrefix(old.Path, path) || object.HasPrefix(path, old.Path)
-	})
-	leaves := []object.Setting{{Value: value}}
-	if fields, _ := value.(map[string]any); len(fields) > 0 {
-		leaves = object.Flatten(fields)
-	}
-	for _, leaf := range leaves {
-		leaf.Path = slices.Concat(path, leaf.Path)
-		if byDefault, _ := object.Lookup(s.env.Defaults, leaf.Path...); !reflect.DeepEqual(byDefault, leaf.Value) {
-			v = v.With(leaf)
-		}
-	}
-	return v
-}
-
-// within returns a copy of the value at `at` in which the rest of a path leads to value.
-func (s *solver) within(container any, at, rest []string, value any) any {
-	if len(rest) == 0 {
-		return value
-	}
-	next, key := append(slices.Clip(at), rest[0]), rest[0]
-	if key == symbolic.Element {
-		if !symbolic.IsTrue(container) {
-			container = s.sampler.sample(at)
-		}
-		var first any
-		if key, first, _ = symbolic.FirstElement(container); key == "" {
-			list, _ := container.([]any)
-			return append([]any{s.within(first, next, rest[1:], value)}, list[min(1, len(list)):]...)
-		}
-	}
-	fields := map[string]any{}
-	if old, isMap := container.(map[string]any); isMap {
-		maps.Copy(fields, old)
-	}
-	fields[key] = s.within(fields[key], next, rest[1:], value)
-	return fields
-}
-
-// noted returns the variant with each setting put into words.
-func (s *solver) noted(v object.Variant) object.Variant {
-	v.Settings = slices.Clone(v.Settings)
-	for i, setting := range v.Settings {
-		byDefault, _ := object.Lookup(s.env.Defaults, setting.Path...)
-		v.Settings[i].Note = note(setting, byDefault)
-	}
-	return v
-}
-
-// note words a setting where its value says less than what it changes.
-func note(s object.Setting, byDefault any) string {
-	name := object.Quote(s.Name())
-	list, isList := s.Value.([]any)
-	old, _ := byDefault.([]any)
-	switch {
-	case s.Value == nil:
-		return name + " is unset"
-	case !isList && s.Value == gotmpl.Placeholder:
-		return name + " is set"
-	case !isList:
-		return ""
-	case len(list) == 0:
-		return name + " is empty"
-	case len(list) == 1 && len(old) == 0 && strings.Contains(s.JSON(), gotmpl.Placeholder) && isScalar(list[0]):
-		return name + " is set"
-	case slices.ContainsFunc(slices.Concat(list, old), func(item any) bool { return !isScalar(item) }):
-		return ""
-	}
-	var parts []string
-	if added := lacking(list, old); len(added) > 0 {
-		parts = append(parts, "has "+object.QuoteAll(added))
-	}
-	if removed := lacking(old, list); len(removed) > 0 {
-		parts = append(parts, "lacks "+object.QuoteAll(removed))
-	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return name + " " + strings.Join(parts, " and ")
-}
-
-// lacking returns the items that others does not have.
-func lacking(items, others []any) []string {
-	var texts []string
-	for _, item := range items {
-		if !slices.Contains(others, item) {
-			texts = append(texts, fmt.Sprint(item))
-		}
-	}
-	return texts
 }

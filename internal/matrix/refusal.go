@@ -37,6 +37,7 @@ func (m *Matrix) supply(settings []object.Setting) bool {
 		if s.Chart.Supply(settings) {
 			supplied, s.solver.env = true, s.Chart.Env()
 			s.solver.sampler.env = s.solver.env
+			clear(s.solver.situations)
 		}
 	}
 	return supplied

@@ -19,6 +19,7 @@ type solver struct {
 	env         symbolic.Env
 	sampler     sampler
 	ingredients map[uint64]ingredients // by the atom's hash
+	situations  map[situationKey]*situation
 
 	goal   *symbolic.Expr
 	steps  int
@@ -33,7 +34,7 @@ type pin struct {
 }
 
 func newSolver(chart *render.Chart) *solver {
-	s := &solver{chart: chart, env: chart.Env(), ingredients: map[uint64]ingredients{}}
+	s := &solver{chart: chart, env: chart.Env(), ingredients: map[uint64]ingredients{}, situations: map[situationKey]*situation{}}
 	s.sampler = newSampler(chart, s.env)
 	return s
 }
@@ -46,7 +47,7 @@ func (s *solver) in(v object.Variant) *symbolic.Env {
 
 // solve returns the variant nearest to from in which the goal holds, or at least is not known to fail.
 func (s *solver) solve(goal *symbolic.Expr, from object.Variant) (object.Variant, bool) {
-	if holds, _ := s.in(from).Holds(goal); holds {
+	if holds, _ := s.holds(goal, from); holds {
 		return from, true
 	}
 	s.goal, s.steps, s.best = symbolic.Simplify(goal), maxSolveSteps, nil
@@ -59,7 +60,7 @@ func (s *solver) solve(goal *symbolic.Expr, from object.Variant) (object.Variant
 
 func (s *solver) round(v object.Variant, left int) {
 	s.satisfy(s.goal, true, v, func(next object.Variant) {
-		if holds, known := s.in(next).Holds(s.goal); holds || !known {
+		if holds, known := s.holds(s.goal, next); holds || !known {
 			if s.best == nil || next.Size() < s.best.Size() {
 				s.best = &next
 			}
@@ -82,7 +83,7 @@ func (s *solver) satisfy(formula *symbolic.Expr, outcome bool, v object.Variant,
 	case !junction:
 		s.satisfyAtom(formula, outcome, v, then)
 	default:
-		if holds, known := s.in(v).Holds(formula); known && holds == outcome {
+		if holds, known := s.holds(formula, v); known && holds == outcome {
 			then(v)
 			return
 		}
@@ -109,22 +110,22 @@ func (s *solver) satisfyAtom(atom *symbolic.Expr, outcome bool, v object.Variant
 	}
 	s.pinned = append(s.pinned, pin{atom, outcome})
 	defer func() { s.pinned = s.pinned[:len(s.pinned)-1] }()
-	holds, known := s.in(v).Holds(atom)
-	if known && holds == outcome {
+	now := s.situation(atom, v)
+	if now.known && now.holds == outcome {
 		then(v)
 		return
 	}
-	for next := range s.moves(atom, v) {
-		env := s.in(next)
-		if holds, known := env.Holds(atom); known && holds == outcome && !slices.ContainsFunc(s.pinned[:len(s.pinned)-1], func(p pin) bool {
-			holds, known := env.Holds(p.atom)
-			return known && holds != p.outcome
+	for _, move := range s.movesTo(outcome, atom, v) {
+		next := move(v)
+		if !slices.ContainsFunc(s.pinned, func(p pin) bool {
+			after := s.situation(p.atom, next)
+			return after.known && after.holds != p.outcome
 		}) {
 			then(next)
 			return
 		}
 	}
-	if !known {
+	if !now.known {
 		then(v) // Helm will tell
 	}
 }
@@ -138,7 +139,7 @@ func (s *solver) shrink(v, keep object.Variant) object.Variant {
 		}
 		smaller := v
 		smaller.Settings = slices.Delete(slices.Clone(v.Settings), i, i+1)
-		if holds, _ := s.in(smaller).Holds(s.goal); holds {
+		if holds, _ := s.holds(s.goal, smaller); holds {
 			v = smaller
 		}
 	}

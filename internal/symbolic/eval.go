@@ -30,6 +30,26 @@ func (env *Env) Holds(formula *Expr) (holds, known bool) {
 	return known && IsTrue(value), known
 }
 
+// Decide works out a formula from its atoms. One that is not known leaves it open, unless another decides.
+func Decide(formula *Expr, atom func(*Expr) (holds, known bool)) (holds, known bool) {
+	switch formula.Op {
+	case Not:
+		holds, known = Decide(formula.Args[0], atom)
+		return known && !holds, known
+	case And, Or:
+		decisive, allKnown := formula.Op == Or, true
+		for _, operand := range formula.Args {
+			holds, known := Decide(operand, atom)
+			if known && holds == decisive {
+				return decisive, true
+			}
+			allKnown = allKnown && known
+		}
+		return allKnown && !decisive, allKnown
+	}
+	return atom(formula)
+}
+
 func (env *Env) eval(e *Expr, steps *int) (any, bool) {
 	if *steps--; *steps < 0 {
 		return nil, false
@@ -40,19 +60,11 @@ func (env *Env) eval(e *Expr, steps *int) (any, bool) {
 	case Ref:
 		value, _ := env.Get(e.Path)
 		return value, true
-	case Not:
-		value, known := env.eval(e.Args[0], steps)
-		return !IsTrue(value), known
-	case And, Or:
-		decisive, allKnown := e.Op == Or, true
-		for _, arg := range e.Args {
-			value, known := env.eval(arg, steps)
-			if known && IsTrue(value) == decisive {
-				return decisive, true
-			}
-			allKnown = allKnown && known
-		}
-		return !decisive, allKnown
+	case And, Or, Not:
+		return Decide(e, func(atom *Expr) (bool, bool) {
+			value, known := env.eval(atom, steps)
+			return IsTrue(value), known
+		})
 	case If:
 		value, known := env.eval(e.Args[0], steps)
 		if !known {

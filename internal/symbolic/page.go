@@ -20,6 +20,8 @@ type position struct {
 	skipped   bool   // the document is of a kind that no rule reads
 	section   string // its current top-level key
 	key       string // the last key at any depth
+	keyColumn int
+	otherAPI  bool // its apiVersion is none in which a wanted kind lives
 	line      string
 	margin    int // the column of the object's own keys, which is not 0 in the items of a List
 	lineDepth int // the depth of calls at which the line began
@@ -70,8 +72,12 @@ func (p *page) extend(content string, depth int) {
 		return
 	}
 	if match := yamlKey.FindStringSubmatch(own); match != nil {
-		if p.key = match[1]; atMargin {
+		p.key, p.keyColumn = match[1], column+strings.Index(own, match[1])
+		if atMargin {
 			p.section = p.key
+		}
+		if group, _, grouped := strings.Cut(strings.Trim(own[len(match[0]):], `"' `), "/"); atMargin && p.key == "apiVersion" && grouped {
+			p.otherAPI = group != "rbac.authorization.k8s.io" && !strings.Contains(group, "?") && (!p.wanted("Deployment") || (group != "apps" && group != "batch"))
 		}
 	}
 	if match := kindKey.FindStringSubmatch(own); match != nil {
@@ -89,7 +95,7 @@ func (p *page) granting(depth int) bool {
 	case p.skipped:
 		return false
 	case p.section == "kind":
-		return !strings.HasSuffix(p.line, "List")
+		return !strings.HasSuffix(p.line, "List") && !strings.HasSuffix(strings.TrimRight(p.line, `"' `), ":") // a computed one counts when it is printed
 	case !p.atLineStart() && depth > p.lineDepth && strings.TrimSpace(strings.Trim(p.line, " -")) != "":
 		return p.section == "rules" && p.key != "resourceNames" // else a helper that makes a name
 	case p.section == "metadata":

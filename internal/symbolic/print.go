@@ -17,7 +17,7 @@ func (w *walker) print(action parse.Node, value *Expr) {
 	source, block := printedSource(value)
 	w.shape(source, func(s *Shape) {
 		if block {
-			s.Block, s.YAMLKey = true, w.page.key
+			s.Block, s.YAMLKey = true, w.page.owner(value)
 		} else if s.Scalar = true; w.page.key != w.page.section || w.page.key == "automountServiceAccountToken" {
 			s.YAMLKey = w.page.key + " item"
 		}
@@ -28,8 +28,9 @@ func (w *walker) print(action parse.Node, value *Expr) {
 			w.page.position = position{lineDepth: depth, margin: w.page.margin} // it may start a document
 		}
 	}
-	if w.page.section == "kind" && neverWanted(value, w.page.wanted) {
-		w.page.skipped = true
+	if w.page.section == "kind" {
+		w.page.computedKind(value)
+		w.page.line += "?"
 	}
 	if w.page.granting(depth) {
 		w.page.grants++
@@ -60,14 +61,43 @@ func printedSource(e *Expr) (source *Expr, block bool) {
 	return e, block
 }
 
-// neverWanted reports whether a computed kind is one of some literals, none of them wanted.
-func neverWanted(kind *Expr, wanted func(string) bool) bool {
-	kind, _ = printedSource(kind)
-	if kind.Op == If {
-		return neverWanted(kind.Args[1], wanted) && neverWanted(kind.Args[2], wanted)
+// owner returns the key whose value a printed block is: the last one, unless the block stands to the left of it.
+func (p *page) owner(block *Expr) string {
+	column := len(p.line)
+	if width, _ := Number(firstArgument(block)); block.Name == "indent" || block.Name == "nindent" {
+		column = int(width)
 	}
-	text, isText := kind.text()
-	return isText && text != "" && text != "Cluster" && !wanted(text)
+	if column < p.keyColumn {
+		return p.section
+	}
+	return p.key
+}
+
+func firstArgument(e *Expr) any {
+	if len(e.Args) == 0 {
+		return nil
+	}
+	return e.Args[0].Value
+}
+
+// computedKind judges a document by the kinds that the template spells out for it.
+// Where a value may give another, the template is still rendered, but its branches are not searched.
+func (p *page) computedKind(kind *Expr) {
+	var spelled, wanted, open bool
+	source, _ := printedSource(kind)
+	for pending := []*Expr{source}; len(pending) > 0 && len(pending) < maxUnrolled; pending = pending[1:] {
+		switch text, isText := pending[0].text(); {
+		case pending[0].Op == If:
+			pending = append(pending, pending[0].Args[1:]...)
+		case isText:
+			spelled, wanted = true, wanted || text == "" || text == "Cluster" || p.wanted(text)
+		default:
+			open = true
+		}
+	}
+	if p.otherAPI || (spelled && !wanted) {
+		p.skipped, p.yields = true, p.yields || (open && !p.otherAPI)
+	}
 }
 
 // decisions finds the choices between texts that the template spells out. A choice between values, as in a name, is none.

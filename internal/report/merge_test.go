@@ -1,0 +1,50 @@
+package report_test
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/rbacbot/rbacbot/internal/report"
+)
+
+func shard(t *testing.T, index int, verdict report.Verdict, units ...string) *report.Report {
+	t.Helper()
+	r := &report.Report{Schema: report.Schema, Base: "b", Head: "h", Verdict: verdict}
+	if index > 0 {
+		r.Shard = report.Shard{Index: index, Total: 2}
+	}
+	for _, path := range units {
+		r.Add(&report.Report{Units: []report.Unit{{Path: path}}, Changes: []report.Change{{Unit: path}}, Findings: []report.Finding{{Unit: path}}})
+	}
+	var saved bytes.Buffer
+	if err := r.WriteJSON(&saved); err != nil {
+		t.Fatal(err)
+	}
+	r, err := report.Read(&saved)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestShardsMergeIntoTheWholeReport(t *testing.T) {
+	one, two := shard(t, 1, report.Pass, "a", "c"), shard(t, 2, report.Fail, "b")
+	merged, err := report.Merge([]*report.Report{two, one})
+	if diff := cmp.Diff(shard(t, 0, report.Fail, "a", "b", "c"), merged); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+	if _, err := report.Merge([]*report.Report{one}); !errors.Is(err, report.ErrMissingShard) || !strings.Contains(err.Error(), "2/2") {
+		t.Errorf("a missing shard: %v", err)
+	}
+	if _, err := report.Merge([]*report.Report{one, one}); err == nil {
+		t.Error("one shard passed for two")
+	}
+	two.Head = "other"
+	if _, err := report.Merge([]*report.Report{one, two}); err == nil {
+		t.Error("reports of two heads were merged")
+	}
+}
