@@ -23,11 +23,11 @@ func Choose(findings []report.Finding, follow report.Follow) []Choice {
 			choices = append(choices, Choice{f, f.Fixes[i]})
 		}
 	}
-	// Messages start with what they are about, so insertions at one line go in the order of those names.
+	// An entry starts with its key, so insertions at one line go in key order.
 	slices.SortStableFunc(choices, func(a, b Choice) int {
-		first, second := a.Fix.Edits[0], b.Fix.Edits[0]
-		return cmp.Or(cmp.Compare(first.File, second.File), cmp.Compare(first.Line, second.Line),
-			cmp.Compare(a.Finding.Rule, b.Finding.Rule), cmp.Compare(a.Finding.Message, b.Finding.Message))
+		return slices.CompareFunc(a.Fix.Edits, b.Fix.Edits, func(first, second object.Edit) int {
+			return cmp.Or(cmp.Compare(first.File, second.File), cmp.Compare(first.Line, second.Line), cmp.Compare(first.Text, second.Text))
+		})
 	})
 	return choices
 }

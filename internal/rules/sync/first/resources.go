@@ -98,6 +98,8 @@ func (b *builder) resource(t target, grants []grant, crds declaration.CRDs) decl
 		entry.Scope = scope
 	case isWildcard:
 		entry.Scope = declaration.Cluster
+	case scope == "" && len(entry.System) > 0:
+		entry.Scope = declaration.Scope(todo("Cluster, or Namespaced with a `reason` to grant it in every namespace"))
 	case scope == "":
 		entry.Scope = declaration.Scope(todo("Namespaced or Cluster"))
 	case !shipped && entry.IsWhole():
