@@ -6,6 +6,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/fix"
+	"github.com/rbacbot/rbacbot/internal/matrix"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/rules"
@@ -82,7 +83,13 @@ func (w *workspace) renderModule(module *unit.Unit, conditions []string) (*rules
 	}
 	r.after = r.load(w.head, *module, false)
 	defer r.close()
-	side := r.after.side(r.search(nil, r.after))
+	var m *matrix.Matrix
+	if r.after.chart != nil {
+		searched := r.after.matrixSide(nil)
+		searched.Compared = func(string) bool { return true } // any template may become a declared one
+		m = matrix.Search(searched)
+	}
+	side := r.after.side(m)
 	// What a failing template holds would be missing from the declaration, and a fix might then remove it.
 	for _, f := range renderrules.Failures(side) {
 		if f.Template != at.File {

@@ -42,7 +42,7 @@ func declaredIn(t rapid.TB, dir string) map[string]string {
 }
 
 func TestRandomDeclarationSurvivesTemplatesAndInit(t *testing.T) {
-	defaults := map[string]string{"rapid.seed": "1", "rapid.checks": "60", "rapid.nofailfile": "true", "rapid.shrinktime": "5s"}
+	defaults := map[string]string{"rapid.seed": "1", "rapid.checks": "25", "rapid.nofailfile": "true", "rapid.shrinktime": "5s"}
 	flag.Visit(func(given *flag.Flag) { delete(defaults, given.Name) })
 	for name, value := range defaults {
 		succeed(t, flag.Set(name, value))

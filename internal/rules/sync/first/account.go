@@ -104,7 +104,7 @@ func (e *accountEntry) take(binding *item) {
 	case binding.Kind == object.RoleBinding && binding.RoleRef.Kind != object.Role:
 	case together && inStep && e.fits(role, binding) && e.own(role, binding):
 		e.accept(role, binding)
-	case together && e.isAccessInPlace(role, binding):
+	case together && e.isAccessInPlace(role, binding) && e.canShare(role, labelsOf(binding.Object), annotationsOf(binding.Object)):
 	case !e.fits(binding):
 		binding.reason = "its file, or how Helm installs it, differs from its account's"
 	case role != nil && !role.presence.agrees(e.account.presence) && inStep:

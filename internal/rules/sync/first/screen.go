@@ -100,7 +100,7 @@ func (b *builder) byBranch(i *item) string {
 func (b *builder) byContent(i *item) string {
 	always := b.module.Permissions(i.Object)
 	for _, s := range i.pair.Sightings {
-		if slices.ContainsFunc(s.Lines, func(l object.Line) bool { return b.isFromValues(l) && !isPullSecret(s.Object, l) }) {
+		if slices.ContainsFunc(s.Lines, func(l object.Line) bool { return b.isFromValues(s.Object, l) && !isPullSecret(s.Object, l) }) {
 			return "values decide some of its text"
 		}
 		always = always.Intersection(b.module.Permissions(s.Object))
@@ -132,36 +132,36 @@ func isPullSecret(o *object.Object, line object.Line) bool {
 }
 
 // isFromValues reports whether a rendered line prints a value, be it a default or one that we made up.
-func (b *builder) isFromValues(line object.Line) bool {
+func (b *builder) isFromValues(o *object.Object, line object.Line) bool {
 	if text := strings.TrimSpace(line.Text); text == "" || text[0] == '#' {
 		return false
 	}
 	f := b.module.Sources.File(line.File)
 	inTemplates := strings.HasPrefix(b.inModule(line.File), "templates/") || strings.HasPrefix(b.inModule(line.File), "charts/")
-	return !inTemplates || b.isMadeUp(line.Text, f) || slices.ContainsFunc(f.ActionsIn(line.Span()), func(a source.Action) bool {
+	return !inTemplates || b.isMadeUp(line.Text, line.File, o.Template) || slices.ContainsFunc(f.ActionsIn(line.Span()), func(a source.Action) bool {
 		return a.Keyword == "" && strings.Contains(a.Text, ".Values") && !strings.Contains(a.Text, ":=")
 	})
 }
 
 var placeholderWord = regexp.MustCompile(`[\w./:-]*` + gotmpl.Placeholder + `[\w./-]*`)
 
-// isMadeUp reports whether a text holds our placeholder in a word that its file does not spell out.
-func (b *builder) isMadeUp(text string, f *source.File) bool {
+// isMadeUp reports whether a text holds our placeholder in a word that none of the files spells out.
+func (b *builder) isMadeUp(text string, files ...string) bool {
 	if !strings.Contains(text, gotmpl.Placeholder) {
 		return false
 	}
-	written := source.WithChartName(f.Text, b.module.Unit.Name)
-	return slices.ContainsFunc(placeholderWord.FindAllString(text, -1), func(word string) bool {
-		isOwnName := word == b.module.Unit.Name || word == b.module.Unit.Namespace
-		return !isOwnName && !slices.Contains(placeholderWord.FindAllString(written, -1), word)
-	})
+	written := []string{b.module.Unit.Name, b.module.Unit.Namespace}
+	for _, file := range files {
+		written = append(written, placeholderWord.FindAllString(source.WithChartName(b.module.Sources.File(file).Text, b.module.Unit.Name), -1)...)
+	}
+	return slices.ContainsFunc(placeholderWord.FindAllString(text, -1), func(word string) bool { return !slices.Contains(written, word) })
 }
 
 // shownID names a hand-written object without the values that we made up.
 func (b *builder) shownID(i *item) object.ID {
 	id := i.ID
 	for _, part := range []*string{&id.Namespace, &id.Name} {
-		if b.isMadeUp(*part, b.module.Sources.File(i.Field("metadata", "name").Origin().File)) {
+		if b.isMadeUp(*part, i.Field("metadata", "name").Origin().File, i.Template) {
 			*part = strings.ReplaceAll(*part, gotmpl.Placeholder, "<value>")
 		}
 	}
@@ -203,7 +203,7 @@ func (b *builder) whyLeft(i *item) string {
 	case i.IsRole() && len(bindings) > 1:
 		return "several bindings share it"
 	case i.IsRole() && bindings[0].used:
-		return "its account's entry has no place for it, and only binds it"
+		return "its account's entry can only bind it: its name, file or metadata does not fit there"
 	case i.IsRole():
 		return "its binding stays hand-written"
 	case i.Kind == object.RoleBinding && i.RoleRef.Kind == object.ClusterRole:

@@ -129,7 +129,7 @@ func (b *builder) writings(role userRole) (written map[object.Permission][]strin
 					place.Field("resourceNames").Item(slices.Index(rule.ResourceNames, p.ResourceName)),
 					place.Field("verbs").Item(slices.Index(rule.Verbs, p.Verb)),
 				}
-				if condition, fromValues := b.writing(lines); fromValues || isForced(s.Render) {
+				if condition, fromValues := b.writing(s.Object, lines); fromValues || isForced(s.Render) {
 					unusable.Insert(p)
 				} else {
 					written[p] = appendOnce(written[p], condition)
@@ -141,13 +141,13 @@ func (b *builder) writings(role userRole) (written map[object.Permission][]strin
 }
 
 // writing returns the condition under which all those places render.
-func (b *builder) writing(places []object.Place) (condition string, fromValues bool) {
+func (b *builder) writing(o *object.Object, places []object.Place) (condition string, fromValues bool) {
 	var arms []*source.Arm
 	for _, place := range places {
 		if place.Node == nil {
 			continue
 		}
-		fromValues = fromValues || b.isFromValues(object.Line{Origin: place.Origin(), Text: cmp.Or(place.Node.Value, "-")})
+		fromValues = fromValues || b.isFromValues(o, object.Line{Origin: place.Origin(), Text: cmp.Or(place.Node.Value, "-")})
 		for _, arm := range b.module.Guards(place.Origin()) {
 			if !slices.Contains(arms, arm) && arm.Head.Keyword != "define" && arm.Head.Keyword != "range" {
 				arms = append(arms, arm)
