@@ -58,29 +58,29 @@ func TestWriteKeepsModesAndLeavesNothingElse(t *testing.T) {
 }
 
 func TestWriteChangesNothingWhenOneFileCannotBeWritten(t *testing.T) {
-	for message, spoil := range map[string]func(w *Writer, last string) error{
-		"`z.yaml` is read-only":     func(_ *Writer, last string) error { return os.Chmod(last, 0o444) },
-		"`z.yaml` has changed":      func(_ *Writer, last string) error { return os.WriteFile(last, []byte("saved"), 0o644) },
-		"changed since it was read": func(_ *Writer, last string) error { return os.Remove(last) },
-		"symbolic link":             func(w *Writer, _ string) error { return os.Symlink(".", filepath.Join(w.Root, "new")) },
-		"exists but was not read": func(w *Writer, _ string) error {
+	for message, spoil := range map[string]func(t *testing.T, w *Writer, last string){
+		"`z.yaml` is read-only":     func(t *testing.T, _ *Writer, last string) { must(t, os.Chmod(last, 0o444)) },
+		"`z.yaml` has changed":      func(t *testing.T, _ *Writer, last string) { must(t, os.WriteFile(last, []byte("saved"), 0o644)) },
+		"changed since it was read": func(t *testing.T, _ *Writer, last string) { must(t, os.Remove(last)) },
+		"symbolic link":             func(t *testing.T, w *Writer, _ string) { must(t, os.Symlink(".", filepath.Join(w.Root, "new"))) },
+		"exists but was not read": func(_ *testing.T, w *Writer, _ string) {
 			delete(w.Read.(fstest.MapFS), "z.yaml")
-			return nil
 		},
-		"`new/deep/m.yaml` cannot be written": func(w *Writer, _ string) error { return os.WriteFile(filepath.Join(w.Root, "new"), nil, 0o644) },
-		"`z.yaml` cannot be written: disk failure": func(w *Writer, last string) error {
+		"`new/deep/m.yaml` cannot be written": func(t *testing.T, w *Writer, _ string) {
+			must(t, os.WriteFile(filepath.Join(w.Root, "new"), nil, 0o644))
+		},
+		"`z.yaml` cannot be written: disk failure": func(_ *testing.T, w *Writer, last string) {
 			w.rename = func(from, to string) error {
 				if to == last {
 					return errors.New("disk failure")
 				}
 				return os.Rename(from, to)
 			}
-			return nil
 		},
 	} {
 		t.Run(message, func(t *testing.T) {
 			w, files := written(t)
-			must(t, spoil(&w, filepath.Join(w.Root, "z.yaml")))
+			spoil(t, &w, filepath.Join(w.Root, "z.yaml"))
 			before := listing(t, w.Root)
 			if err := w.Write(files); err == nil || !strings.Contains(err.Error(), message) {
 				t.Errorf("got the error %v", err)

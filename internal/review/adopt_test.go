@@ -55,10 +55,8 @@ func decide(text string) string {
 // keepSystemCapabilities has `sync` pass over the two that every declaration stands for.
 func keepSystemCapabilities(t *testing.T, dir, module string) {
 	t.Helper()
-	text := "linters-settings:\n  rbac:\n    exclude-rules:\n      sync:\n"
-	for _, action := range []string{"view", "edit"} {
-		text += "        - {kind: ClusterRole, name: \"d8:system-capability:" + module + ":" + action + "\"}\n"
-	}
+	role := `{kind: ClusterRole, name: "d8:system-capability:` + module
+	text := "linters-settings: {rbac: {exclude-rules: {sync: [" + role + `:view"}, ` + role + `:edit"}]}}}`
 	succeed(t, os.WriteFile(filepath.Join(dir, ".dmtlint.yaml"), []byte(text), 0o644))
 }
 

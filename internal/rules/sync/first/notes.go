@@ -25,25 +25,26 @@ func (b *builder) compare(crds declaration.CRDs) {
 		return
 	}
 	m := pairing.New(&side, b.isExcluded)
-	drifting := map[string][]*pairing.Pair{}
+	shared := map[string][]*pairing.Pair{} // by what is to be said of them
 	for _, p := range m.Declared {
 		if len(p.Sightings) == 0 {
 			b.noteMissing(m, p)
 			continue
 		}
 		if !p.RendersFrom(p.File) {
-			b.note("%s is declared in %s and renders from %s; move it there.", p.Describe(), b.quoteFile(p.File), b.quoteFile(p.Sightings[0].Template))
+			advice := "move from " + b.quoteFile(p.Sightings[0].Template) + " to " + b.quoteFile(p.File) + ", as `fix` moves no object"
+			shared[advice] = append(shared[advice], p)
 		}
 		if keys := b.cautionEdges(p); keys != "" {
-			topic := b.quoteFile(p.File) + " has labels or annotations that differ from this file's: " + keys
-			drifting[topic] = append(drifting[topic], p)
+			advice := "`fix` will align the labels or annotations " + keys + " in " + b.quoteFile(p.File) + ". An entry has one set for all its objects, and a legacy role has none"
+			shared[advice] = append(shared[advice], p)
 		}
 		if isSystemViewOrEdit(p.Declared) {
 			b.noteModuleConfig(m, p)
 		}
 	}
-	for _, topic := range slices.Sorted(maps.Keys(drifting)) {
-		b.note("%s, on %s. An entry has one set for all its objects, and a legacy role has none; `fix` makes the template follow.", topic, pairing.Names(drifting[topic]))
+	for _, advice := range slices.Sorted(maps.Keys(shared)) {
+		b.note("%s: %s.", pairing.Names(shared[advice]), advice)
 	}
 	for _, p := range m.Undeclared {
 		if _, owned := m.Owned(p); owned && p.Successor == nil && !slices.Contains(b.Described, p.ID) {
