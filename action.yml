@@ -17,6 +17,12 @@ inputs:
   fail-on:
     description: The lowest level of a new finding that fails the check (error, warning or never).
     default: error
+  shard:
+    description: I/N, such as 2/4. Review only that share of the units, save the report, and publish nothing.
+    default: ""
+  reports:
+    description: The saved reports of all shards (files, globs or folders, one a line), to merge and publish in place of a review.
+    default: ""
 
 outputs:
   verdict:

@@ -69,7 +69,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(reviewCommand(), lintCommand(), fixCommand(), initCommand(), whoCanCommand(), explainCommand(), actionCommand(), workerCommand())
+	root.AddCommand(reviewCommand(), lintCommand(), fixCommand(), initCommand(), whoCanCommand(), explainCommand(), actionCommand(), publishCommand(), workerCommand())
 	return root
 }
 

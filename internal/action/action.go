@@ -30,70 +30,172 @@ func Run(ctx context.Context, getenv func(string) string, stdout, stderr io.Writ
 	return run(ctx, getenv, stdout, stderr, review.Review)
 }
 
+// Publish is Run with the saved reports of shards in place of a review.
+func Publish(ctx context.Context, reports []string, getenv func(string) string, stdout, stderr io.Writer) int {
+	s := newStep(getenv, stdout, review.Review)
+	s.inputs.reports = reports
+	return s.run(ctx, stderr)
+}
+
 type reviewer func(context.Context, review.Options) (*report.Report, error)
 
 // step is one run of the Action.
 type step struct {
 	job
+	reviewer reviewer
 	event    event
+	inputs   inputs
 	client   *github.Client
 	checkout checkout
+	target   string // the newest known commit of the target branch, once it is looked up
+}
+
+func newStep(getenv func(string) string, stdout io.Writer, reviewer reviewer) *step {
+	runner := githubactions.New(githubactions.WithGetenv(getenv), githubactions.WithWriter(stdout))
+	return &step{job: job{runner: runner, log: stdout}, reviewer: reviewer}
 }
 
 func run(ctx context.Context, getenv func(string) string, stdout, stderr io.Writer, reviewer reviewer) int {
-	s := &step{job: job{runner: githubactions.New(githubactions.WithGetenv(getenv), githubactions.WithWriter(stdout)), log: stdout}}
-	r, err := s.review(ctx, reviewer)
-	if err != nil {
+	return newStep(getenv, stdout, reviewer).run(ctx, stderr)
+}
+
+func (s *step) run(ctx context.Context, stderr io.Writer) int {
+	verdict, err := s.work(ctx)
+	if reason, isIdle := errors.AsType[idle](err); isIdle {
+		fmt.Fprintln(s.log, reason)
+		return exitPassed
+	} else if err != nil {
 		s.giveUp(ctx, err, stderr)
 		return exitBroken
-	}
-	if err := s.record(r); err != nil {
-		s.warn("The step's results are incomplete", err)
-	}
-	s.publish(ctx, r)
-	if r.Verdict == report.Fail {
+	} else if verdict == report.Fail {
 		return exitFailed
 	}
 	return exitPassed
 }
 
-func (s *step) review(ctx context.Context, reviewer reviewer) (r *report.Report, err error) {
+// role is what a step does with its report.
+type role int
+
+const (
+	publishAll  role = iota
+	setApproval      // the run of the push has posted the rest
+	annotate         // a fork's own run made the reports, so they stay in the job
+	save             // a shard leaves it to the job that merges
+	obey             // a command has no report
+)
+
+func (s *step) role() role {
+	merges := len(s.inputs.reports) > 0
+	switch name := s.event.name; {
+	case name == onComment:
+		return obey
+	case merges && name == onPullRequest && s.event.Pull.FromFork():
+		return annotate
+	case name == onReview, name == onWorkflowRun && !merges:
+		return setApproval
+	case s.inputs.shard != report.Shard{}:
+		return save
+	}
+	return publishAll
+}
+
+func (s *step) work(ctx context.Context) (report.Verdict, error) {
+	if err := s.open(); err != nil {
+		return "", err
+	}
+	if s.role() == obey && len(s.inputs.reports) == 0 {
+		return report.Pass, s.obey(ctx)
+	}
+	r, err := s.report(ctx)
+	if err != nil {
+		return "", err
+	}
+	if err := s.record(r); err != nil {
+		s.warn("The step's results are incomplete", err)
+	}
+	switch s.role() {
+	case publishAll:
+		s.publish(ctx, r)
+	case setApproval:
+		s.approve(ctx, r)
+	case annotate:
+		s.runner.Noticef("A fork's run made these reports, so nothing is posted: findings are annotations, and their fixes are in the job summary.")
+		s.annotate(r)
+	}
+	return r.Verdict, nil
+}
+
+func (s *step) open() (err error) {
 	if s.event, err = readEvent(s.runner.Getenv("GITHUB_EVENT_NAME"), s.runner.Getenv("GITHUB_EVENT_PATH")); err != nil {
-		return nil, err
+		return err
 	}
 	if s.client, s.checkout, err = connect(s.runner); err != nil {
-		return nil, err
+		return err
 	}
 	// No process that we start inherits the token.
 	if err := errors.Join(os.Unsetenv("INPUT_TOKEN"), os.Unsetenv("GITHUB_TOKEN")); err != nil {
-		return nil, err
+		return err
 	}
-	in, err := readInputs(s.runner)
+	return s.inputs.read(s.runner, s.event.name)
+}
+
+func (s *step) report(ctx context.Context) (*report.Report, error) {
+	if len(s.inputs.reports) > 0 {
+		return s.merge(ctx)
+	}
+	if s.event.name == onWorkflowRun {
+		if err := s.event.findPullRequest(ctx, s.client); err != nil {
+			return nil, err
+		}
+	}
+	if s.role() == setApproval && s.event.Pull.Closed() {
+		return nil, idle("The pull request is closed, so there is nothing to approve.")
+	}
+	return s.reviewCommit(ctx, s.event.head, s.inputs.shard)
+}
+
+// reviewCommit reviews the head, or a commit that once was the head.
+func (s *step) reviewCommit(ctx context.Context, commit string, shard report.Shard) (*report.Report, error) {
+	options, err := s.options(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
-	base, err := s.checkout.prepare(ctx, s.client, s.event)
-	if err != nil {
-		return nil, err
+	options.Shard = shard
+	return s.reviewer(ctx, options)
+}
+
+// options fetches what the review of a commit reads, and says what that is.
+func (s *step) options(ctx context.Context, commit string) (options review.Options, err error) {
+	if s.target == "" {
+		if s.target, err = s.checkout.target(ctx, s.event); err != nil {
+			return options, err
+		}
 	}
-	return reviewer(ctx, review.Options{
-		Dir: s.checkout.dir, Paths: in.paths,
-		Base: base, Head: s.event.head, ExactBase: true,
-		ConfigFile: in.config, ConfigFromBase: true,
-		FailOn: in.failOn,
-	})
+	base := s.target
+	if s.event.pullRequest != 0 {
+		if base, err = s.checkout.mergeBase(ctx, s.client, s.target, commit); err != nil {
+			return options, err
+		}
+	}
+	return review.Options{
+		Dir: s.checkout.dir, Paths: s.inputs.paths,
+		Base: base, Head: commit, ExactBase: true,
+		ConfigFile: s.inputs.config, ConfigFromBase: true, Target: s.target,
+		FailOn: s.inputs.failOn,
+	}, s.checkout.fetchMissing(ctx, base, commit, s.target)
 }
 
 func (s *step) publish(ctx context.Context, r *report.Report) {
 	if s.event.pullRequest == 0 {
 		s.annotate(r)
-	} else if err := s.client.Publish(ctx, github.PullRequest{Number: s.event.pullRequest, Head: s.event.head}, r); errors.Is(err, github.ErrHeadMoved) {
+	} else if err := s.client.Publish(ctx, s.event.reviewed(), r); errors.Is(err, github.ErrHeadMoved) {
 		s.runner.Noticef("The pull request has a newer commit, so this run stops posting. The run for that commit reviews it.")
 		return
 	} else if err != nil {
 		s.annotateInstead(r, err)
 	}
 	s.check(ctx, r.Verdict, r.Headline(), r.Summary(nil))
+	s.approve(ctx, r)
 }
 
 func (s *step) annotateInstead(r *report.Report, cause error) {
@@ -123,8 +225,12 @@ func (s *step) giveUp(ctx context.Context, cause error, stderr io.Writer) {
 	if err := errors.Join(s.summarise(summary), s.output("verdict", string(report.Fail))); err != nil {
 		s.warn("The step's results are incomplete", err)
 	}
-	if s.client != nil {
+	switch {
+	case s.client == nil || s.event.head == "":
+	case s.role() == publishAll:
 		s.check(ctx, report.Fail, "could not run", summary)
+	case s.role() == setApproval:
+		s.setApproval(ctx, unknownApproval)
 	}
 }
 

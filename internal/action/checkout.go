@@ -1,17 +1,21 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/github"
+	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // checkout is the repository that actions/checkout left: as a rule one commit, the test merge.
@@ -22,24 +26,41 @@ type checkout struct {
 	token  string
 }
 
-// prepare fetches what the review will read, and returns the commit to compare head with.
-func (c checkout) prepare(ctx context.Context, client *github.Client, e event) (string, error) {
+// target returns the newest known commit of the target branch. The event's can be much older.
+func (c checkout) target(ctx context.Context, e event) (string, error) {
 	if _, err := c.git(ctx, nil, "rev-parse", "--git-dir"); err != nil {
 		return "", fmt.Errorf("the workspace holds no repository; run actions/checkout before this step (%w)", err)
 	}
-	if e.pullRequest == 0 {
-		return e.base, c.fetchMissing(ctx, e.base, e.head)
+	if e.pullRequest == 0 || e.Pull.Closed() {
+		return e.base, nil
 	}
-	target := c.target(ctx, e)
-	base, err := client.MergeBase(ctx, target, e.head)
-	if err != nil || !commitID.MatchString(base) {
-		return c.mergeBaseFromHistory(ctx, target, e.head)
+	if target := c.testMergeTarget(ctx, e.head); target != "" {
+		return target, nil
 	}
-	return base, c.fetchMissing(ctx, base, e.head)
+	return cmp.Or(c.tipOf(ctx, e.Pull.Base.Ref), e.base), nil
 }
 
-// target returns the newest known commit of the target branch. The event's can be older than the test merge's.
-func (c checkout) target(ctx context.Context, e event) string {
+// tipOf asks the server for a branch's newest commit. It returns "" if there is no answer.
+func (c checkout) tipOf(ctx context.Context, branch string) string {
+	listed, _ := c.git(ctx, c.credentials(), "ls-remote", "--heads", "--", c.remote(ctx), "refs/heads/"+branch)
+	for line := range strings.SplitSeq(listed, "\n") {
+		if commit, ref, _ := strings.Cut(line, "\t"); ref == "refs/heads/"+branch {
+			return commit
+		}
+	}
+	return ""
+}
+
+func (c checkout) mergeBase(ctx context.Context, client *github.Client, target, head string) (string, error) {
+	base, err := client.MergeBase(ctx, target, head)
+	if err != nil || !commitID.MatchString(base) {
+		return c.mergeBaseFromHistory(ctx, target, head)
+	}
+	return base, nil
+}
+
+// testMergeTarget returns what the checked-out commit merges the head into, or "" if it is no such merge.
+func (c checkout) testMergeTarget(ctx context.Context, head string) string {
 	commit, _ := c.git(ctx, nil, "cat-file", "commit", "HEAD") // at depth 1, HEAD^1 does not resolve
 	header, _, _ := strings.Cut(commit, "\n\n")
 	var parents []string
@@ -48,10 +69,10 @@ func (c checkout) target(ctx context.Context, e event) string {
 			parents = append(parents, parent)
 		}
 	}
-	if len(parents) == 2 && parents[1] == e.head {
+	if len(parents) == 2 && parents[1] == head {
 		return parents[0]
 	}
-	return e.base
+	return ""
 }
 
 // mergeBaseFromHistory is the slow way, for when the API cannot compare. Part
@@ -74,7 +95,7 @@ func (c checkout) mergeBaseFromHistory(ctx context.Context, target, head string)
 }
 
 func (c checkout) fetchMissing(ctx context.Context, commits ...string) error {
-	missing := slices.DeleteFunc(commits, func(commit string) bool {
+	missing := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(commits))), func(commit string) bool {
 		_, err := c.git(ctx, nil, "cat-file", "-e", commit+"^{commit}")
 		return err == nil
 	})
@@ -92,17 +113,42 @@ func (c checkout) isShallow(ctx context.Context) bool {
 	return answer == "true"
 }
 
-func (c checkout) fetch(ctx context.Context, flags []string, commits ...string) error {
+func (c checkout) remote(ctx context.Context) string {
 	listed, _ := c.git(ctx, nil, "remote")
-	remote, remotes := "origin", strings.Fields(listed)
-	if len(remotes) > 0 && !slices.Contains(remotes, remote) {
-		remote = remotes[0]
+	if remotes := strings.Fields(listed); len(remotes) > 0 && !slices.Contains(remotes, "origin") {
+		return remotes[0]
 	}
-	args := slices.Concat([]string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"}, flags, []string{"--", remote}, commits)
+	return "origin"
+}
+
+func (c checkout) fetch(ctx context.Context, flags []string, commits ...string) error {
+	args := slices.Concat([]string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"}, flags, []string{"--", c.remote(ctx)}, commits)
 	if _, err := c.git(ctx, c.credentials(), args...); err != nil {
 		return fmt.Errorf("cannot fetch %s; the token needs `contents: read` (%w)", strings.Join(commits, " and "), err)
 	}
 	return nil
+}
+
+// commitOf describes new contents for files of a commit. Each file keeps its mode.
+func (c checkout) commitOf(ctx context.Context, parent string, files map[string][]byte) (commit github.Commit, err error) {
+	if commit.Tree, err = c.git(ctx, nil, "rev-parse", parent+"^{tree}"); err != nil {
+		return commit, err
+	}
+	listed, err := c.git(ctx, nil, "ls-tree", "-r", "-z", "--full-tree", parent)
+	modes := map[string]string{}
+	for record := range strings.SplitSeq(listed, "\x00") {
+		meta, name, _ := strings.Cut(record, "\t")
+		modes[name], _, _ = strings.Cut(meta, " ")
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		for at := name; at != "."; at = path.Dir(at) {
+			if mode := modes[at]; mode != "" && (at != name || !strings.HasPrefix(mode, "100")) {
+				return commit, fmt.Errorf("%s is a link or a submodule, which the commit would replace", object.Quote(at))
+			}
+		}
+		commit.Files = append(commit.Files, github.File{Path: name, Mode: cmp.Or(modes[name], "100644"), Content: files[name]})
+	}
+	return commit, err
 }
 
 // credentials configures git through the environment, so the token is neither on disk nor in a command line.

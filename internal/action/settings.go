@@ -2,6 +2,7 @@ package action
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -13,18 +14,33 @@ import (
 
 // inputs are the Action's inputs, with the defaults of action.yml where one is empty.
 type inputs struct {
-	paths  []string
-	config string
-	failOn report.Level
+	paths   []string
+	config  string
+	failOn  report.Level
+	shard   report.Shard
+	reports []string // of shards, to publish in place of a review
 }
 
-func readInputs(runner *githubactions.Action) (inputs, error) {
-	failOn := cmp.Or(runner.GetInput("fail-on"), "error")
-	threshold, valid := report.Threshold(failOn)
-	if !valid {
-		return inputs{}, fmt.Errorf("the input fail-on is %q; set it to error, warning or never", failOn)
+// read takes the inputs from the runner. Reports that are set already came from the command line.
+func (in *inputs) read(runner *githubactions.Action, event string) (err error) {
+	in.paths, in.config = splitPaths(runner.GetInput("paths")), runner.GetInput("config")
+	if in.reports == nil {
+		in.reports = splitPaths(runner.GetInput("reports"))
 	}
-	return inputs{paths: splitPaths(runner.GetInput("paths")), config: runner.GetInput("config"), failOn: threshold}, nil
+	shard := runner.GetInput("shard")
+	if in.shard, err = report.ParseShard(shard); err != nil {
+		return err
+	}
+	if shard != "" && len(in.reports) > 0 {
+		return errors.New("a step either reviews a shard or publishes reports; give `shard` and `reports` to different jobs")
+	} else if shard != "" && event != onPullRequest && event != onTarget && event != onMergeGroup {
+		return fmt.Errorf("a run on %s needs the whole change; leave out the input `shard`", event)
+	}
+	failOn, valid := cmp.Or(runner.GetInput("fail-on"), "error"), false
+	if in.failOn, valid = report.Threshold(failOn); !valid {
+		return fmt.Errorf("the input fail-on is %q; set it to error, warning or never", failOn)
+	}
+	return nil
 }
 
 // splitPaths reads one path a line or, from a single line, paths parted by spaces or commas.

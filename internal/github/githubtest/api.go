@@ -110,7 +110,7 @@ func (s *Server) compare(r request) answer {
 }
 
 func (s *Server) getPullRequest(request) answer {
-	return answer{status: http.StatusOK, body: fields{"number": Number, "state": "open", "head": fields{"sha": s.Head()}, "base": fields{"sha": s.baseSHA}}}
+	return answer{status: http.StatusOK, body: s.pullRequest()}
 }
 
 func (s *Server) listFiles(r request) answer {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -34,6 +35,16 @@ var describedPaths = []string{
 	"/repos/{owner}/{repo}/commits/{ref}/check-runs",
 	"/user",
 	"/repos/{owner}/{repo}/check-runs",
+	"/repos/{owner}/{repo}/pulls",
+	"/repos/{owner}/{repo}/collaborators/{username}/permission",
+	"/repos/{owner}/{repo}/commits/{ref}/check-runs",
+	"/repos/{owner}/{repo}/commits/{ref}/statuses",
+	"/repos/{owner}/{repo}/statuses/{sha}",
+	"/repos/{owner}/{repo}/git/blobs",
+	"/repos/{owner}/{repo}/git/trees",
+	"/repos/{owner}/{repo}/git/commits",
+	"/repos/{owner}/{repo}/git/ref/{ref}",
+	"/repos/{owner}/{repo}/git/refs/{ref}",
 }
 
 var (
@@ -51,7 +62,7 @@ func conform(r request, a answer) error {
 		return err
 	}
 	for _, path := range describedPaths {
-		pattern := regexp.MustCompile("^/api/v3" + parameter.ReplaceAllString(path, "(?P<$1>[^/]+)") + "$")
+		pattern := regexp.MustCompile("^/api/v3" + parameter.ReplaceAllString(strings.Replace(path, "/{ref}", "/(?P<ref>.+)", 1), "(?P<$1>[^/]+)") + "$")
 		match, item := pattern.FindStringSubmatch(r.URL.Path), description.Paths.Value(path)
 		if match == nil || item.GetOperation(r.Method) == nil {
 			continue

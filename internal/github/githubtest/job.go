@@ -48,9 +48,9 @@ func (s *Server) StartJob(event string) *Job {
 	s.Git("update-ref", fmt.Sprintf("refs/pull/%d/merge", Number), checkedOut)
 	s.Git("switch", "--quiet", branch)
 
-	payload := fields{"number": Number, "pull_request": fields{"number": Number, "base": fields{"sha": s.baseSHA}, "head": fields{"sha": head}}}
+	payload := fields{"number": Number, "pull_request": s.pullRequest()}
 	switch event {
-	case "pull_request_target":
+	case "pull_request_target", "issue_comment", "workflow_run":
 		checkedOut = tip
 	case "merge_group":
 		payload = fields{"merge_group": fields{"base_sha": tip, "head_sha": checkedOut}}

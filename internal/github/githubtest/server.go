@@ -51,6 +51,7 @@ type Server struct {
 	ReviewComments []*ReviewComment
 	IssueComments  []*IssueComment
 	Checks         []Check
+	Gate
 
 	mutex   sync.Mutex
 	lastID  int
@@ -63,11 +64,11 @@ func New(t testing.TB) *Server {
 	t.Helper()
 	s := &Server{Repo: newRepo(t), Login: Bot, diffs: map[string]string{}}
 	api := http.NewServeMux()
-	for pattern, handle := range s.routes() {
+	for pattern, handle := range s.withGateRoutes(s.routes()) {
 		method, path, _ := strings.Cut(pattern, " ")
 		api.HandleFunc(method+" /api/v3/repos/"+Repository+path, s.endpoint(handle))
 	}
-	api.HandleFunc("POST /api/graphql", s.endpoint(s.graphQL))
+	api.HandleFunc("POST /api/graphql", s.endpoint(s.withTimeline(s.graphQL)))
 	api.HandleFunc("GET /api/v3/user", s.endpoint(s.getUser))
 	mux := http.NewServeMux()
 	mux.HandleFunc("/"+Repository+"/", s.serveGit)

@@ -1,0 +1,64 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+)
+
+// Reply is the answer to a command in a comment. Its texts are messages, not Markdown.
+type Reply struct {
+	Opening string
+	Applied []Fix
+	Patch   string    // set where the reader must apply it
+	Left    []Finding // what no fix of the command settles
+	Closing string
+}
+
+// Markdown returns the reply within the size of a comment. A patch that does not fit gives way to the text instead.
+func (r Reply) Markdown(instead string) string {
+	var applied, left []string
+	for _, fix := range r.Applied {
+		applied = append(applied, prose(fix.Label())+" · "+code(fix.Edits[0].File))
+	}
+	for _, f := range r.Left {
+		title, _ := firstSentence(f.Message)
+		left = append(left, prose(title)+" · "+code(f.Rule))
+	}
+	before := []string{prose(r.Opening), shortList("", applied)}
+	after := []string{shortList("Still open:\n\n", left), prose(r.Closing)}
+	patch := ""
+	if r.Patch != "" {
+		patch = patchCommand(r.Patch)
+	}
+	if whole := paragraphs(before, patch, after); len(whole) <= MaxBody {
+		return whole
+	}
+	return paragraphs(before, prose(instead), after)
+}
+
+// shortList makes a list that leaves most of a comment for the rest.
+func shortList(heading string, items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	list := heading
+	for i, item := range items {
+		if len(list)+len(item) > MaxBody/8 {
+			return list + fmt.Sprintf("- and %s", object.Count(len(items)-i, "other"))
+		}
+		list += "- " + item + "\n"
+	}
+	return list
+}
+
+func paragraphs(before []string, middle string, after []string) string {
+	var kept []string
+	for _, text := range append(append(before, middle), after...) {
+		if text != "" {
+			kept = append(kept, strings.TrimSuffix(text, "\n"))
+		}
+	}
+	return strings.Join(kept, "\n\n")
+}
