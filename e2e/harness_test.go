@@ -66,15 +66,21 @@ type outcome struct {
 	writes   []string
 }
 
-// run runs the Action with warnings failing, and requires new findings of exactly these rules.
-func (p *pull) run(rules ...string) outcome {
-	p.t.Helper()
-	job := p.StartJob("pull_request")
+// command is the Action's step in a job, with warnings failing.
+func (p *pull) command(job *githubtest.Job) *exec.Cmd {
 	command := exec.Command(binary, "action")
 	command.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.t.TempDir(), "INPUT_FAIL-ON=warning"}
 	for name, value := range job.Env {
 		command.Env = append(command.Env, name+"="+value)
 	}
+	return command
+}
+
+// run runs the Action, and requires new findings of exactly these rules.
+func (p *pull) run(rules ...string) outcome {
+	p.t.Helper()
+	job := p.StartJob("pull_request")
+	command := p.command(job)
 	log, _ := command.CombinedOutput()
 	o := outcome{requests: len(p.Requests)}
 	o.writes = p.Writes()

@@ -113,6 +113,9 @@ func (c *Client) graphQL(ctx context.Context, query string, data any) error {
 
 // graphQLWith runs a query or a mutation and decodes its data.
 func (c *Client) graphQLWith(ctx context.Context, query string, variables graphQLVariables, data any) error {
+	if !strings.HasPrefix(query, "mutation") {
+		ctx = repeatable(ctx)
+	}
 	request, err := c.api.NewRequest(http.MethodPost, c.graphQLURL, struct {
 		Query     string           `json:"query"`
 		Variables graphQLVariables `json:"variables,omitempty"`

@@ -80,7 +80,7 @@ func (c *Client) isUs(ctx context.Context, author *rest.User) (bool, error) {
 // Where neither tells, the token is taken to be the workflow's.
 func (c *Client) account(ctx context.Context) (string, error) {
 	var data struct{ Viewer struct{ Login string } }
-	if err := c.graphQL(repeatable(ctx), "query { viewer { login } }", &data); mayPass(err) || data.Viewer.Login != "" {
+	if err := c.graphQL(ctx, "query { viewer { login } }", &data); mayPass(err) || data.Viewer.Login != "" {
 		return data.Viewer.Login, err
 	}
 	user, _, err := c.api.Users.Get(ctx, "")

@@ -119,7 +119,7 @@ func (c *Client) readResolutions(ctx context.Context, pr PullRequest, threads []
 				PullRequest struct{ ReviewThreads threadsPage }
 			}
 		}
-		if err := c.graphQLWith(repeatable(ctx), threadsQuery, variables, &data); mayPass(err) {
+		if err := c.graphQLWith(ctx, threadsQuery, variables, &data); mayPass(err) {
 			return fmt.Errorf("asking which threads are resolved: %w", err)
 		}
 		page := data.Repository.PullRequest.ReviewThreads

@@ -78,8 +78,8 @@ func (t *transport) sendWithinLimits(request *http.Request) (*http.Response, err
 			return nil, err
 		}
 		if !limited(response, body) {
-			// With this header at 0, the library would refuse the next request instead of letting it wait.
-			response.Header.Del("X-Ratelimit-Remaining")
+			// Knowing the reset, the library would refuse the next request instead of letting it wait.
+			response.Header.Del("X-Ratelimit-Reset")
 			return response, nil
 		}
 		wait := limitWait(response.Header, try)

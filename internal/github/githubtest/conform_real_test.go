@@ -11,7 +11,7 @@ type errorCounter struct {
 
 func (e *errorCounter) Errorf(string, ...any) { e.count++ }
 
-func TestDescriptionsCatchBadRequests(t *testing.T) {
+func TestRealDescriptionsCatchBadRequests(t *testing.T) {
 	for body, path := range map[string]string{
 		`{"event": "SHOUT", "body": "b"}`: reviews,
 		`{"event": "COMMENT", "body": "b", "comments": [{"path": "a", "body": "b", "subject_type": "file"}]}`: reviews,
