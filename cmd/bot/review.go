@@ -44,7 +44,7 @@ func reportingCommand(options *review.Options, makeReport func(context.Context, 
 		if options.Shard, err = report.ParseShard(shard); err != nil {
 			return err
 		}
-		options.Paths = paths
+		options.Paths, options.AccessTable = paths, formatName == "markdown" || formatName == "json"
 		var endProgress func()
 		options.Progress, endProgress = showProgress(cmd.ErrOrStderr(), verbose)
 		r, err := makeReport(cmd.Context(), *options)

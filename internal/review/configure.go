@@ -17,7 +17,7 @@ import (
 
 // configure reads the configuration, and the values given on the command line.
 func (w *workspace) configure(options Options) (err error) {
-	w.question = options.Question
+	w.question, w.accessTable = options.Question, options.AccessTable
 	if w.config, err = w.readConfig(options); err != nil {
 		return err
 	}

@@ -29,6 +29,9 @@ type Options struct {
 	// Question is set by WhoCan, whose workers get it with the rest.
 	Question *rbac.Question
 
+	// AccessTable has a lint say who may use each module's CRDs. It takes reading them all, so only the forms that show it ask.
+	AccessTable bool
+
 	FailOn report.Level
 	Shard  report.Shard
 

@@ -53,7 +53,7 @@ func (w *workspace) reviewUnit(p pair) unitResult {
 	}
 	r.clock.lap("compare")
 	part := report.Report{Units: []report.Unit{r.account(pass)}, Findings: r.findings(pass)}
-	if r.diff == nil {
+	if r.diff == nil && r.accessTable {
 		part.Units[0].Resources = resourcesOf(pass.Head)
 	}
 	if pass.Diff != nil {

@@ -30,6 +30,8 @@ type workspace struct {
 	settings  []object.Setting // from --values and --set
 	namespace string
 
+	accessTable bool
+
 	question *rbac.Question // asked of each unit, in place of a review
 
 	layout     *layout // head's; see layouts
