@@ -112,14 +112,15 @@ func TestThirtyCommentsTakeTheGravest(t *testing.T) {
 	p := open(t, widgets)
 	var bindings []string
 	for i := range 32 {
-		bindings = append(bindings, fmt.Sprintf("app%02d configurer", i))
-	}
-	p.Write("web/templates/role.yaml", `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: configurer},
+		name := fmt.Sprintf("app%02d", i)
+		p.Write("web/templates/"+name+".yaml", `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: `+name+`},
   rules: [{apiGroups: [""], resources: [configmaps], verbs: [update]}]}`)
+		bindings = append(bindings, name+" "+name)
+	}
 	p.addChart(append(bindings, "zed cluster-admin")...)
 	p.act()
 	p.requireCounts(30, 1, 1)
-	p.requireText(p.ReviewComments[0].Body, "web/zed")
+	p.requireText(p.ReviewComments[29].Body, "web/zed") // the last by file, and the gravest
 	p.requireText(p.IssueComments[0].Body, "app31")
 	p.Writes()
 	if p.act(); !slices.Equal(p.Writes(), []string{"POST /check-runs"}) {
