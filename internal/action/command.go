@@ -54,14 +54,14 @@ func (s *step) obey(ctx context.Context) error {
 	} else if replied {
 		return idle("This command has its reply already.")
 	}
-	reply := report.Reply{Opening: fmt.Sprintf("%s needs write permission, which %s does not have. To get the same changes, run %s in a checkout.",
+	reply := report.Reply{Opening: fmt.Sprintf("%s needs write permission, which %s does not have. To apply the fixes yourself, run %s in a checkout.",
 		object.Quote(c.text), object.Quote(login), c.local())}
 	if allowed {
 		if reply, err = s.carryOut(ctx, c); err != nil {
 			reply = report.Reply{Opening: object.Quote(c.text) + " could not run, and changed nothing: " + err.Error()}
 		}
 	}
-	return errors.Join(err, s.reply(ctx, key, reply.Markdown("The patch is too long for a comment. To get the same changes, run "+c.local()+" in a checkout.")))
+	return errors.Join(err, s.reply(ctx, key, reply.Markdown("The patch is too long for a comment. To apply the fixes yourself, run "+c.local()+" in a checkout.")))
 }
 
 func (c command) local() string { return object.Quote("rbacbot fix --follow " + string(c.follow)) }

@@ -1,0 +1,192 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/rbacbot/rbacbot/internal/github/githubtest"
+)
+
+const approvers = "approvers: ['@Alice', bob, " + githubtest.Author + "]\n"
+
+// requireApproval requires the state of the newest status, which must be the head's, and a part of its text.
+func (p *pull) requireApproval(state, text string) {
+	p.t.Helper()
+	if len(p.Statuses) == 0 {
+		p.t.Fatal("there is no status")
+	}
+	last := p.Statuses[len(p.Statuses)-1]
+	if last.Context != "RBAC approval" || last.Commit != p.Head() || last.State != state || !strings.Contains(last.Description, text) {
+		p.t.Fatalf("the status is %+v, want %s with %q on %s", last, state, text, p.Head())
+	}
+}
+
+// submit adds a review, and runs the job that it starts.
+func (p *pull) submit(login, state string) *githubtest.Stance {
+	p.t.Helper()
+	stance := p.Submit(login, state)
+	p.step(p.StartReviewJob(stance), 0)
+	return stance
+}
+
+// openApproved opens a pull request with one risk, which alice has approved.
+func openApproved(t *testing.T) *pull {
+	p := openCharts(t, approvers)
+	p.add(webRole, readSecrets)
+	p.submit("alice", "APPROVED")
+	p.requireApproval("success", "alice approved 1 risk")
+	return p
+}
+
+func TestARiskWaitsForAnApprover(t *testing.T) {
+	p := openCharts(t, approvers)
+	p.add(webRole, getServices)
+	p.onPush(0)
+	p.requireApproval("success", "No new critical or high risk")
+
+	p.add(webRole, readSecrets)
+	p.Submit(githubtest.Author, "APPROVED")
+	p.Submit("stranger", "APPROVED")
+	p.Submit("alice", "COMMENTED")
+	p.onPush(0)
+	p.requireApproval("pending", "1 risk to approve, by Alice or bob.")
+
+	for range 100 { // the approval is on the second page
+		p.Submit("stranger", "COMMENTED")
+	}
+	p.requireStepWrites(p.step(p.StartReviewJob(p.Submit("alice", "APPROVED")), 0), "POST /statuses/"+p.Head())
+	p.requireApproval("success", "alice approved")
+
+	p.Submit("alice", "COMMENTED")
+	p.Submit("stranger", "CHANGES_REQUESTED")
+	p.requireStepWrites(p.onPush(0), "POST /check-runs")
+}
+
+func TestAnApprovalCanBeTakenBack(t *testing.T) {
+	p := openApproved(t)
+	p.submit("bob", "CHANGES_REQUESTED")
+	p.requireApproval("pending", "bob requested changes")
+	again := p.submit("bob", "APPROVED")
+	p.requireApproval("success", "bob approved")
+	p.Submit("alice", "CHANGES_REQUESTED").State = "DISMISSED" // which does not revive her approval
+	again.State = "DISMISSED"
+	p.step(p.StartReviewJob(again), 0)
+	p.requireApproval("pending", "1 risk to approve")
+}
+
+func TestOnlyAPushThatAddsARiskNeedsApprovalAgain(t *testing.T) {
+	for name, c := range map[string]struct{ file, old, replacement, state string }{
+		"a harmless rule": {webRole, "rules:\n", "rules:\n" + getServices + "\n", "success"},
+		"fewer Secrets":   {webRole, "[secrets]", "[secrets], resourceNames: [one]", "success"},
+		"another risk":    {webRole, "rules:\n", "rules:\n" + execInPods + "\n", "pending"},
+		"another verb":    {webRole, "[secrets], verbs: [get]", "[secrets], verbs: [get, list]", "pending"},
+		"another subject": {webRole, "default}\n", "default}\n  - {kind: Group, name: zebras, apiGroup: rbac.authorization.k8s.io}\n", "pending"},
+		"an exception":    {configFile, "approvers", "ignore: [{rule: rbac, reason: noise}]\napprovers", "pending"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := openApproved(t)
+			p.Replace(c.file, c.old, c.replacement)
+			p.Commit()
+			p.onPush(0)
+			p.requireApproval(c.state, "")
+		})
+	}
+}
+
+func TestAForcePushKeepsAnApprovalOnlyForWhatWasApproved(t *testing.T) {
+	p := openApproved(t)
+	p.MoveBase(func() { p.Write("README.md", "Hello.\n") })
+	p.ForcePush(func() { p.Git("rebase", "--quiet", "main") })
+	p.onPush(0)
+	p.requireApproval("success", "alice approved")
+
+	p.ForcePush(func() {
+		p.Write(webRole, p.Read(webRole)+execInPods+"\n")
+		p.Git("commit", "--quiet", "--all", "--amend", "--no-edit")
+	})
+	p.onPush(0) // the review now names this commit
+	p.requireApproval("pending", "1 risk to approve since the last approval")
+}
+
+func TestAForcePushBackToARiskIsNotApproved(t *testing.T) {
+	p := openCharts(t, approvers)
+	p.add(webRole, readSecrets+"\n"+execInPods)
+	p.onPush(0)
+	p.Replace(webRole, execInPods+"\n", "")
+	p.Commit()
+	p.submit("alice", "APPROVED")
+	p.ForcePush(func() { p.Git("reset", "--quiet", "--hard", "HEAD^") })
+	p.onPush(0)
+	p.requireApproval("pending", "1 risk to approve since")
+}
+
+func TestAnotherTargetNeedsApprovalAgain(t *testing.T) {
+	p := openApproved(t)
+	p.Retarget()
+	p.onPush(0)
+	p.requireApproval("pending", "1 risk")
+}
+
+func TestWithoutTheTimelineOnlyARecordedApprovalCounts(t *testing.T) {
+	p := openCharts(t, approvers)
+	p.NoGraphQL = true
+	p.add(webRole, readSecrets)
+	p.submit("alice", "APPROVED")
+	p.add(webRole, getServices)
+	p.onPush(0)
+	p.requireApproval("success", "alice approved")
+	p.ForcePush(func() { p.add(webRole, execInPods) })
+	p.onPush(0)
+	p.requireApproval("pending", "")
+}
+
+func TestARiskBehindANewIgnoreStillNeedsApproval(t *testing.T) {
+	p := openCharts(t, strict+approvers)
+	p.add(configFile, ignoreSecrets)
+	p.submit("alice", "APPROVED")
+	p.requireApproval("success", "alice approved 1 exception")
+	p.add(webRole, readSecrets)
+	p.requireText(p.onPush(0).Summary(), "it still needs approval")
+	p.requireApproval("pending", "1 risk to approve")
+}
+
+func TestARiskThatTheTargetIgnoresNeedsNoApproval(t *testing.T) {
+	p := openCharts(t, approvers+ignoreSecrets)
+	p.add(webRole, readSecrets)
+	p.onPush(0)
+	p.requireApproval("success", "No new")
+}
+
+func TestWhatDoesNotRenderIsNotApprovedUnseen(t *testing.T) {
+	p := openCharts(t, approvers)
+	p.add(webRole, "{{ .Values.broken")
+	p.onPush(1)
+	p.requireApproval("pending", "1 render failure")
+}
+
+func TestTheMergeQueueDoesNotAskAgain(t *testing.T) {
+	p := openApproved(t)
+	r := p.step(p.StartJob("merge_group"), 0)
+	p.requireStepWrites(r, "POST /check-runs", "POST /statuses/"+r.Env["GITHUB_SHA"])
+	p.requireEqual(p.Statuses[len(p.Statuses)-1].State, "success")
+}
+
+func TestAForkIsApprovedThroughAFollowingRun(t *testing.T) {
+	p := openCharts(t, approvers)
+	p.Fork = true
+	p.add(webRole, readSecrets)
+	p.Submit("bob", "APPROVED")
+	p.requireStepWrites(p.step(p.StartFollowingJob(), 0), "POST /statuses/"+p.Head())
+	p.requireApproval("success", "bob approved")
+	late := p.StartFollowingJob()
+	p.add(webRole, execInPods)
+	p.requireStepWrites(p.step(late, 0))
+}
+
+func TestAnApprovalThatCannotBeCheckedDoesNotStay(t *testing.T) {
+	p := openApproved(t)
+	p.Fail("GET /pulls/7/reviews", http.StatusForbidden)
+	p.submit("alice", "CHANGES_REQUESTED")
+	p.requireApproval("error", "could not be checked")
+}

@@ -1,0 +1,28 @@
+# With `approvers`: keeps the status "RBAC approval" up to date as people review.
+# Use it beside rbac.yml, which then needs `statuses: write` too. For forks, see rbac-forks-approval.yml.
+name: RBAC approval
+
+on:
+  pull_request_review:
+    types: [submitted, dismissed]
+
+permissions:
+  contents: read # to fetch the commits
+  pull-requests: read # to list the reviews
+  statuses: write # for the status "RBAC approval"
+
+concurrency:
+  group: rbac-approval-${{ github.event.pull_request.number }}
+
+jobs:
+  approval:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: OWNER/rbacbot@v1
+        with:
+          # Repeat the review's `paths` and `config` here, if it has any.
+          fail-on: never # the review's own job carries the verdict

@@ -1,0 +1,26 @@
+# Beside rbac.yml: answers "/rbacbot fix" and "/rbacbot declare". It works once it is on the default branch.
+name: RBAC commands
+
+on:
+  issue_comment:
+    types: [created]
+
+permissions:
+  contents: write # to push the commit; with `read`, the reply holds a patch instead
+  pull-requests: write # to reply
+  checks: read # to notice a push that came after the command
+
+jobs:
+  command:
+    # This only saves a runner. The Action itself checks the comment and who wrote it.
+    if: github.event.issue.pull_request && startsWith(github.event.comment.body, '/rbacbot')
+    concurrency:
+      group: rbac-command-${{ github.event.issue.number }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: OWNER/rbacbot@v1
+        # Repeat the review's `paths` and `config` here, if it has any.

@@ -1,0 +1,62 @@
+# In place of rbac.yml, where one pull request can change hundreds of units. Require the job "rbac", not the shards.
+name: RBAC
+
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, edited] # edited: the target branch may have changed
+  merge_group:
+
+permissions: {}
+
+concurrency:
+  group: rbac-${{ github.event.pull_request.number || github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  shard:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions:
+      contents: read # to fetch the commits
+    strategy:
+      fail-fast: false # a shard with a finding must not cancel the others
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - id: review
+        uses: OWNER/rbacbot@v1
+        with:
+          shard: ${{ matrix.shard }}/${{ strategy.job-total }}
+      - if: ${{ !cancelled() && steps.review.outputs.report != '' }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: rbac-report-${{ matrix.shard }}
+          path: ${{ steps.review.outputs.report }}
+          include-hidden-files: true # the report's folder starts with a dot
+          overwrite: true
+          retention-days: 7
+
+  rbac:
+    needs: shard
+    if: always() # a skipped job would count as passed
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions:
+      contents: read # to review an approved commit again
+      pull-requests: write # to comment
+      checks: write # for the check run "RBAC review"
+      # statuses: write # only with `approvers`, for the status "RBAC approval"
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: rbac-report-*
+          path: .git/rbac-reports # the container sees only the workspace, and no commit can put files here
+      - uses: OWNER/rbacbot@v1
+        with:
+          reports: .git/rbac-reports
