@@ -42,6 +42,11 @@ func (r *Report) WriteText(w io.Writer, colour bool) error {
 		}
 		t.line(t.paint(dim, u.account()))
 	}
+	for _, side := range []Follow{FollowDeclaration, FollowTemplates} {
+		if hint := r.fixHint(side); hint != "" {
+			t.line(hint)
+		}
+	}
 	verdict := t.paint(green, "Passed:")
 	if r.Verdict == Fail {
 		verdict = t.paint(red, "Failed:")

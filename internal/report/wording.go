@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -55,6 +56,20 @@ func (r *Report) inherited() string {
 		return "The base already has " + object.Count(n, "other finding") + ", which `rbacbot lint` shows."
 	}
 	return ""
+}
+
+// fixHint names the command that applies the fixes of one side. Those of neither count for the default side.
+func (r *Report) fixHint(side Follow) string {
+	fixable := slices.DeleteFunc(r.NewFindings(), func(f Finding) bool {
+		return !slices.ContainsFunc(f.Fixes, func(fix Fix) bool { return !fix.Proposal && cmp.Or(fix.Follows, FollowDeclaration) == side })
+	})
+	switch {
+	case len(fixable) == 0:
+		return ""
+	case side == FollowDeclaration:
+		return "`rbacbot fix` can repair " + object.Count(len(fixable), "finding") + "."
+	}
+	return "`rbacbot fix --follow templates` can repair " + object.Count(len(fixable), "finding") + " by editing `rbac.yaml`."
 }
 
 // account says how much of the unit was seen.

@@ -102,7 +102,7 @@ func TestAdoptingACorpusModuleChangesNoAccess(t *testing.T) {
 			}
 			r, err := review.Review(t.Context(), review.Options{Dir: dir, Base: "main"})
 			succeed(t, err)
-			if len(r.Units) != 1 || r.Units[0].Status != report.Reviewed || len(r.Changes) > 0 {
+			if len(r.Units) != 1 || r.Units[0].Status != report.Reviewed || len(r.Changes) > 0 || len(r.NewFindings()) > 0 {
 				t.Errorf("%s, with the changes %+v", r.Headline(), r.Changes)
 			}
 		})
