@@ -110,6 +110,7 @@ func (s *step) work(ctx context.Context) (report.Verdict, error) {
 	if err != nil {
 		return "", err
 	}
+	r.Links = links(s.runner, s.checkout.server)
 	if err := s.record(r); err != nil {
 		s.warn("The step's results are incomplete", err)
 	}

@@ -79,7 +79,7 @@ func (j job) record(r *report.Report) error {
 	} else {
 		err = j.output("report", path)
 	}
-	return errors.Join(err, j.print(r), j.summarise(r.Summary(nil)),
+	return errors.Join(err, j.print(r), j.summarise(r.JobSummary()),
 		j.output("verdict", string(r.Verdict)), j.output("findings", strconv.Itoa(len(r.NewFindings()))))
 }
 

@@ -77,3 +77,12 @@ func connect(runner *githubactions.Action) (*github.Client, checkout, error) {
 		token:  token,
 	}, nil
 }
+
+// links returns the pages of the repository and of this run.
+func links(runner *githubactions.Action, server string) report.Links {
+	pages := report.Links{Repository: server + "/" + runner.Getenv("GITHUB_REPOSITORY")}
+	if id := runner.Getenv("GITHUB_RUN_ID"); id != "" {
+		pages.Run = pages.Repository + "/actions/runs/" + id
+	}
+	return pages
+}

@@ -4,10 +4,12 @@ import (
 	"strconv"
 	"strings"
 	"text/template/parse"
+
+	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // Placeholder is the word in every value that a review makes up.
-const Placeholder = "example"
+const Placeholder = object.Placeholder
 
 // steady replaces the functions whose result changes from run to run. They would
 // make a name differ between base and head, and a report between two runs.

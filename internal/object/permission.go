@@ -3,6 +3,7 @@ package object
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 )
@@ -21,6 +22,32 @@ func (p Permission) Compare(q Permission) int {
 	return cmp.Or(
 		cmp.Compare(p.NonResourceURL, q.NonResourceURL), cmp.Compare(p.APIGroup, q.APIGroup),
 		cmp.Compare(p.Resource, q.Resource), cmp.Compare(p.ResourceName, q.ResourceName), cmp.Compare(p.Verb, q.Verb))
+}
+
+// Target words what the verb applies to, for a message: "`deployments.apps/scale`", "the URL `/metrics`".
+func (p Permission) Target() string {
+	var text string
+	switch {
+	case p.NonResourceURL != "":
+		return "the URL " + Quote(p.NonResourceURL)
+	case p.Resource == rbacv1.ResourceAll && p.APIGroup == rbacv1.APIGroupAll:
+		text = "every resource"
+	case p.Resource == rbacv1.ResourceAll && p.APIGroup == "":
+		text = "every resource of the core group"
+	case p.Resource == rbacv1.ResourceAll:
+		text = "every resource of " + Quote(p.APIGroup)
+	case p.APIGroup == rbacv1.APIGroupAll:
+		text = Quote(p.Resource) + " of every group"
+	case p.APIGroup == "":
+		text = Quote(p.Resource)
+	default:
+		parent, _, _ := strings.Cut(p.Resource, "/")
+		text = Quote(parent + "." + p.APIGroup + p.Resource[len(parent):])
+	}
+	if p.ResourceName != "" {
+		text += " named " + Quote(p.ResourceName)
+	}
+	return text
 }
 
 // Permissions expands a rule to the product of its lists. A wildcard stays as written.

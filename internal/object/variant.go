@@ -21,6 +21,9 @@ type Variant struct {
 	Forced      []Force // conditions that no values satisfy, taken as decided
 }
 
+// Placeholder is the word in every value that the search for variants makes up.
+const Placeholder = "example"
+
 // Setting gives one Helm value. A nil Value removes the key.
 type Setting struct {
 	Path  []string

@@ -8,8 +8,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
-// placeholder is the word in every value that the search for variants makes up.
-const placeholder = "example"
+const placeholder = object.Placeholder
 
 // HasPlaceholder reports whether the text may come from a value that was made up.
 func HasPlaceholder(text string) bool { return strings.Contains(strings.ToLower(text), placeholder) }

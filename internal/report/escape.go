@@ -21,6 +21,7 @@ var (
 	harmlessWord = regexp.MustCompile(`^[\pL\pN\pM .,;:'’"()/?!=%…—-]*$`)
 	linkedWord   = regexp.MustCompile(`(?i):\S*[:/]|www\.|gh-\d|[0-9a-f]{7}|--|==`)
 
+	plainKind = regexp.MustCompile(`^[A-Z][A-Za-z]{0,62}$`)
 	backticks = regexp.MustCompile("`+")
 )
 
@@ -32,9 +33,6 @@ type piece struct {
 
 // pieces splits a message at its backticks, and quotes every word that GitHub might act on.
 func pieces(message string) []piece {
-	if runes := []rune(message); len(runes) > maxProse {
-		message = string(runes[:maxProse]) + "…"
-	}
 	message = strings.ReplaceAll(message, "``", "") // an empty quote must not join two halves of a link
 	var all []piece
 	add := func(text string, quoted bool) {
@@ -57,7 +55,10 @@ func pieces(message string) []piece {
 }
 
 // prose turns an untrusted message into one line of Markdown.
-func prose(message string) string {
+func prose(message string) string { return proseOf(clip(message, maxProse)) }
+
+// proseOf is prose for a message whose length the caller has limited.
+func proseOf(message string) string {
 	var out strings.Builder
 	for _, p := range pieces(message) {
 		if p.quoted {
@@ -71,7 +72,7 @@ func prose(message string) string {
 // proseHTML is prose for the inside of an HTML element, where Markdown is not read.
 func proseHTML(message string) string {
 	var out strings.Builder
-	for _, p := range pieces(message) {
+	for _, p := range pieces(clip(message, maxProse)) {
 		if p.text = html.EscapeString(p.text); p.quoted {
 			p.text = "<code>" + p.text + "</code>"
 		}
@@ -120,6 +121,10 @@ func visible(text string) string {
 }
 
 // folded hides Markdown behind an untrusted title.
-func folded(title, markdown string) string {
-	return "<details><summary>" + proseHTML(title) + "</summary>\n\n" + markdown + "\n\n</details>"
+func folded(title, markdown string) string { return foldStart(title) + markdown + foldEnd }
+
+func foldStart(title string) string {
+	return "<details><summary>" + proseHTML(title) + "</summary>\n\n"
 }
+
+const foldEnd = "\n\n</details>"

@@ -9,11 +9,17 @@ import (
 )
 
 // Flags spells the witness as flags of `helm template`, quoted for a shell. It is empty for the defaults.
+// Values that the repository names may hold passwords, so they are given by their files alone.
 func (w Witness) Flags() string {
 	var words []string
-	for _, setting := range object.Flatten(w.Values) {
-		flag, value := helmFlag(setting)
-		words = append(words, flag, shellQuote(setting.Name()+"="+value))
+	if w.Name == "" {
+		for _, setting := range object.Flatten(w.Values) {
+			flag, value := helmFlag(setting)
+			words = append(words, flag, shellQuote(setting.Name()+"="+value))
+		}
+	}
+	for _, file := range w.Files {
+		words = append(words, "-f", shellQuote(file))
 	}
 	for _, api := range w.APIVersions {
 		words = append(words, "--api-versions", shellQuote(api))

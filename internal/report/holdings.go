@@ -50,7 +50,7 @@ func (h *Holdings) WriteText(w io.Writer, colour bool) error {
 			if !kind(held) {
 				continue
 			}
-			t.line(t.paint(bold, place(held.Origin)+":"), t.paint(plain, h.describe(held)))
+			t.line(t.paint(bold, location{Origin: held.Origin}.String()+":"), t.paint(plain, h.describe(held)))
 			if held.Subject != nil && !held.Unknown {
 				subjects[held.Subject.ID] = true
 			}
@@ -59,7 +59,7 @@ func (h *Holdings) WriteText(w io.Writer, colour bool) error {
 	incomplete := 0
 	for _, u := range h.Units {
 		for _, gap := range u.Gaps {
-			t.line(t.paint(bold, placeOfGap(gap, u)+":"), t.paint(yellow, "gap:"), t.paint(plain, gap.Reason))
+			t.line(t.paint(bold, u.locationOf(gap).String()+":"), t.paint(yellow, "gap:"), t.paint(plain, gap.Reason))
 		}
 		if u.Status != Reviewed {
 			incomplete++

@@ -38,84 +38,28 @@ func (a Anchor) describe() string {
 	return text
 }
 
-// Noteworthy reports whether the review has something to tell a pull request's
-// author: a new finding, or something that changed and was not seen.
-func (r *Report) Noteworthy(diff Diff) bool {
-	unseen := func(g Gap) bool {
-		_, changed := diff.file(g.File, false)
-		return changed || g.Line == 0 // a gap with no line, such as a missing dependency, may hide anything
-	}
-	return len(r.NewFindings()) > 0 || slices.ContainsFunc(r.Units, func(u Unit) bool {
-		return u.Status == Failed || slices.ContainsFunc(u.Gaps, unseen)
-	})
-}
-
-// Summary returns the summary in Markdown. It only lists the findings that have
-// one of the given comments, and gives the others in full, with their patches.
-func (r *Report) Summary(inline []Comment) string {
-	var p page
-	p.add(essential, "### RBAC review: "+r.Headline())
-	findings := r.NewFindings()
-	switch {
-	case r.Verdict == Fail:
-		p.add(essential, "The check fails.")
-	case len(findings) > 0:
-		p.add(essential, "The check passes: no finding is at a level that blocks.")
-	}
-	commented := map[string]bool{}
-	for _, c := range inline {
-		var list []string
-		for _, f := range c.Findings {
-			commented[f.Fingerprint] = true
-			title, _ := firstSentence(f.Message)
-			list = append(list, fmt.Sprintf("- %s %s · %s · %s", levelIcons[f.Level], prose(title), code(f.Rule), code(f.place())))
-		}
-		p.add(important, strings.Join(list, "\n"))
-	}
-	slices.SortStableFunc(findings, func(a, b Finding) int { return b.Level.Compare(a.Level) })
-	for _, f := range findings {
-		if !commented[f.Fingerprint] {
-			p.finding(f, true)
-			r.addFixes(&p, Comment{Findings: []Finding{f}})
-		}
-	}
-	for _, u := range r.Units {
-		if u.Status == Reviewed {
-			p.add(detail, prose(u.account()))
-		} else {
-			p.add(important, prose(u.account()))
-		}
-		for _, gap := range u.Gaps {
-			p.add(important, "- Not seen, at "+code(placeOfGap(gap, u))+": "+prose(gap.Reason))
-		}
-	}
-	p.add(essential, prose(r.inherited()))
-	return p.String()
-}
-
-// FailureSummary returns the summary of a review that could not be done.
-func FailureSummary(cause error) string {
-	return "### RBAC review: could not run\n\nNothing was reviewed: " + prose(sentence(cause.Error()))
-}
-
 // Body returns an inline comment in Markdown.
 func (r *Report) Body(c Comment) string {
 	var p page
 	for _, f := range c.Findings {
 		here := f.File == c.File && f.InBase == c.InBase && f.Line <= c.EndLine && c.Line <= f.EndLine
-		p.finding(f, !here)
+		r.addFinding(&p, f, important, !here)
 	}
 	r.addFixes(&p, c)
-	return p.String()
+	markdown, dropped := p.fit(MaxBody)
+	if len(dropped) > 0 {
+		markdown += "\n\n" + cutNotice(dropped, r.restIsAt())
+	}
+	return markdown
 }
 
-func (p *page) finding(f Finding, withPlace bool) {
+func (r *Report) addFinding(p *page, f Finding, rank rank, withPlace bool) {
 	title, rest := firstSentence(f.Message)
 	heading := fmt.Sprintf("%s **%s** · %s", levelIcons[f.Level], prose(title), code(f.Rule))
 	if withPlace {
-		heading += " · " + code(f.place())
+		heading += " · " + r.placeLink(f.location())
 	}
-	p.add(important, heading, prose(rest))
+	p.addFor([]Finding{f}, rank, heading, prose(rest))
 	if flags := f.Witness.Flags(); flags != "" {
 		p.add(detail, "To see it, render with "+code(flags)+".")
 	}

@@ -1,53 +1,114 @@
 package report
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
-// MaxBody is the most bytes in a summary or a comment. GitHub takes 65,535; the rest is room for a marker.
-const MaxBody = 60_000
+// The most bytes in a page.
+const (
+	MaxBody       = 60_000    // of a comment or a check's summary: GitHub takes 65,535, and the rest is room for a marker
+	maxJobSummary = 1_000_000 // GitHub takes 1 MiB
 
-const cutNotice = "_Some of this review did not fit here. The job's log has all of it._"
+	maxNotice = 4000 // of the last lines, which say what did not fit
+)
 
 // rank says which blocks of a page stay when not all fit.
 type rank int
 
 const (
 	essential rank = iota
+	leading        // the first few of each list, so that no list crowds out another
 	important
 	detail
 )
 
 // page is Markdown made of blocks that are kept or dropped whole, so that no fence is ever cut.
-type page struct{ blocks []block }
+type page struct{ sections []*section }
+
+// section is a paragraph, a list or a table. It is cut from its end, and vanishes with its last block.
+type section struct {
+	head, foot string
+	blocks     []block
+	kept       int
+}
 
 type block struct {
 	rank     rank
 	markdown string
+	findings []Finding // those that it tells of
 }
 
-func (p *page) add(r rank, paragraphs ...string) {
+func (p *page) add(r rank, paragraphs ...string) { p.addFor(nil, r, paragraphs...) }
+
+func (p *page) addFor(findings []Finding, r rank, paragraphs ...string) {
 	if markdown := strings.TrimSpace(strings.Join(paragraphs, "\n\n")); markdown != "" {
-		p.blocks = append(p.blocks, block{r, markdown})
+		p.section("", "").add(r, markdown, findings...)
 	}
 }
 
-func (p *page) String() string {
-	room := MaxBody - len(cutNotice)
-	keep := make([]bool, len(p.blocks))
+func (p *page) section(head, foot string) *section {
+	s := &section{head: head, foot: foot}
+	p.sections = append(p.sections, s)
+	return s
+}
+
+func (s *section) add(r rank, markdown string, findings ...Finding) {
+	s.blocks = append(s.blocks, block{r, markdown, findings})
+}
+
+// fit returns as much of the page as the limit allows, with room for a notice, and the blocks that it dropped.
+func (p *page) fit(limit int) (markdown string, dropped []block) {
+	room := limit - maxNotice
 	for r := essential; r <= detail; r++ {
-		for i, b := range p.blocks {
-			if size := len(b.markdown) + len("\n\n"); b.rank == r && size <= room {
-				keep[i], room = true, room-size
-			}
+		for _, s := range p.sections {
+			room = s.keep(r, room)
 		}
 	}
-	var kept []string
-	for i, b := range p.blocks {
-		if keep[i] {
-			kept = append(kept, b.markdown)
+	var parts []string
+	for _, s := range p.sections {
+		lines := make([]string, s.kept)
+		for i := range lines {
+			lines[i] = s.blocks[i].markdown
 		}
+		if s.kept > 0 {
+			parts = append(parts, s.head+strings.Join(lines, "\n")+s.foot)
+		}
+		dropped = append(dropped, s.blocks[s.kept:]...)
 	}
-	if len(kept) < len(p.blocks) {
-		kept = append(kept, cutNotice)
+	return strings.Join(parts, "\n\n"), dropped
+}
+
+// keep takes the next blocks up to a rank while they fit, and returns the room that is left.
+func (s *section) keep(upTo rank, room int) int {
+	for ; s.kept < len(s.blocks) && s.blocks[s.kept].rank <= upTo; s.kept++ {
+		size := len(s.blocks[s.kept].markdown) + len("\n")
+		if s.kept == 0 {
+			size += len(s.head) + len(s.foot) + len("\n")
+		}
+		if size > room {
+			break
+		}
+		room -= size
 	}
-	return strings.Join(kept, "\n\n")
+	return room
+}
+
+// cutNotice says that a page lacks something, which findings those are, and where the rest is.
+func cutNotice(dropped []block, rest string) string {
+	var findings []Finding
+	for _, b := range dropped {
+		findings = append(findings, b.findings...)
+	}
+	slices.SortStableFunc(findings, graverFirst)
+	var counts []string
+	for _, alike := range groupBy(findings, func(f Finding) string { return f.Rule }) {
+		counts = append(counts, countOf(alike))
+	}
+	text := "Not all of this review fits here"
+	if len(counts) > 0 {
+		const maxRules = 40
+		text += " (left out: " + strings.Join(firstOf(counts, maxRules), ", ") + ")"
+	}
+	return "_" + text + ". " + rest + "_"
 }

@@ -110,17 +110,8 @@ func TestAHugeReviewFitsTheLimits(t *testing.T) {
 		t.Fatalf("%d comments, want %d with the error first", len(comments), MaxComments)
 	}
 	for _, body := range []string{r.Summary(comments), r.Body(comments[0])} {
-		if len(body) > MaxBody || !strings.HasSuffix(body, cutNotice) || strings.Count(body, "```")%2 != 0 {
+		if len(body) > MaxBody || !strings.HasSuffix(body, "prints all of it._") || strings.Count(body, "```")%2 != 0 {
 			t.Errorf("a body of %d bytes ends in %q", len(body), body[len(body)-100:])
-		}
-	}
-}
-
-func TestOnlyGapsInWhatChangedAreNoteworthy(t *testing.T) {
-	for gap, want := range map[object.Origin]bool{{File: "role.yaml", Line: 3}: true, {File: "other.yaml", Line: 3}: false, {File: "Chart.yaml"}: true} {
-		r := &Report{Base: "base", Units: []Unit{{Status: Partial, Gaps: []Gap{{Origin: gap}}}}}
-		if got := r.Noteworthy(testDiff); got != want {
-			t.Errorf("a gap at %v: got %v", gap, got)
 		}
 	}
 }

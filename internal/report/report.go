@@ -23,6 +23,9 @@ type Report struct {
 
 	// Diff lets the Markdown form place its comments as a pull request would have them. It is not stored.
 	Diff Diff `json:"-"`
+
+	// Links lets the Markdown form point to lines and to the run. It is not stored.
+	Links Links `json:"-"`
 }
 
 // Verdict says whether the check passes.

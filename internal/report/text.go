@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -32,13 +33,14 @@ type terminal struct {
 // WriteText writes the report for a terminal.
 func (r *Report) WriteText(w io.Writer, colour bool) error {
 	t := &terminal{colour: colour}
+	t.table(slices.Concat(r.table()...))
 	for _, f := range r.NewFindings() {
 		t.finding(f)
 		t.line()
 	}
 	for _, u := range r.Units {
-		for _, gap := range u.Gaps {
-			t.line(t.paint(bold, placeOfGap(gap, u)+":"), t.paint(yellow, "gap:"), t.paint(plain, gap.Reason))
+		for _, gap := range u.briefGaps() {
+			t.line(t.paint(bold, u.locationOf(gap).String()+":"), t.paint(yellow, "gap:"), t.paint(plain, gap.Reason))
 		}
 		t.line(t.paint(dim, u.account()))
 	}
@@ -57,7 +59,7 @@ func (r *Report) WriteText(w io.Writer, colour bool) error {
 }
 
 func (t *terminal) finding(f Finding) {
-	t.line(t.paint(bold, f.place()+":"), t.paint(levelStyles[f.Level], string(f.Level)+":"),
+	t.line(t.paint(bold, f.location().String()+":"), t.paint(levelStyles[f.Level], string(f.Level)+":"),
 		t.paint(plain, f.Message), t.paint(dim, "["+f.Rule+"]"))
 	if f.Source != "" {
 		t.line(t.paint(dim, fmt.Sprintf("%6d |", f.Line)), t.paint(plain, strings.TrimRight(f.Source, "\r\n")))
@@ -110,7 +112,14 @@ func patchStyle(line string) style {
 	return plain
 }
 
-func (t *terminal) line(parts ...string) { t.WriteString(strings.Join(parts, " ") + "\n") }
+// line prints a line that a workflow's runner would not take for a command.
+func (t *terminal) line(parts ...string) {
+	text := strings.ReplaceAll(strings.Join(parts, " "), "##[", `##\[`)
+	if strings.HasPrefix(strings.TrimSpace(text), "::") {
+		text = strings.Replace(text, "::", `\::`, 1)
+	}
+	t.WriteString(text + "\n")
+}
 
 func (t *terminal) paint(s style, text string) string {
 	text = object.Printable(strings.ReplaceAll(text, "\t", "    "))

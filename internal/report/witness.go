@@ -1,6 +1,11 @@
 package report
 
-import "github.com/rbacbot/rbacbot/internal/object"
+import (
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+)
 
 // Witness is a variant in which something shows, in the terms of `helm template`.
 type Witness struct {
@@ -9,14 +14,54 @@ type Witness struct {
 	KubeVersion string         `json:"kubeVersion,omitempty"`
 	Forced      []string       `json:"forced,omitempty"` // conditions that no values satisfy, taken as true
 	Name        string         `json:"name,omitempty"`   // set when the repository names these values
+	Files       []string       `json:"files,omitempty"`  // the values files behind Name, the strongest last
 	Text        string         `json:"text"`             // in words, as object.Variant.Describe gives it
 }
 
 // WitnessOf describes a variant.
 func WitnessOf(v object.Variant) Witness {
-	w := Witness{Values: v.Values(), APIVersions: v.APIVersions, KubeVersion: v.KubeVersion, Name: v.Name, Text: v.Describe()}
+	w := Witness{Values: v.Values(), APIVersions: v.APIVersions, KubeVersion: v.KubeVersion, Name: v.Name, Files: v.Files, Text: v.Describe()}
 	for _, force := range v.Forced {
 		w.Forced = append(w.Forced, force.Text)
 	}
 	return w
+}
+
+// madeUp reports whether the values hold a name that the search for variants invented.
+func (w Witness) madeUp() bool {
+	return w.Name == "" && slices.ContainsFunc(object.Flatten(w.Values), func(s object.Setting) bool {
+		return strings.Contains(s.Key(), object.Placeholder)
+	})
+}
+
+// remoteness orders witnesses by how likely a deployment is to have them: the defaults, named values, derived ones, forced ones.
+func (w Witness) remoteness() int {
+	switch {
+	case len(w.Forced) > 0:
+		return 4
+	case w.Name != "":
+		return 1
+	case w.madeUp():
+		return 3
+	case len(w.Values)+len(w.APIVersions) > 0 || w.KubeVersion != "":
+		return 2
+	}
+	return 0
+}
+
+// recipe says how to render the witness: "with --set sso.enabled=true".
+func (w Witness) recipe() string {
+	text := "with default values"
+	switch flags := w.Flags(); {
+	case w.Name != "" && flags == "":
+		text = "with the values " + object.Quote(w.Name)
+	case w.Name != "" && !strings.Contains(flags, w.Name):
+		text = "with the values " + object.Quote(w.Name) + ": " + flags
+	case flags != "":
+		text = "with " + flags
+	}
+	if len(w.Forced) > 0 {
+		text += ", if " + object.QuoteAll(w.Forced) + " holds"
+	}
+	return text
 }

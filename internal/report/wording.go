@@ -14,28 +14,17 @@ func (r *Report) NewFindings() []Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !f.New && r.Base != "" })
 }
 
-// Headline sums the report up in a few words: "1 new error, 2 new warnings".
+// Headline sums the report up in a few words: "1 new error, 1 risk, 4 permissions gained, 1 lost".
 func (r *Report) Headline() string {
-	adjective := ""
-	if r.Base != "" {
-		adjective = "new "
-	}
-	counts := map[Level]int{}
-	for _, f := range r.NewFindings() {
-		counts[f.Level]++
-	}
-	var parts []string
-	for _, level := range slices.Backward(Levels) {
-		if counts[level] > 0 {
-			parts = append(parts, object.Count(counts[level], adjective+string(level)))
-		}
-	}
+	parts := slices.Concat(r.findingCounts(), r.changeCounts())
 	switch {
 	case len(parts) > 0:
 	case len(r.Units) == 0:
 		return "nothing to review"
+	case r.Base == "":
+		parts = []string{"no findings"}
 	default:
-		parts = append(parts, "no "+adjective+"findings")
+		parts = []string{"no new findings", "no change of access"}
 	}
 	statuses := map[Status]int{}
 	for _, u := range r.Units {
@@ -48,6 +37,60 @@ func (r *Report) Headline() string {
 		parts = append(parts, object.Count(n, "unit")+" reviewed in part")
 	}
 	return strings.Join(parts, ", ")
+}
+
+func (r *Report) findingCounts() []string {
+	adjective := ""
+	if r.Base != "" {
+		adjective = "new "
+	}
+	counts := map[string]int{}
+	for _, f := range r.NewFindings() {
+		switch {
+		case f.Severity == "":
+			counts[adjective+string(f.Level)]++
+		case f.Severity.Compare(High) >= 0:
+			counts["risk"]++
+		default:
+			counts["minor risk"]++
+		}
+	}
+	var parts []string
+	for _, noun := range []string{adjective + "error", "risk", adjective + "warning", "minor risk", adjective + "note"} {
+		if counts[noun] > 0 {
+			parts = append(parts, object.Count(counts[noun], noun))
+		}
+	}
+	return parts
+}
+
+// changeCounts counts a unit's permission once, however many roles and holders gain or lose it.
+func (r *Report) changeCounts() []string {
+	type key struct {
+		unit string
+		object.Permission
+	}
+	var parts []string
+	changes := r.effectiveChanges()
+	for _, direction := range []Direction{Gained, Lost} {
+		known, unknown := map[key]bool{}, false
+		for _, c := range changes {
+			if c.Direction == direction && c.Unknown {
+				unknown = true
+			} else if c.Direction == direction {
+				known[key{c.Unit, c.Permission}] = true
+			}
+		}
+		if n := len(known); n > 0 && len(parts) > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, direction))
+		} else if n > 0 {
+			parts = append(parts, object.Count(n, "permission")+" "+string(direction))
+		}
+		if unknown {
+			parts = append(parts, "unknown permissions "+string(direction))
+		}
+	}
+	return parts
 }
 
 // inherited counts the findings that the base already has, as a sentence.
@@ -74,7 +117,10 @@ func (r *Report) fixHint(side Follow) string {
 
 // account says how much of the unit was seen.
 func (u Unit) account() string {
-	text := object.Quote(u.Path) + ": "
+	text := unitName(u.Path) + ": "
+	if u.Path == "." {
+		text = "The " + cmp.Or(u.Kind, "unit") + " at " + text
+	}
 	if u.Status == Failed {
 		return text + "did not render, so its RBAC was not reviewed."
 	}
@@ -85,28 +131,11 @@ func (u Unit) account() string {
 	return text + "."
 }
 
-func placeOfGap(g Gap, u Unit) string {
-	if g.File == "" {
-		return u.Path
+func unitName(path string) string {
+	if path == "." {
+		return "the repository's root"
 	}
-	return place(g.Origin)
-}
-
-func place(o object.Origin) string {
-	if o.Line == 0 {
-		return o.File
-	}
-	return o.String()
-}
-
-func (f Finding) place() string {
-	switch {
-	case f.File == "":
-		return f.Unit
-	case f.InBase:
-		return place(f.Start()) + " (in the base)"
-	}
-	return place(f.Start())
+	return object.Quote(path)
 }
 
 // Label is the fix's title, with what a reader should weigh before taking it.

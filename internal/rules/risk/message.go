@@ -94,7 +94,7 @@ func describePermissions(gains []gain) string {
 			phrases = append(phrases, "the unknown permissions of "+g.Role.Describe())
 			continue
 		}
-		target, verb := describeTarget(g.Permission), describeVerb(g.Verb)
+		target, verb := g.Permission.Target(), describeVerb(g.Verb)
 		if verbs[target] == nil {
 			targets = append(targets, target)
 		}
@@ -128,31 +128,6 @@ func describeVerb(verb string) string {
 		return object.Quote(verb)
 	}
 	return verb
-}
-
-func describeTarget(p object.Permission) string {
-	var text string
-	switch {
-	case p.NonResourceURL != "":
-		return "the URL " + object.Quote(p.NonResourceURL)
-	case p.Resource == rbac.All && p.APIGroup == rbac.All:
-		text = "every resource"
-	case p.Resource == rbac.All && p.APIGroup == core:
-		text = "every resource of the core group"
-	case p.Resource == rbac.All:
-		text = "every resource of " + object.Quote(p.APIGroup)
-	case p.APIGroup == rbac.All:
-		text = object.Quote(p.Resource) + " of every group"
-	case p.APIGroup == core:
-		text = object.Quote(p.Resource)
-	default:
-		parent, _, _ := strings.Cut(p.Resource, "/")
-		text = object.Quote(parent + "." + p.APIGroup + p.Resource[len(parent):])
-	}
-	if p.ResourceName != "" {
-		text += " named " + object.Quote(p.ResourceName)
-	}
-	return text
 }
 
 const maxListed = 3
