@@ -18,6 +18,6 @@ lint:
 demo: build
 	@sh examples/demo/run.sh
 
-# Needs Helm on PATH, and real charts in RBACBOT_CORPUS.
+# Needs Helm, GNU time and taskset on PATH, and real charts in RBACBOT_CORPUS.
 bench: build
 	go test -tags real -run '^$$' -bench . -benchtime 1x -timeout 60m $(BENCHFLAGS) ./bench

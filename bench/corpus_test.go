@@ -1,4 +1,4 @@
-//go:build real && unix
+//go:build real
 
 package bench
 
@@ -36,7 +36,7 @@ func BenchmarkPairs(b *testing.B) {
 			ours, helm := compare(b, command(dir, binary(b), "review", "--base", "base", "--head", "head"), byDefault)
 			figures := map[string]float64{"ms": 1000 * ours.seconds, "x-two-helm-runs": ours.seconds / helm.seconds, "MB": ours.peakMB, "variants": float64(len(variants))}
 			if !testing.Short() {
-				figures["times-faster-than-each"] = inEach.run(b).seconds / ours.seconds
+				figures["times-faster-than-each"] = inEach.run(b) / ours.seconds
 			}
 			ratios, speedups, peaks = append(ratios, figures["x-two-helm-runs"]), append(speedups, figures["times-faster-than-each"]), append(peaks, ours.peakMB)
 			metrics(b, figures)

@@ -1,4 +1,4 @@
-//go:build real && unix
+//go:build real
 
 // Package bench measures rbacbot against real Helm, as whole processes, in turn, with no cache between runs.
 // Each benchmark reports ratios; docs/performance.md has the targets.
@@ -6,11 +6,12 @@ package bench
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"syscall"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,9 +44,9 @@ type cost struct {
 	peakMB  float64 // of the largest process
 }
 
-func (w work) run(b *testing.B) cost {
+// run returns the seconds that the work takes.
+func (w work) run(b *testing.B) float64 {
 	b.Helper()
-	var c cost
 	start := time.Now()
 	for _, words := range w.commands {
 		cmd := exec.Command(words[0], words[1:]...)
@@ -56,28 +57,31 @@ func (w work) run(b *testing.B) cost {
 		if err != nil && !verdict {
 			b.Fatalf("%v: %v", words, err)
 		}
-		peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
-		if runtime.GOOS == "darwin" {
-			peak /= 1024 // it counts bytes, and Linux kilobytes
-		}
-		c.peakMB = max(c.peakMB, peak)
 	}
-	c.seconds = time.Since(start).Seconds()
-	return c
+	return time.Since(start).Seconds()
+}
+
+// peakMB returns the memory of the largest process of the first command. It goes
+// through GNU time, because a child of this process would count this one's memory.
+func (w work) peakMB(b *testing.B) float64 {
+	b.Helper()
+	file := filepath.Join(b.TempDir(), "peak")
+	command(w.dir, append([]string{"time", "--quiet", "--format=%M", "--output=" + file}, w.commands[0]...)...).run(b)
+	text, err := os.ReadFile(file)
+	must(b, err)
+	kilobytes, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
+	must(b, err)
+	return kilobytes / 1024
 }
 
 // compare runs both in turn, after one round that is not counted, and returns the median cost of each.
 func compare(b *testing.B, one, other work) (cost, cost) {
 	b.Helper()
-	var seconds, peaks [2][]float64
-	for round := range rounds + 1 {
-		for i, w := range []work{one, other} {
-			if c := w.run(b); round > 0 {
-				seconds[i], peaks[i] = append(seconds[i], c.seconds), append(peaks[i], c.peakMB)
-			}
-		}
+	var seconds [2][]float64
+	for range rounds + 1 {
+		seconds[0], seconds[1] = append(seconds[0], one.run(b)), append(seconds[1], other.run(b))
 	}
-	return cost{median(seconds[0]), median(peaks[0])}, cost{median(seconds[1]), median(peaks[1])}
+	return cost{median(seconds[0][1:]), one.peakMB(b)}, cost{median(seconds[1][1:]), other.peakMB(b)}
 }
 
 func median(values []float64) float64 {

@@ -1,4 +1,4 @@
-//go:build real && unix
+//go:build real
 
 package bench
 

@@ -8,12 +8,14 @@ import (
 	"io"
 	"log"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rbacbot/rbacbot/internal/action"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/review"
+	"github.com/rbacbot/rbacbot/internal/worker/spawn"
 )
 
 // The exit statuses besides 0.
@@ -28,8 +30,12 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func main() {
-	deferCollection()
-	os.Exit(run(os.Args[1:], os.Stdout, os.Stderr))
+	// The ballast is never touched, so it costs no memory. It counts as live heap, which puts
+	// off the first collection until a review of ordinary size is over.
+	ballast := make([]byte, 64<<20)
+	status := run(os.Args[1:], os.Stdout, os.Stderr)
+	runtime.KeepAlive(ballast)
+	os.Exit(status)
 }
 
 func run(args []string, stdout, stderr io.Writer) (status int) {
@@ -45,10 +51,7 @@ func run(args []string, stdout, stderr io.Writer) (status int) {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	self, err := os.Executable()
-	if err == nil {
-		err = root.ExecuteContext(review.WithWorkers(context.Background(), self, "worker"))
-	}
+	err := root.ExecuteContext(review.WithWorkers(context.Background()))
 	if exit, said := errors.AsType[exitStatus](err); said || err == nil {
 		return int(exit)
 	}
@@ -87,7 +90,7 @@ func actionCommand() *cobra.Command {
 // workerCommand is how rbacbot starts itself to render a unit under limits. It is no part of the interface.
 func workerCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:    "worker",
+		Use:    spawn.Command,
 		Hidden: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return review.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())

@@ -60,7 +60,9 @@ func TestOnlyAnEditThatDoesJustItsJobIsAFix(t *testing.T) {
 		wholeChart = whole
 		return &fix.Trial{Before: []*object.Render{before}, After: []*object.Render{after}, Known: rules.FactsOf(findings), Findings: left}, nil
 	}}
-	line := func(n int, text string) object.Edit { return object.Edit{File: "a.yaml", Line: n, EndLine: n, Text: text + "\n"} }
+	line := func(n int, text string) object.Edit {
+		return object.Edit{File: "a.yaml", Line: n, EndLine: n, Text: text + "\n"}
+	}
 	good := line(5, "rules: [{verbs: [get]}]")
 
 	for objection, candidate := range map[string]rules.Candidate{

@@ -28,7 +28,7 @@ type Source struct {
 type File struct {
 	Source
 
-	parsed    bool
+	parsed    sync.Once
 	templates map[string]*Template
 	err       *Error
 	newlines  []int
@@ -90,12 +90,13 @@ var functions = sync.OnceValue(func() map[string]any {
 
 var parseError = regexp.MustCompile(`(?s)^:(\d+):(?:\d+:)? (.*)`)
 
-// Parse returns the fault that keeps the file from parsing, if any.
+// Parse returns the fault that keeps the file from parsing, if any. It may be called from any goroutine.
 func (f *File) Parse() *Error {
-	if f.parsed {
-		return f.err
-	}
-	f.parsed = true
+	f.parsed.Do(f.parse)
+	return f.err
+}
+
+func (f *File) parse() {
 	trees, err := parse.Parse(f.Name, f.Text, "", "", functions())
 	if err != nil {
 		f.err = &Error{At: object.Origin{File: f.Path, Line: 1}, Message: err.Error()}
@@ -107,13 +108,12 @@ func (f *File) Parse() *Error {
 				f.err.Message = "the file ends inside an if, with, range or define that has no {{ end }}"
 			}
 		}
-		return f.err
+		return
 	}
 	f.templates = make(map[string]*Template, len(trees))
 	for name, tree := range trees {
 		f.templates[name] = &Template{Name: name, File: f, Root: tree.Root}
 	}
-	return nil
 }
 
 // Body returns what the file prints, or nil if it does not parse.

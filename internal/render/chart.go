@@ -140,7 +140,7 @@ func (s *scope) name(file string) string {
 // parse reads the templates and chooses those to render.
 func (c *Chart) parse() error {
 	var files []*gotmpl.File
-	var candidates []*Template
+	var candidates, own []*Template
 	for _, s := range c.scopes {
 		for _, entry := range s.chart.Templates {
 			partial := strings.HasPrefix(path.Base(entry.Name), "_")
@@ -150,17 +150,24 @@ func (c *Chart) parse() error {
 			origin := c.origins[entry]
 			f := c.session.file(gotmpl.Source{Name: s.name(entry.Name), Path: origin.path, Packed: origin.packed, Text: string(entry.Data)})
 			files = append(files, f)
-			if partial && f.Packed {
-				continue // parsed if one of its helpers is called
+			if !partial || !f.Packed { // a library's helpers are parsed if they are called
+				own = append(own, &Template{Path: f.Path, file: f, scope: s})
 			}
-			switch err := f.Parse(); {
-			case err != nil && f.Defines():
-				return err
-			case err != nil:
-				c.broken = append(c.broken, object.Failure{Template: f.Path, At: err.At, Message: err.Message})
-			case !partial:
-				candidates = append(candidates, &Template{Path: f.Path, file: f, scope: s})
-			}
+		}
+	}
+	go func() { // the other core starts from the other end
+		for _, t := range slices.Backward(own) {
+			_ = t.file.Parse() // the loop below gets the same answer
+		}
+	}()
+	for _, t := range own {
+		switch err := t.file.Parse(); {
+		case err != nil && t.file.Defines():
+			return err
+		case err != nil:
+			c.broken = append(c.broken, object.Failure{Template: t.Path, At: err.At, Message: err.Message})
+		case !strings.HasPrefix(path.Base(t.file.Name), "_"):
+			candidates = append(candidates, t)
 		}
 	}
 	conditions, err := c.conditionTemplates()

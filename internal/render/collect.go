@@ -56,7 +56,15 @@ func (c *collector) folder(dir string) ([]chartFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.walk([]string{resolved}, "", rules), nil
+	files := c.walk([]string{resolved}, "", rules)
+	var needed []string
+	for _, f := range files {
+		if strings.Contains("/"+f.name, "/templates/") {
+			needed = append(needed, f.path)
+		}
+	}
+	c.files.Prefetch(needed)
+	return files, nil
 }
 
 // walk lists the last of the folders, which the others lead to.

@@ -5,6 +5,7 @@ package render
 
 import (
 	"bytes"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	yamlv3 "go.yaml.in/yaml/v3"
@@ -27,7 +28,7 @@ type Session struct {
 	marks gotmpl.Marks
 
 	files      map[gotmpl.Source]*gotmpl.File
-	values     map[string]map[string]any
+	values     map[string]func() (map[string]any, error)
 	archives   map[string][]*loader.BufferedFile
 	analyses   map[analysisKey][]*symbolic.Analysis
 	outputs    map[outputKey][]*output
@@ -41,7 +42,7 @@ type Session struct {
 func NewSession() *Session {
 	return &Session{
 		files:      map[gotmpl.Source]*gotmpl.File{},
-		values:     map[string]map[string]any{},
+		values:     map[string]func() (map[string]any, error){},
 		archives:   map[string][]*loader.BufferedFile{},
 		analyses:   map[analysisKey][]*symbolic.Analysis{},
 		outputs:    map[outputKey][]*output{},
@@ -83,13 +84,27 @@ func (s *Session) file(source gotmpl.Source) *gotmpl.File {
 
 // ParseValues reads a values file, which messages call name. The result must not be changed.
 func (s *Session) ParseValues(name string, data []byte) (map[string]any, error) {
-	return remember(s.values, string(data), func() (map[string]any, error) {
-		values := map[string]any{}
-		if err := yaml.Unmarshal(data, &values); err != nil {
-			return nil, yamlError(name, err)
-		}
-		return values, nil
-	})
+	values, err := s.valuesParser(data)()
+	if err != nil {
+		return nil, yamlError(name, err)
+	}
+	return values, nil
+}
+
+// ExpectValues starts to parse a values file on another core.
+func (s *Session) ExpectValues(data []byte) {
+	go s.valuesParser(bytes.TrimPrefix(data, []byte("\ufeff")))() //nolint:errcheck // ParseValues gets the same answer
+}
+
+func (s *Session) valuesParser(data []byte) func() (map[string]any, error) {
+	if s.values[string(data)] == nil {
+		s.values[string(data)] = sync.OnceValues(func() (map[string]any, error) {
+			values := map[string]any{}
+			err := yaml.Unmarshal(data, &values)
+			return values, err
+		})
+	}
+	return s.values[string(data)]
 }
 
 func (s *Session) unpack(data []byte) ([]*loader.BufferedFile, error) {

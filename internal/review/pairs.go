@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/tree"
@@ -23,14 +24,21 @@ func (w *workspace) pairs() []pair {
 		return nil
 	}
 	dirs := map[string]bool{}
-	for _, files := range []*tree.Tree{w.base, w.head} {
-		if files == nil {
+	for _, files := range []*tree.Tree{w.head, w.base} {
+		// What the base reads and head does not, the change has deleted or has cut off by an edit within the unit.
+		if files == nil || (files == w.base && !slices.ContainsFunc(w.diff.Files, func(name string) bool { return !w.head.Exists(name) })) {
 			continue
 		}
-		for _, path := range w.paths {
-			for _, dir := range unit.Candidates(files, path) {
-				dirs[dir] = dirs[dir] || (!w.config.Excludes(dir) && w.affects(files, dir))
-			}
+		var candidates, manifests []string
+		for _, within := range w.paths {
+			candidates = append(candidates, unit.Candidates(files, within)...)
+		}
+		for _, dir := range candidates {
+			manifests = append(manifests, path.Join(dir, "Chart.yaml"))
+		}
+		files.Prefetch(manifests)
+		for _, dir := range candidates {
+			dirs[dir] = dirs[dir] || (!w.config.Excludes(dir) && w.affects(files, dir))
 		}
 	}
 	var pairs []pair

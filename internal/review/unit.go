@@ -89,6 +89,10 @@ func (w *workspace) newUnitReview(p pair) *unitReview {
 	r := &unitReview{workspace: w, config: w.configOf(p), pair: p, session: render.NewSession(), clock: stopwatch{last: time.Now()}}
 	r.session.Step = w.announce
 	r.workloads = p.Base != nil && p.Head != nil && !p.Head.IsStatic() && w.mayMoveWorkload(p.Head.Path)
+	if p.Base != nil && p.Head != nil {
+		values, _ := w.head.ReadFile(p.Head.File("values.yaml")) // without one there is nothing to gain
+		r.session.ExpectValues(values)
+	}
 	if p.Base != nil {
 		r.before = r.load(w.base, *p.Base, false)
 	}
@@ -133,6 +137,9 @@ func (r *unitReview) pass(m *matrix.Matrix, head *version) *rules.Pass {
 		return pass
 	}
 	pass.Touches = r.diff.Touches
+	if pass.Base != nil {
+		pass.Base.Unshown = true
+	}
 	// A side that did not load says nothing: the other's permissions are neither gained nor lost.
 	var renders [2][]*object.Render
 	for i, side := range []*rules.Side{pass.Base, pass.Head} {

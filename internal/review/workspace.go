@@ -60,20 +60,11 @@ func openCommits(ctx context.Context, options Options, baseID, headID string) (*
 		return nil, fmt.Errorf("%w: a review compares two commits; to check one folder, use `rbacbot lint`", err)
 	}
 	w := &workspace{root: repository.Root, repository: repository, baseID: baseID, headID: headID}
-	if baseID == "" {
-		err = w.resolveRevisions(ctx, options)
-	}
-	if err == nil {
-		w.base, err = repository.Commit(ctx, w.baseID)
-	}
-	if w.target = w.base; err == nil && options.Target != "" && options.Target != w.baseID {
-		w.target, err = repository.Commit(ctx, options.Target)
-	}
-	if err == nil && w.headID == "" {
-		w.head, err = repository.Worktree(ctx)
-	} else if err == nil {
-		w.head, err = repository.Commit(ctx, w.headID)
-	}
+	// Each side takes two calls of git, and neither waits for the other.
+	headErr := make(chan error, 1)
+	go func() { headErr <- w.openHead(ctx, options) }()
+	err = w.openBase(ctx, options)
+	err = cmp.Or(<-headErr, err)
 	if err == nil {
 		w.diff = tree.Compare(w.base, w.head)
 		err = w.resolvePaths(options)
@@ -85,24 +76,44 @@ func openCommits(ctx context.Context, options Options, baseID, headID string) (*
 	return w, nil
 }
 
-func (w *workspace) resolveRevisions(ctx context.Context, options Options) (err error) {
-	if options.Head != "" {
+func (w *workspace) openHead(ctx context.Context, options Options) (err error) {
+	if w.headID == "" && options.Head != "" {
 		if w.headID, err = w.repository.CommitID(ctx, options.Head); err != nil {
 			return err
 		}
 	}
-	base := options.Base
-	if base == "" {
-		if base, err = w.repository.DefaultBranch(ctx); err != nil {
+	if w.headID == "" {
+		w.head, err = w.repository.Worktree(ctx)
+	} else {
+		w.head, err = w.repository.Commit(ctx, w.headID)
+	}
+	return err
+}
+
+func (w *workspace) openBase(ctx context.Context, options Options) (err error) {
+	if w.baseID == "" {
+		if w.baseID, err = w.resolveBase(ctx, options); err != nil {
 			return err
 		}
 	}
-	if options.ExactBase {
-		w.baseID, err = w.repository.CommitID(ctx, base)
-	} else {
-		w.baseID, err = w.repository.MergeBase(ctx, base, cmp.Or(options.Head, "HEAD"))
+	w.base, err = w.repository.Commit(ctx, w.baseID)
+	if w.target = w.base; err == nil && options.Target != "" && options.Target != w.baseID {
+		w.target, err = w.repository.Commit(ctx, options.Target)
 	}
 	return err
+}
+
+func (w *workspace) resolveBase(ctx context.Context, options Options) (id string, err error) {
+	base := options.Base
+	if base == "" {
+		if base, err = w.repository.DefaultBranch(ctx); err != nil {
+			return "", err
+		}
+	}
+	if options.ExactBase {
+		return w.repository.CommitID(ctx, base)
+	}
+	return w.repository.MergeBase(ctx, base, cmp.Or(options.Head, "HEAD"))
 }
 
 // openDirectory opens the working directory: the repository's, or else the folder itself.

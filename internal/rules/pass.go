@@ -22,6 +22,9 @@ type Side struct {
 	// empty when the unit could not be loaded.
 	Renders []*object.Render
 
+	// Unshown is set for the base, whose findings only tell what is new. A message that is dear to make may be left out.
+	Unshown bool
+
 	// Unloadable says why the unit could not be loaded, if so.
 	Unloadable *object.Failure
 

@@ -2,9 +2,13 @@ package tree
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
 )
 
 // blobReader serves file contents from one `git cat-file --batch`, started at the first read.
@@ -33,31 +37,43 @@ func (b *blobReader) start() error {
 }
 
 func (b *blobReader) read(id string) ([]byte, error) {
-	if data, done := b.content[id]; done {
-		return data, nil
+	err := b.fetch([]string{id})
+	return b.content[id], err
+}
+
+func (b *blobReader) fetch(ids []string) (failure error) {
+	ids = slices.DeleteFunc(ids, func(id string) bool { return b.content[id] != nil })
+	if len(ids) == 0 {
+		return nil
 	}
 	if b.requests == nil {
 		if err := b.start(); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if _, err := io.WriteString(b.requests, id+"\n"); err != nil {
-		return nil, err
+	// git stops reading while its answers wait, so the two run side by side. If writing fails, so does reading.
+	go io.WriteString(b.requests, strings.Join(ids, "\n")+"\n") //nolint:errcheck
+	for _, id := range ids {
+		failure = cmp.Or(failure, b.receive(id))
 	}
+	return failure
+}
+
+func (b *blobReader) receive(id string) error {
 	header, err := b.answers.ReadString('\n')
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var size int
-	if _, err := fmt.Sscanf(header, id+" blob %d\n", &size); err != nil {
-		return nil, fmt.Errorf("git does not have the object %s: fetch the commit in full", id)
+	size, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(header, id+" blob "), "\n"))
+	if err != nil {
+		return fmt.Errorf("git does not have the object %s: fetch the commit in full", id)
 	}
 	data := make([]byte, size+1) // a newline follows the content
 	if _, err := io.ReadFull(b.answers, data); err != nil {
-		return nil, err
+		return err
 	}
 	b.content[id] = data[:size:size]
-	return b.content[id], nil
+	return nil
 }
 
 func (b *blobReader) close() {

@@ -23,7 +23,9 @@ func OpenRepository(dir string) (*Repository, error) {
 	root, err := filepath.Abs(dir)
 	for err == nil {
 		if _, statErr := os.Stat(filepath.Join(root, ".git")); statErr == nil {
-			return &Repository{Root: root}, nil
+			r := &Repository{Root: root}
+			r.blobs = newBlobReader(r.command(context.Background(), "cat-file", "--batch"))
+			return r, nil
 		}
 		parent := filepath.Dir(root)
 		if parent == root {
@@ -35,11 +37,7 @@ func OpenRepository(dir string) (*Repository, error) {
 }
 
 // Close stops the git process that serves file contents.
-func (r *Repository) Close() {
-	if r.blobs != nil {
-		r.blobs.close()
-	}
-}
+func (r *Repository) Close() { r.blobs.close() }
 
 func (r *Repository) command(ctx context.Context, args ...string) *exec.Cmd {
 	// In a container the workspace belongs to another user, which git refuses unless told.
@@ -99,11 +97,9 @@ func (r *Repository) Commit(ctx context.Context, id string) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.blobs == nil {
-		r.blobs = newBlobReader(r.command(ctx, "cat-file", "--batch"))
-	}
-	read := func(_ string, e entry) ([]byte, error) { return r.blobs.read(e.blob) }
-	return &Tree{newListing(parseListing(out, 2), read)}, nil
+	l := newListing(parseListing(out, 2), func(_ string, e entry) ([]byte, error) { return r.blobs.read(e.blob) })
+	l.blobs = r.blobs
+	return &Tree{l}, nil
 }
 
 // Worktree returns the working directory as a commit of everything would hold it: without the files that git ignores.

@@ -88,7 +88,9 @@ func TestWorktreeIsWhatACommitWouldHold(t *testing.T) {
 	if d := cmp.Diff([]string{"d/édité x", "gone", "new/file"}, diff.Files); d != "" {
 		t.Error(d)
 	}
-	span := func(line, endLine int) object.Span { return object.Span{File: "d/édité x", Line: line, EndLine: endLine} }
+	span := func(line, endLine int) object.Span {
+		return object.Span{File: "d/édité x", Line: line, EndLine: endLine}
+	}
 	if d := cmp.Diff([]tree.Hunk{{span(1, 0), span(1, 1)}, {span(2, 2), span(3, 2)}}, diff.Hunks("d/édité x")); d != "" {
 		t.Error(d)
 	}

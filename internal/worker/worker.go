@@ -4,15 +4,16 @@
 package worker
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/rbacbot/rbacbot/internal/worker/spawn"
 )
 
 // Limits bound one call.
@@ -61,44 +62,36 @@ type response[T any] struct {
 
 // Process is a running worker. It serves one call at a time.
 type Process struct {
-	cmd     *exec.Cmd
-	in      io.WriteCloser
-	out     *json.Decoder
-	lastErr bytes.Buffer
+	child  *spawn.Child
+	out    *json.Decoder
+	stderr chan []byte // all of it, once the process has ended
+	close  sync.Once
+	ending string // its last words, or else how it ended
 }
 
-// passedOn lists the variables that a worker gets: what git needs to run and to read its configuration.
-var passedOn = []string{"PATH", "HOME", "USERPROFILE", "SystemRoot", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GOCOVERDIR"}
-
-// Start runs a command that calls Serve. Close the process after use.
-func Start(ctx context.Context, command []string) (*Process, error) {
-	p := &Process{cmd: exec.CommandContext(ctx, command[0], command[1:]...)}
-	p.cmd.Env, p.cmd.Stderr, p.cmd.WaitDelay = []string{}, &p.lastErr, time.Second
-	for _, name := range passedOn {
-		if value, set := os.LookupEnv(name); set {
-			p.cmd.Env = append(p.cmd.Env, name+"="+value)
-		}
-	}
-	var err error
-	if p.in, err = p.cmd.StdinPipe(); err != nil {
-		return nil, err
-	}
-	out, err := p.cmd.StdoutPipe()
+// Start runs this program as a worker, which must then call Serve. Close the process after use.
+func Start(ctx context.Context) (*Process, error) {
+	child, err := spawn.Worker()
 	if err != nil {
-		return nil, err
-	}
-	p.out = json.NewDecoder(out)
-	if err := p.cmd.Start(); err != nil {
 		return nil, fmt.Errorf("cannot start a worker process: %w", err)
 	}
+	p := &Process{child: child, out: json.NewDecoder(child.Out), stderr: make(chan []byte, 1)}
+	stop := context.AfterFunc(ctx, p.kill)
+	go func() {
+		defer stop()
+		written, _ := io.ReadAll(child.Err) // what was read before an error is all there is
+		p.stderr <- written
+	}()
 	return p, nil
 }
 
+func (p *Process) kill() { _ = p.child.Kill() } // it may have ended already
+
 // Call sends a request and waits for its response. After an error, the process serves no more.
 func Call[Request, Response any](p *Process, limits Limits, body Request) (Response, *Stopped) {
-	deadline := time.AfterFunc(limits.Call(), func() { _ = p.cmd.Process.Kill() }) // it may have ended already
+	deadline := time.AfterFunc(limits.Call(), p.kill)
 	var answer response[Response]
-	err := json.NewEncoder(p.in).Encode(request[Request]{limits, body})
+	err := json.NewEncoder(p.child.In).Encode(request[Request]{limits, body})
 	if err == nil {
 		err = p.out.Decode(&answer)
 	}
@@ -107,14 +100,12 @@ func Call[Request, Response any](p *Process, limits Limits, body Request) (Respo
 		return answer.Body, nil
 	}
 	p.Close()
-	switch cause, _, _ := strings.Cut(p.lastErr.String(), "\n"); {
+	switch cause := p.ending; {
 	case err == nil:
 	case !inTime:
 		answer.Stopped = &Stopped{Limit: CallTime}
 	case strings.Contains(cause, "out of memory") || strings.Contains(cause, "cannot allocate memory") || strings.Contains(cause, "stack exceeds"):
 		answer.Stopped = &Stopped{Limit: Memory}
-	case cause == "":
-		answer.Stopped = &Stopped{Limit: Crash, Detail: p.cmd.ProcessState.String()}
 	default:
 		answer.Stopped = &Stopped{Limit: Crash, Detail: cause}
 	}
@@ -123,6 +114,13 @@ func Call[Request, Response any](p *Process, limits Limits, body Request) (Respo
 
 // Close ends the process. A worker has nothing to save, so it is killed.
 func (p *Process) Close() {
-	_ = p.cmd.Process.Kill() // it may have ended already
-	_ = p.cmd.Wait()         // how it ended is told by what it wrote
+	p.close.Do(func() {
+		p.kill()
+		state, _ := p.child.Wait() // it is our child, so it can be waited for
+		firstLine, _, _ := strings.Cut(string(<-p.stderr), "\n")
+		p.ending = cmp.Or(firstLine, state.String())
+		p.child.In.Close()
+		p.child.Out.Close()
+		p.child.Err.Close()
+	})
 }

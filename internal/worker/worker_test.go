@@ -6,10 +6,11 @@ import (
 	"time"
 
 	"github.com/rbacbot/rbacbot/internal/worker"
+	"github.com/rbacbot/rbacbot/internal/worker/spawn"
 )
 
 func TestMain(m *testing.M) {
-	if len(os.Args) < 2 || os.Args[1] != "serve" {
+	if len(os.Args) < 2 || os.Args[1] != spawn.Command {
 		os.Exit(m.Run())
 	}
 	_ = worker.Serve(os.Stdin, os.Stdout, func(request string, step func(string)) string {
@@ -32,7 +33,7 @@ func TestMain(m *testing.M) {
 
 func call(t *testing.T, request string, step time.Duration) (string, *worker.Stopped) {
 	t.Helper()
-	p, err := worker.Start(t.Context(), []string{os.Args[0], "serve"})
+	p, err := worker.Start(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}

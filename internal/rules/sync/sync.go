@@ -64,7 +64,10 @@ func noDeclaration(side *rules.Side) []rules.Finding {
 		if i < 0 {
 			continue
 		}
-		described, total := first.Count(side)
+		var described, total int
+		if !side.Unshown {
+			described, total = first.Count(side)
+		}
 		return []rules.Finding{{
 			Rule: NoDeclaration, Key: "rbac.yaml", NoFix: "What the module should grant is for its authors to declare.",
 			At: r.Objects[i].Field("kind").Span(), Witness: r.Variant,
