@@ -48,8 +48,13 @@ func (e *Effect) shape() shape {
 	return s
 }
 
-// mergePlaceholders drops each entry that differs from an earlier one only by a made-up name.
+// mergePlaceholders drops each entry that differs from an earlier one only by a made-up name,
+// and those of a made-up rule: a chart that takes rules from its values grants nothing by that.
 func (d *Diff) mergePlaceholders() {
+	d.order = slices.DeleteFunc(d.order, func(n *entry) bool {
+		e := n.witness
+		return e.APIGroup == placeholder && e.Resource == placeholder && MadeUp(d.Variant(e.Variant), e.Resource)
+	})
 	madeUp := func(n *entry) bool {
 		e := n.witness
 		v := d.Variant(e.Variant)
