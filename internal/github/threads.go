@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -101,7 +102,7 @@ type threadsPage struct {
 		IsResolved bool
 		ResolvedBy struct{ Login string }
 		Comments   struct {
-			Nodes []struct{ FullDatabaseID string }
+			Nodes []struct{ FullDatabaseID json.Number }
 		}
 	}
 }
@@ -127,7 +128,7 @@ func (c *Client) readResolutions(ctx context.Context, pr PullRequest, threads []
 			// A personal token's account is also a person's, whose decision must stand.
 			byUs := strings.HasSuffix(c.login, botSuffix) && strings.TrimSuffix(node.ResolvedBy.Login, botSuffix)+botSuffix == c.login
 			for _, first := range node.Comments.Nodes {
-				if t := byComment[first.FullDatabaseID]; t != nil {
+				if t := byComment[first.FullDatabaseID.String()]; t != nil {
 					t.resolution = resolution{node: node.ID, resolved: node.IsResolved, byUs: byUs}
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -145,8 +146,11 @@ func sleep(ctx context.Context, duration time.Duration) error {
 
 // transient reports whether a request got a server's error or no answer. It may have taken effect.
 func transient(err error) bool {
-	if _, answered := errors.AsType[graphQLError](err); answered || err == nil || errors.Is(err, ErrRateLimited) {
+	if err == nil || errors.Is(err, ErrRateLimited) {
 		return false
+	}
+	if answer, answered := errors.AsType[graphQLError](err); answered {
+		return strings.HasPrefix(answer.Message, "Something went wrong") // its 5xx, which has no type
 	}
 	return status(err) == 0 || passing(status(err))
 }

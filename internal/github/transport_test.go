@@ -104,3 +104,25 @@ func TestOnlyARepeatableRequestIsSentAgainAfterATimeout(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAppThatCannotLearnItsNamePostsNothingAgain(t *testing.T) {
+	for name, entry := range map[string]string{
+		"a server's error": `{"message": "Something went wrong while executing your query."}`,
+		"a rate limit":     `{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			s.Login = "rbac-app[bot]"
+			s.Replace(roleFile, "line 9\n", "grant a get\n")
+			first := s.publish(s.Commit(), s.review())
+			s.Writes()
+			s.FailFirst("/graphql", func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) {
+				fmt.Fprintf(w, `{"errors": [%s]}`, entry)
+			})
+			second := s.publish(s.Head(), s.review())
+			if writes := s.Writes(); first != nil || second == nil || len(writes) > 0 {
+				t.Errorf("%v, then %v after writing %v", first, second, writes)
+			}
+		})
+	}
+}

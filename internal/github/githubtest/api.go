@@ -261,12 +261,16 @@ func (s *Server) createCheck(r request) answer {
 	return answer{status: http.StatusCreated, body: check}
 }
 
+// listChecks gives the workflow's own check run, and the newest of the name that is asked for.
 func (s *Server) listChecks(r request) answer {
-	latest := []Check{}
+	runs, name := []any{}, r.URL.Query().Get("check_name")
+	if started, found := s.checksSeen[r.PathValue("ref")]; found && name == "" {
+		runs = append(runs, fields{"name": "rbac", "started_at": started})
+	}
 	for _, check := range s.Checks {
-		if check.HeadSHA == r.PathValue("ref") && check.Name == r.URL.Query().Get("check_name") {
-			latest = []Check{check}
+		if check.HeadSHA == r.PathValue("ref") && check.Name == name {
+			runs = []any{check}
 		}
 	}
-	return answer{status: http.StatusOK, body: fields{"total_count": len(latest), "check_runs": latest}}
+	return answer{status: http.StatusOK, body: fields{"total_count": len(runs), "check_runs": runs}}
 }

@@ -32,7 +32,6 @@ var describedPaths = []string{
 	"/repos/{owner}/{repo}/issues/comments/{comment_id}",
 	"/repos/{owner}/{repo}/issues/{issue_number}/comments",
 	"/repos/{owner}/{repo}/pulls/comments/{comment_id}",
-	"/repos/{owner}/{repo}/commits/{ref}/check-runs",
 	"/user",
 	"/repos/{owner}/{repo}/check-runs",
 	"/repos/{owner}/{repo}/pulls",

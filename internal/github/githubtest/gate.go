@@ -62,7 +62,6 @@ func (s *Server) withGateRoutes(routes map[string]func(request) answer) map[stri
 		fmt.Sprintf("GET /pulls/%d/reviews", Number): s.listStances,
 		"GET /commits/{ref}/statuses":                s.listStatuses,
 		"POST /statuses/{sha}":                       s.createStatus,
-		"GET /commits/{ref}/check-runs":              s.listCheckRuns,
 		"GET /collaborators/{login}/permission":      s.permission,
 		"POST /git/blobs":                            s.createBlob,
 		"POST /git/trees":                            s.createTree,
@@ -164,14 +163,6 @@ func (s *Server) StartChecks() {
 		s.checksSeen = map[string]time.Time{}
 	}
 	s.checksSeen[s.Head()] = cmp.Or(s.checksSeen[s.Head()], s.tick())
-}
-
-func (s *Server) listCheckRuns(r request) answer {
-	runs := []fields{}
-	if started, found := s.checksSeen[r.PathValue("ref")]; found {
-		runs = append(runs, fields{"name": "rbac", "started_at": started})
-	}
-	return answer{status: http.StatusOK, body: fields{"total_count": len(runs), "check_runs": runs}}
 }
 
 func (s *Server) permission(r request) answer {
