@@ -8,9 +8,10 @@ import (
 	"golang.org/x/term"
 
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/review"
 )
 
-const formatNames = "text, json or markdown"
+const formatNames = "text, json, markdown or sarif"
 
 func format(name string) (func(*report.Report, io.Writer) error, error) {
 	switch name {
@@ -20,8 +21,18 @@ func format(name string) (func(*report.Report, io.Writer) error, error) {
 		return (*report.Report).WriteJSON, nil
 	case "markdown":
 		return (*report.Report).WriteMarkdown, nil
+	case "sarif":
+		return writeSARIF, nil
 	}
 	return nil, fmt.Errorf("--format is %q; use %s", name, formatNames)
+}
+
+func writeSARIF(r *report.Report, w io.Writer) error {
+	var rules []report.Rule
+	for _, rule := range review.Rules() {
+		rules = append(rules, report.Rule{ID: rule.ID, Level: rule.Level, Summary: rule.Summary, Doc: rule.Doc})
+	}
+	return r.WriteSARIF(w, rules)
 }
 
 func takesColour(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }

@@ -23,15 +23,16 @@ func (r *Report) url(at location) string {
 	if r.Links.Repository == "" || commit == "" || !fs.ValidPath(at.File) {
 		return ""
 	}
-	segments := strings.Split(at.File, "/")
-	for i, segment := range segments {
-		segments[i] = url.QueryEscape(segment) // unlike PathEscape, it leaves nothing that Markdown reads
-	}
-	page := r.Links.Repository + "/blob/" + commit + "/" + strings.ReplaceAll(strings.Join(segments, "/"), "+", "%20")
+	page := r.Links.Repository + "/blob/" + commit + "/" + escapePath(at.File)
 	if at.Line > 0 {
 		page += fmt.Sprintf("#L%d", at.Line)
 	}
 	return page
+}
+
+// escapePath writes a file's path for a URL. Unlike url.PathEscape, it leaves nothing that Markdown reads.
+func escapePath(file string) string {
+	return strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(file))
 }
 
 // link makes Markdown point to a line, if that has a page.
