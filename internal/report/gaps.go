@@ -8,6 +8,9 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
+// NotCompared starts the reason of a gap for values under which head does not render.
+const NotCompared = "nothing was compared "
+
 // Noteworthy reports whether the review has something to tell a pull request's author:
 // a change of access, a new finding, or something that changed and was not seen.
 func (r *Report) Noteworthy(diff Diff) bool {
@@ -23,12 +26,14 @@ func (d Diff) concerns(g Gap) bool {
 	switch {
 	case !changed:
 		return g.File == ""
+	case strings.HasPrefix(g.Reason, NotCompared):
+		return false // nobody can deploy these values, and if the base could, that is a finding
 	case g.Line <= 1 || len(file.Hunks) == 0:
 		return true
 	case listsDependencies(g.File):
 		return slices.ContainsFunc(file.Hunks, func(h Hunk) bool { return slices.ContainsFunc(h.itemAt(g.Line), DiffLine.changed) })
 	case strings.HasPrefix(path.Base(g.File), "_"):
-		return slices.ContainsFunc(file.Hunks, func(h Hunk) bool { return len(h.between(g.Line, g.Line, false)) > 0 })
+		return slices.ContainsFunc(file.Hunks, func(h Hunk) bool { return slices.ContainsFunc(h.between(g.Line, g.Line, false), DiffLine.changed) })
 	}
 	return true
 }

@@ -118,7 +118,7 @@ func (r *Report) addFixes(p *page, c Comment) {
 		}
 	}
 	for _, f := range c.Findings {
-		if len(f.Fixes) == 0 && f.NoFix != "" {
+		if f.lacksFix() {
 			p.add(detail, "No fix is offered: "+prose(sentence(f.NoFix)))
 		}
 		for _, option := range f.Options {

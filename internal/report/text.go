@@ -79,7 +79,7 @@ func (t *terminal) finding(f Finding) {
 		}
 		name = "or"
 	}
-	if len(f.Fixes) == 0 && f.NoFix != "" {
+	if f.lacksFix() {
 		t.field("no fix", f.NoFix)
 	}
 	for _, option := range f.Options {

@@ -106,6 +106,9 @@ func (r row) textLines(asAbove bool) []textLine {
 // wrap lists items after some opening words, and indents the lines after the first.
 func wrap(opening string, items []string, limit int) []string {
 	lines := []string{opening}
+	if i := strings.Index(opening, " in `"); i > 0 && width(opening) > limit {
+		lines = []string{opening[:i], " " + opening[i:]}
+	}
 	for i, item := range items {
 		if i < len(items)-1 {
 			item += ","

@@ -159,6 +159,9 @@ func (f Fix) Label() string {
 	return f.Title + " (" + strings.Join(cautions, "; ") + ")"
 }
 
+// lacksFix reports whether a reader would ask why there is no fix. Of a risk nobody does: it is a decision.
+func (f Finding) lacksFix() bool { return len(f.Fixes) == 0 && f.NoFix != "" && f.Severity == "" }
+
 // next names the findings that the fix leaves on purpose, as a sentence.
 func (f Fix) next() string {
 	if len(f.Leaves) == 0 {

@@ -98,7 +98,7 @@ func (w *workspace) describeIn(unitPath, owner string, f rules.Finding, isNew bo
 		files = w.base
 	}
 	content, _ := files.ReadFile(f.At.File) // a finding may be about a missing file
-	if lines := tree.Lines(content); f.At.Line >= 1 && f.At.Line <= len(lines) && !slices.Contains(content, 0) {
+	if lines := tree.Lines(content); f.At.Line >= 1 && f.At.Line <= len(lines) && !slices.Contains(content, 0) && !maySpellSecret(f, lines) {
 		shown.Source = lines[f.At.Line-1]
 	}
 	return shown

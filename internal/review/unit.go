@@ -216,7 +216,7 @@ func doubts(side *rules.Side, unseen []object.Gap) []object.Gap {
 	}
 	for _, broken := range side.Broken {
 		if f := broken.Failures[0]; !f.Refused || broken.Variant.Name != "" {
-			gap := object.Gap{Origin: f.At, Reason: "nothing was compared " + broken.Variant.Describe() + ", where this line fails"}
+			gap := object.Gap{Origin: f.At, Reason: report.NotCompared + broken.Variant.Describe() + ", where this line fails"}
 			if !slices.ContainsFunc(slices.Concat(gaps, unseen), func(known object.Gap) bool { return known.File == f.At.File }) {
 				gaps = append(gaps, gap)
 			}
