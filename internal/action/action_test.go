@@ -198,7 +198,7 @@ func TestAReadOnlyTokenGetsAnnotations(t *testing.T) {
 	s.contains(s.log, "pull-requests: write")
 	resume, rest, _ := strings.Cut(strings.TrimPrefix(s.log, "::stop-commands::"), "\n")
 	suspended, _, _ := strings.Cut(rest, "::"+resume+"::\n")
-	s.contains(suspended, "##[error]forged")
+	s.contains(suspended, `##\[error]forged`)
 }
 
 func TestAMovedHeadPostsNothing(t *testing.T) {
