@@ -16,9 +16,10 @@ func (p *pull) act() string {
 	return string(log)
 }
 
-func (p *pull) requireCounts(comments, summaries, checks int) {
+// requireCounts also requires exactly one summary.
+func (p *pull) requireCounts(comments, checks int) {
 	p.t.Helper()
-	if got, want := []int{len(p.ReviewComments), len(p.IssueComments), len(p.Checks)}, []int{comments, summaries, checks}; !slices.Equal(got, want) {
+	if got, want := []int{len(p.ReviewComments), len(p.IssueComments), len(p.Checks)}, []int{comments, 1, checks}; !slices.Equal(got, want) {
 		p.t.Fatalf("%v inline comments, summaries and checks, want %v, after %v", got, want, p.Requests)
 	}
 }
@@ -29,7 +30,7 @@ func TestAFaultAtEachWriteDoublesAndLosesNothing(t *testing.T) {
 			p := withAddedVerb(t)
 			p.FailFirst("POST", fault)
 			p.run(extra)
-			p.requireCounts(1, 1, 1)
+			p.requireCounts(1, 1)
 		})
 	}
 }
@@ -41,7 +42,7 @@ func TestAFaultAtEachRequestOfALaterRun(t *testing.T) {
 	p.change(addedVerb, noVerb)
 	p.FailFirst("", githubtest.Faults["502 after the effect"])
 	p.run()
-	if p.requireCounts(1, 1, 2); len(p.Threads()) > 0 {
+	if p.requireCounts(1, 2); len(p.Threads()) > 0 {
 		t.Error("the thread is open")
 	}
 }
@@ -50,7 +51,7 @@ func TestALongRateLimitIsNotTakenForAMissingPermission(t *testing.T) {
 	p := withAddedVerb(t)
 	p.FailFirst("/reviews", githubtest.Answer(http.StatusForbidden, "Slow down", "Retry-After", "3600"))
 	p.requireText(p.act(), "rate limit is used up; run the job again in 1h")
-	p.requireCounts(0, 1, 1)
+	p.requireCounts(0, 1)
 	p.requireText(p.IssueComments[0].Body, "git apply")
 }
 
@@ -59,7 +60,7 @@ func TestOneRejectedCommentGoesToTheSummary(t *testing.T) {
 	p.change("  - events\n  verbs:\n", "  - events\n  verbs:\n  - create\n")
 	p.Reject = func(c githubtest.ReviewComment) bool { return strings.Contains(c.Body, "`create`") }
 	p.run(extra)
-	p.requireCounts(1, 1, 1)
+	p.requireCounts(1, 1)
 	p.requireText(p.ReviewComments[0].Body, "`delete`")
 	p.requireText(p.IssueComments[0].Body, "-  - create\n")
 }
@@ -68,7 +69,7 @@ func TestWithoutTheListOfFilesTheSummaryHasEverything(t *testing.T) {
 	p := withAddedVerb(t)
 	p.Fail("/files", http.StatusBadGateway)
 	p.requireText(p.act(), "listing the changed files")
-	p.requireCounts(0, 1, 1)
+	p.requireCounts(0, 1)
 	p.requireText(p.IssueComments[0].Body, "git apply")
 }
 
@@ -79,7 +80,7 @@ func TestWhileGraphQLFailsNoThreadIsReplaced(t *testing.T) {
 	p.change("  - delete\n", "  - delete # needed\n")
 	p.Fail("/graphql", http.StatusBadGateway)
 	p.requireText(p.act(), "asking which threads are resolved")
-	if p.requireCounts(1, 1, 2); len(p.Threads()) > 0 {
+	if p.requireCounts(1, 2); len(p.Threads()) > 0 {
 		t.Error("a resolved thread was posted again")
 	}
 }
@@ -101,7 +102,7 @@ func TestAFileBeyondTheFirst3000GoesToTheSummary(t *testing.T) {
 	}
 	p.Commit()
 	p.act()
-	p.requireCounts(0, 1, 1)
+	p.requireCounts(0, 1)
 	p.requireText(p.IssueComments[0].Body, "git apply")
 	if pages := strings.Count(strings.Join(p.Requests, "\n"), "/files"); pages != 30 {
 		t.Errorf("%d pages of files were read, want 30", pages)
@@ -119,7 +120,7 @@ func TestThirtyCommentsTakeTheGravest(t *testing.T) {
 	}
 	p.addChart(append(bindings, "zed cluster-admin")...)
 	p.act()
-	p.requireCounts(30, 1, 1)
+	p.requireCounts(30, 1)
 	p.requireText(p.ReviewComments[29].Body, "web/zed") // the last by file, and the gravest
 	p.requireText(p.IssueComments[0].Body, "app31")
 	p.Writes()

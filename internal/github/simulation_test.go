@@ -266,3 +266,14 @@ func (h *history) checkSuggestion(c *githubtest.ReviewComment, name, verb string
 		h.t.Fatalf("the suggestion for %s is stale: %+v", name, c)
 	}
 }
+
+// Few histories meet this: the thread is resolved and not yet marked, as if a person had done it.
+func TestARunKilledWhileClosingHidesNoFindingThatComesBack(t *testing.T) {
+	h := &history{scene: newScene(t)}
+	h.CanResolve = true
+	h.Replace(roleFile, "line 9\n", "grant a get\n")
+	h.Commit()
+	h.complete()
+	h.Threads()[0].ResolvedBy = h.Login
+	h.complete()
+}
