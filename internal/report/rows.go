@@ -104,6 +104,9 @@ func (r *Report) rowsByHolders() []row {
 	rows := merge(all, func(r row) string { return r.who }, func(into *row, r row) { into.entries = append(into.entries, r.entries...) })
 	for i := range rows {
 		row := &rows[i]
+		if row.witness.remoteness() == 0 && r.takesNoValues(row.unit) {
+			row.witness.Text = ""
+		}
 		slices.SortStableFunc(row.entries, func(a, b entry) int { return cmp.Or(a.Compare(b.Permission), a.unknown.Compare(b.unknown)) })
 		row.entries = slices.CompactFunc(row.entries, func(a, b entry) bool { return a.Permission == b.Permission && a.unknown == b.unknown })
 		var can strings.Builder
@@ -113,6 +116,12 @@ func (r *Report) rowsByHolders() []row {
 		row.can = can.String()
 	}
 	return rows
+}
+
+func (r *Report) takesNoValues(unit string) bool {
+	return slices.ContainsFunc(r.Units, func(u Unit) bool {
+		return u.Path == unit && (u.Kind == "manifests" || u.Kind == "kustomization")
+	})
 }
 
 // joinHolders makes one row of those that differ only in their holders, and come from one file.

@@ -147,7 +147,7 @@ func (s *summary) originLines(grants []grant) []string {
 	return firstOf(lines, s.maxNames)
 }
 
-// condition words the witness for the column "When".
+// condition words the witness for the column "When". A unit that takes no values has no words for it.
 func (w Witness) condition() string {
-	return cmp.Or(strings.TrimPrefix(strings.TrimPrefix(w.Text, "when "), "with "), "default values")
+	return cmp.Or(strings.TrimPrefix(strings.TrimPrefix(w.Text, "when "), "with "), "always")
 }

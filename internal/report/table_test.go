@@ -22,7 +22,7 @@ func account(name string) Subject {
 func gain(resource, verb string, subjects ...Subject) Change {
 	return Change{
 		Direction: Gained, Effective: true, Permission: object.Permission{Resource: resource, Verb: verb},
-		Subjects: subjects, Origin: object.Origin{File: "role.yaml", Line: 5},
+		Subjects: subjects, Witness: WitnessOf(object.Variant{}), Origin: object.Origin{File: "role.yaml", Line: 5},
 	}
 }
 

@@ -69,7 +69,9 @@ func (t *terminal) circumstances(r row, indent string) {
 	if r.through != "" {
 		say(dim, r.through)
 	}
-	say(dim, r.witness.recipe())
+	if recipe := r.witness.recipe(); recipe != "" {
+		say(dim, recipe)
+	}
 	if r.newInstallsOnly {
 		say(dim, newInstallsText)
 	}

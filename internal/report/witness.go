@@ -51,7 +51,7 @@ func (w Witness) remoteness() int {
 
 // recipe says how to render the witness: "with --set sso.enabled=true".
 func (w Witness) recipe() string {
-	text := "with default values"
+	text := w.Text
 	switch flags := w.Flags(); {
 	case w.Name != "" && flags == "":
 		text = "with the values " + object.Quote(w.Name)
@@ -60,7 +60,7 @@ func (w Witness) recipe() string {
 	case flags != "":
 		text = "with " + flags
 	}
-	if len(w.Forced) > 0 {
+	if len(w.Forced) > 0 && text != w.Text {
 		text += ", if " + object.QuoteAll(w.Forced) + " holds"
 	}
 	return text
