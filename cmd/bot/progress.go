@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,7 +14,7 @@ import (
 func showProgress(out io.Writer, verbose bool) (update func(review.Progress), end func()) {
 	switch {
 	case verbose:
-		return func(progress review.Progress) { writeTrace(out, progress) }, func() {}
+		return func(progress review.Progress) { _ = progress.WriteTrace(out) }, func() {}
 	case isTerminal(out):
 		line := newProgressLine(out)
 		return line.update, line.clear
@@ -55,17 +54,5 @@ func (p *progressLine) change(apply func()) {
 	defer p.mutex.Unlock()
 	if apply(); p.visible {
 		fmt.Fprint(p.out, rewriteLine+p.text)
-	}
-}
-
-// writeTrace shows a unit's variants, and where its time went.
-func writeTrace(out io.Writer, progress review.Progress) {
-	var stages []string
-	for _, stage := range progress.Trace.Stages {
-		stages = append(stages, fmt.Sprintf("%s %v", stage.Name, stage.Elapsed.Round(100*time.Microsecond)))
-	}
-	fmt.Fprintf(out, "%s: %v (%s)\n", object.Quote(progress.Path), progress.Elapsed.Round(time.Millisecond), strings.Join(stages, ", "))
-	for _, variant := range progress.Trace.Variants {
-		fmt.Fprintln(out, " ", variant.Text)
 	}
 }

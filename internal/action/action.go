@@ -161,7 +161,7 @@ func (s *step) reviewCommit(ctx context.Context, commit string, shard report.Sha
 	if err != nil {
 		return nil, err
 	}
-	options.Shard = shard
+	options.Shard, options.Progress = shard, s.logUnit
 	return s.reviewer(ctx, options)
 }
 

@@ -69,7 +69,7 @@ func finding(file string, line int) report.Finding {
 }
 
 func (s *scene) review(_ context.Context, options review.Options) (*report.Report, error) {
-	s.options = options
+	s.options, s.options.Progress = options, nil
 	r := &report.Report{Schema: report.Schema, Base: options.Base, Head: options.Head, Findings: s.findings, Units: []report.Unit{{Path: ".", Status: report.Reviewed}}}
 	r.Judge(options.FailOn)
 	return r, s.failure

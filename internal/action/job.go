@@ -9,11 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/sethvargo/go-githubactions"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/review"
 )
 
 const (
@@ -29,12 +32,24 @@ type job struct {
 	log    io.Writer
 }
 
-// print logs the report. The runner would obey a workflow command in a quoted line, so commands are suspended.
-func (j job) print(r *report.Report) error {
+// quoted logs text from the reviewed files. The runner would obey a workflow command in it, so commands are suspended.
+func (j job) quoted(write func(io.Writer) error) error {
 	resume := rand.Text()
 	fmt.Fprintf(j.log, "::stop-commands::%s\n", resume)
 	defer fmt.Fprintf(j.log, "::%s::\n", resume)
-	return r.WriteText(j.log, true)
+	return write(j.log)
+}
+
+func (j job) print(r *report.Report) error {
+	return j.quoted(func(log io.Writer) error { return r.WriteText(log, true) })
+}
+
+// logUnit logs one group for a unit that is done, with its time and its variants.
+func (j job) logUnit(progress review.Progress) {
+	title := strings.ReplaceAll(object.Printable(progress.Path), "##[", "## [")
+	j.runner.Group(fmt.Sprintf("%s (%v)", title, progress.Elapsed.Round(time.Millisecond)))
+	defer j.runner.EndGroup()
+	_ = j.quoted(progress.WriteTrace) // a log that fails is reported with the report's
 }
 
 // annotate shows the new findings in the diff when comments cannot.

@@ -1,8 +1,12 @@
 package review
 
 import (
+	"fmt"
+	"io"
+	"strings"
 	"time"
 
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
@@ -10,9 +14,22 @@ import (
 type Progress struct {
 	Done, Total int
 	Path        string
-	Part        *report.Report // the unit's own part of the report
 	Elapsed     time.Duration
 	Trace       Trace
+}
+
+// WriteTrace shows the unit's variants, and where its time went.
+func (p Progress) WriteTrace(out io.Writer) error {
+	var stages []string
+	for _, stage := range p.Trace.Stages {
+		stages = append(stages, fmt.Sprintf("%s %v", stage.Name, stage.Elapsed.Round(100*time.Microsecond)))
+	}
+	lines := []string{fmt.Sprintf("%s: %v (%s)", object.Quote(p.Path), p.Elapsed.Round(time.Millisecond), strings.Join(stages, ", "))}
+	for _, variant := range p.Trace.Variants {
+		lines = append(lines, "  "+variant.Text)
+	}
+	_, err := fmt.Fprintln(out, strings.Join(lines, "\n"))
+	return err
 }
 
 // Trace is how a unit was reviewed.
