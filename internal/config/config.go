@@ -24,6 +24,7 @@ type Config struct {
 	Units     []Unit                  `yaml:"units"`
 	Approvers []string                `yaml:"approvers"` // GitHub logins, without "@"
 	Limits    Limits                  `yaml:"limits"`
+	ArgoCD    ArgoCD                  `yaml:"argocd"`
 
 	Exclusions Exclusions // from .dmtlint.yaml; set by ForModule
 

@@ -35,6 +35,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	check.units()
 	check.approvers()
 	check.limits()
+	check.argoCD()
 	if check.err != nil {
 		return nil, check.err
 	}

@@ -25,6 +25,14 @@ type Options struct {
 
 	Workloads bool // also render the templates that say which account a pod runs as
 	Whole     bool // render every template
+
+	Selection *Selection // render these in place of the RBAC templates; it needs a Session of its own
+}
+
+// Selection names the templates to render: those that can yield one of the kinds, and those whose text passes the test.
+type Selection struct {
+	Kinds []string
+	Text  func(string) bool
 }
 
 // Condition is the pipeline of an `if`, evaluated in the chart's root context.

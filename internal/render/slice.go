@@ -31,6 +31,9 @@ const mutators = "set unset merge mergeOverwrite mustMerge mustMergeOverwrite"
 func isRBAC(kind string) bool { return object.ID{Kind: kind}.IsRBAC() }
 
 func (c *Chart) wanted(kind string) bool {
+	if s := c.options.Selection; s != nil {
+		return slices.Contains(s.Kinds, kind)
+	}
 	return isRBAC(kind) || (c.options.Workloads && object.IsWorkload(kind))
 }
 
@@ -46,6 +49,9 @@ func (c *Chart) slice(candidates, conditions []*Template) {
 	injects := holdsText(c.Defaults, "\n---", "rbac.authorization.k8s.io")
 	for _, t := range candidates {
 		yield := c.slicer.Yields(t.file.Body())
+		if s := c.options.Selection; s != nil && s.Text(t.file.Text) {
+			yield = gotmpl.Surely
+		}
 		t.Doubtful = rbacSlicer.Yields(t.file.Body()) != gotmpl.Surely
 		manifest := !strings.HasSuffix(t.file.Name, "NOTES.txt")
 		if manifest && (c.options.Whole || injects || yield == gotmpl.Surely || (yield == gotmpl.Perhaps && c.analyse(t).Yields)) {

@@ -19,6 +19,10 @@ func (r *Report) WriteJSON(w io.Writer) error {
 		f.Witness.Values = fillMap(f.Witness.Values)
 		f.Fixes = fill(f.Fixes, func(fix *Fix) { fix.Edits = fill(fix.Edits, nil) })
 	})
+	filled.PolicyChanges = fill(r.PolicyChanges, func(c *PolicyChange) { c.Except, c.Witness.Values = fill(c.Except, nil), fillMap(c.Witness.Values) })
+	filled.PolicyInstances = fill(r.PolicyInstances, func(in *PolicyInstance) {
+		in.UnheldRoles, in.Witness.Values = fill(in.UnheldRoles, nil), fillMap(in.Witness.Values)
+	})
 	return encodeJSON(w, filled)
 }
 

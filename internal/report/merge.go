@@ -55,6 +55,7 @@ func (r *Report) Sort() {
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Unit, b.Unit), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Rule, b.Rule))
 	})
+	r.foldUnits()
 }
 
 // ErrMissingShard is wrapped by the error of a merge that lacks a shard.
@@ -96,4 +97,6 @@ func (r *Report) Add(other *Report) {
 	r.Units = append(r.Units, other.Units...)
 	r.Changes = append(r.Changes, other.Changes...)
 	r.Findings = append(r.Findings, other.Findings...)
+	r.PolicyChanges = append(r.PolicyChanges, other.PolicyChanges...)
+	r.PolicyInstances = append(r.PolicyInstances, other.PolicyInstances...)
 }

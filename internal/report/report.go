@@ -19,6 +19,10 @@ type Report struct {
 	Changes  []Change  `json:"changes"`
 	Findings []Finding `json:"findings"`
 
+	// Argo CD has permissions of its own.
+	PolicyChanges   []PolicyChange   `json:"argocdChanges"`
+	PolicyInstances []PolicyInstance `json:"argocdInstances"`
+
 	Approvers []string `json:"approvers,omitempty"` // who may approve its risks and exceptions; set by the Action only
 
 	// Diff lets the Markdown form place its comments as a pull request would have them. It is not stored.

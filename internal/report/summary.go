@@ -52,6 +52,7 @@ func (s *summary) write(inline []Comment, limit int, rest string) string {
 		s.add(essential, "The check passes: no finding is at a level that blocks.")
 	}
 	s.addTable()
+	s.addPolicyTable()
 	s.addFindings(findings, inline)
 	s.add(detail, s.graph())
 	s.addUnits()

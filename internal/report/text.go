@@ -34,6 +34,7 @@ type terminal struct {
 func (r *Report) WriteText(w io.Writer, colour bool) error {
 	t := &terminal{colour: colour}
 	t.table(slices.Concat(r.table()...))
+	t.policyTable(r)
 	for _, f := range r.NewFindings() {
 		t.finding(f)
 		t.line()

@@ -16,7 +16,7 @@ func (r *Report) NewFindings() []Finding {
 
 // Headline sums the report up in a few words: "1 new error, 1 risk, 4 permissions gained, 1 lost".
 func (r *Report) Headline() string {
-	parts := slices.Concat(r.findingCounts(), r.changeCounts())
+	parts := slices.Concat(r.findingCounts(), r.changeCounts(), r.policyCounts())
 	switch {
 	case len(parts) > 0:
 	case len(r.Units) == 0:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/rules"
+	argorules "github.com/rbacbot/rbacbot/internal/rules/argocd"
 	"github.com/rbacbot/rbacbot/internal/rules/contract"
 	"github.com/rbacbot/rbacbot/internal/rules/coverage"
 	declarationrules "github.com/rbacbot/rbacbot/internal/rules/declaration"
@@ -26,6 +27,7 @@ var checks = slices.Concat(
 	module.Checks,
 	risk.Checks,
 	rbacrules.Checks,
+	argorules.Checks,
 	exception.Checks,
 )
 

@@ -39,7 +39,7 @@ func Fix(ctx context.Context, options Options, follow report.Follow) (*Fixed, er
 	if err := w.configure(options); err != nil {
 		return nil, err
 	}
-	f := &fixer{options: options, follow: follow, original: w, current: w, pairs: w.pairs(), declined: map[string]string{}}
+	f := &fixer{options: options, follow: follow, original: w, current: w, pairs: w.jobs(), declined: map[string]string{}}
 	for _, p := range f.pairs {
 		f.survey(p.current())
 	}

@@ -114,8 +114,8 @@ func (f *fixer) apply(ctx context.Context, own int, batch fix.Batch) (objection 
 	var readers []int
 	var pairs []pair
 	for i, p := range f.pairs {
-		if p.Head != nil && (i == own || next.reads(*p.Head, sortedKeys(changed))) {
-			readers, pairs = append(readers, i), append(pairs, pair{p.Base, cmp.Or(unitAt(next.head, p.Head.Path), p.Head)})
+		if p.Head != nil && (i == own || p.Policy || next.reads(*p.Head, sortedKeys(changed))) {
+			readers, pairs = append(readers, i), append(pairs, pair{Base: p.Base, Head: cmp.Or(unitAt(next.head, p.Head.Path), p.Head), Policy: p.Policy})
 		}
 	}
 	reviewed, err := f.review(ctx, next, pairs)

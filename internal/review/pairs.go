@@ -13,6 +13,7 @@ import (
 // pair is a unit in base and in head. Either may be nil.
 type pair struct {
 	Base, Head *unit.Unit
+	Policy     bool // it stands for the review of Argo CD's policy
 }
 
 // current returns the unit as head has it, or else as the base did.
@@ -46,7 +47,7 @@ func (w *workspace) pairs() []pair {
 		if !dirs[dir] {
 			continue
 		}
-		if p := (pair{unitAt(w.base, dir), unitAt(w.head, dir)}); p.Base != nil || p.Head != nil {
+		if p := (pair{Base: unitAt(w.base, dir), Head: unitAt(w.head, dir)}); p.Base != nil || p.Head != nil {
 			pairs = append(pairs, p)
 		}
 	}

@@ -34,7 +34,7 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 		return nil, err
 	}
 	var pairs []pair
-	for i, p := range w.pairs() {
+	for i, p := range w.jobs() {
 		if p.current().Kind == unit.Kustomization || len(p.current().Editions) > 0 {
 			i = 0 // overlays and editions share findings, which are merged within one report
 		}

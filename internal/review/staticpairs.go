@@ -148,12 +148,12 @@ func (p *pairing) kustomizations() []pair {
 			if base == nil {
 				base = p.predecessor(*head)
 			}
-			pairs = append(pairs, pair{base, head})
+			pairs = append(pairs, pair{Base: base, Head: head})
 		}
 	}
 	for _, dir := range sortedKeys(dirs) {
 		if base := p.before.kustomizationAt(dir); base != nil && p.after.kustomizationAt(dir) == nil && !p.taken[dir] {
-			pairs = append(pairs, pair{base, p.remains(*base)})
+			pairs = append(pairs, pair{Base: base, Head: p.remains(*base)})
 		}
 	}
 	return slices.DeleteFunc(pairs, func(both pair) bool { return !p.before.mayHoldRBAC(both.Base) && !p.after.mayHoldRBAC(both.Head) })
@@ -214,7 +214,7 @@ func (p *pairing) manifests() []pair {
 	for _, dir := range sortedKeys(dirs) {
 		base, head := staticUnit(dir, unit.Manifests, append(own(p.before, dir), arrived[dir]...)), staticUnit(dir, unit.Manifests, own(p.after, dir))
 		if base != nil || head != nil {
-			pairs = append(pairs, pair{base, head})
+			pairs = append(pairs, pair{Base: base, Head: head})
 		}
 	}
 	return pairs

@@ -32,6 +32,7 @@ type unitReview struct {
 	pair      pair
 	session   *render.Session
 	workloads bool
+	selection *render.Selection  // set to render something other than RBAC
 	proposed  []render.Condition // evaluated in every variant, for a first declaration
 	clock     stopwatch
 
@@ -40,6 +41,9 @@ type unitReview struct {
 }
 
 func (w *workspace) reviewUnit(p pair) unitResult {
+	if p.Policy {
+		return w.reviewPolicy(p)
+	}
 	if w.question != nil {
 		return w.ask(p, *w.question)
 	}

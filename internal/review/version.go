@@ -46,7 +46,7 @@ func (r *unitReview) load(files *tree.Tree, u unit.Unit, whole bool) *version {
 	deployed := r.config.Unit(u.Path)
 	options := render.Options{
 		Release: deployed.Release, Namespace: cmp.Or(r.namespace, deployed.Namespace), Settings: r.settings,
-		Workloads: r.workloads, Whole: whole, Conditions: slices.Clone(r.proposed),
+		Workloads: r.workloads, Selection: r.selection, Whole: whole, Conditions: slices.Clone(r.proposed),
 	}
 	if u.Kind == unit.Module {
 		v.declaration = declaration.Load(files, u)

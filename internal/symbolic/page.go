@@ -31,6 +31,7 @@ var (
 	yamlKey          = regexp.MustCompile(`^[\s-]*["']?([\w./-]+)["']?:(?:\s|$)`)
 	kindKey          = regexp.MustCompile(`kind["']?\s*:\s*["']?(\w*)`)
 	grantingMetadata = regexp.MustCompile(`^\s*namespace:|aggregate-to|access-level|rbac\.deckhouse\.io/|helm\.sh/(resource-policy|hook)`)
+	policyKey        = regexp.MustCompile(`^(data|roles|name|policies|groups|rbac|extraConfig|defaultPolicy|usersAnonymousEnabled|policy.*|server\.(rbac|disable).*|users\.anonymous.*|exec\.enabled)$`)
 	grantingSections = []string{"", "items", "rules", "aggregationRule", "roleRef", "subjects", "automountServiceAccountToken"}
 )
 
@@ -83,11 +84,14 @@ func (p *page) extend(content string, depth int) {
 	if match := kindKey.FindStringSubmatch(own); match != nil {
 		kind := match[1]
 		if atMargin && p.section == "kind" {
-			p.skipped = kind != "" && kind != "Cluster" && !p.wanted(kind) && !strings.HasSuffix(kind, "List")
+			p.skipped = kind != "" && kind != "Cluster" && !p.wanted(kind) && !strings.HasSuffix(kind, "List") && (kind != "ConfigMap" || !p.forPolicy())
 		}
 		p.yields = p.yields || (!p.skipped && p.wanted(kind))
 	}
 }
+
+// forPolicy reports whether the walk is after Argo CD's policy, and not Kubernetes RBAC.
+func (p *page) forPolicy() bool { return p.wanted("AppProject") }
 
 // granting reports whether what is printed here, at that depth of calls, bears on access.
 func (p *page) granting(depth int) bool {
@@ -100,6 +104,8 @@ func (p *page) granting(depth int) bool {
 		return p.section == "rules" && p.key != "resourceNames" // else a helper that makes a name
 	case p.section == "metadata":
 		return grantingMetadata.MatchString(p.line)
+	case (p.section == "data" || p.section == "spec") && p.forPolicy():
+		return policyKey.MatchString(p.key)
 	case p.section == "spec":
 		return strings.HasPrefix(p.key, "serviceAccount")
 	}

@@ -193,6 +193,15 @@ func (b *build) runWithoutGaps(patches []*patch) ([]*resource.Resource, error) {
 		spec.ConfigMapGenerator = slices.DeleteFunc(slices.Clone(spec.ConfigMapGenerator), func(g types.ConfigMapArgs) bool { return amends(g.GeneratorArgs) })
 		spec.SecretGenerator = slices.DeleteFunc(slices.Clone(spec.SecretGenerator), func(g types.SecretArgs) bool { return amends(g.GeneratorArgs) })
 	}
+	keepGenerators := func(k *unit.KustomizationFile, spec *types.Kustomization) {
+		relax(k, spec)
+		spec.ConfigMapGenerator = k.Spec.ConfigMapGenerator
+	}
+	if slices.ContainsFunc(b.parts, func(k *unit.KustomizationFile) bool { return len(k.Spec.ConfigMapGenerator) > 0 }) {
+		if resources, err := b.run(keepGenerators); err == nil {
+			return resources, nil
+		}
+	}
 	if resources, err := b.run(relax); err == nil {
 		return resources, nil
 	}

@@ -45,7 +45,7 @@ func readManifest(files *tree.Tree, name, namespace string) manifest {
 		m.showsRBAC = m.showsRBAC || ownKind.MatchString(text) || (listKind.MatchString(text) && nestedKind.MatchString(text))
 		m.templated = m.templated && templateMark.MatchString(text)
 		if m.failure == nil {
-			m.failure = syntaxFailure(document, err)
+			m.failure = SyntaxFailure(document, err)
 		}
 	}
 	m.showsRBAC = m.showsRBAC || slices.ContainsFunc(m.objects, isRBAC)
@@ -87,7 +87,7 @@ func syntaxOf(files *tree.Tree, name string) *object.Failure {
 	data, _ := files.ReadFile(name) // a folder has no syntax
 	for _, document := range unit.Documents(name, data) {
 		if _, err := object.Decode(name, document, ""); err != nil {
-			return syntaxFailure(document, err)
+			return SyntaxFailure(document, err)
 		}
 	}
 	return nil

@@ -53,8 +53,8 @@ func isRBAC(o *object.Object) bool { return o.IsRBAC() }
 
 var yamlProblem = regexp.MustCompile(`yaml: (?:line (\d+): )?(.*)`)
 
-// syntaxFailure places a YAML library's message among the lines that it was given.
-func syntaxFailure(lines []object.Line, err error) *object.Failure {
+// SyntaxFailure places a YAML library's message among the lines that it was given.
+func SyntaxFailure(lines []object.Line, err error) *object.Failure {
 	line, cause := 1, err.Error()
 	if match := yamlProblem.FindStringSubmatch(cause); match != nil {
 		line, _ = strconv.Atoi(match[1])

@@ -1,0 +1,135 @@
+package review
+
+import (
+	"cmp"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"sigs.k8s.io/yaml"
+
+	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/tree"
+)
+
+var (
+	argoConfigMap = regexp.MustCompile(`argocd-(rbac-|cmd-params-)?cm\b|policy\.csv`)
+	configMapKind = regexp.MustCompile(`kind["']?:\s*["']?ConfigMap\b`)
+	argoDeployed  = regexp.MustCompile(`argoproj/argocd|chart["']?:\s*["']?argo-cd\b`)
+	spellsPolicy  = regexp.MustCompile(`policy\.|AppProject|ArgoCD|server\.rbac|users\.anonymous`)
+)
+
+// policyTemplates selects what a chart renders for Argo CD's policy.
+var policyTemplates = &render.Selection{
+	Kinds: []string{"AppProject", "ArgoCD"},
+	Text: func(text string) bool {
+		return strings.Contains(text, "argo") && (argoDeployed.MatchString(text) || (configMapKind.MatchString(text) && argoConfigMap.MatchString(text)))
+	},
+}
+
+// readChart renders both sides with the defaults and the named values. Variants are derived only where a
+// template spells policy out: the argo-cd chart passes its values through, whatever they are.
+func (r *policyReview) readChart(s *policySource) {
+	c := &unitReview{workspace: r.workspace, config: r.configOf(s.pair), pair: s.pair, session: render.NewSession(), selection: policyTemplates}
+	derive := false
+	load := func(files *tree.Tree, present bool) *version {
+		if !present {
+			return nil
+		}
+		v := c.load(files, s.current(), false)
+		v.named = slices.DeleteFunc(v.named, func(named object.Variant) bool { return named.Sample })
+		derive = derive || (v.chart != nil && slices.ContainsFunc(v.chart.Templates, func(t *render.Template) bool {
+			text, _ := files.ReadFile(t.Path) // that of an archive is not looked into
+			return path.Ext(t.Path) != ".tgz" && spellsPolicy.Match(text)
+		}))
+		return v
+	}
+	s.chart, c.before, c.after = c, load(r.base, s.Base != nil), load(r.head, s.Head != nil)
+	var derived []object.Variant
+	if derive {
+		c.matrix = c.search(c.before, c.after)
+		for _, rendered := range c.matrix.Renders(0) {
+			if v := rendered.Variant; v.Name == "" && v.Size() > 0 {
+				derived = append(derived, v)
+			}
+		}
+	}
+	s.base, s.head = readVersion(c.before, derived), readVersion(c.after, derived)
+	if derive && c.after != nil && c.after.chart != nil {
+		s.head.gaps = append(s.head.gaps, c.matrix.Coverage(c.after.index).Gaps...)
+	}
+}
+
+func (s *policySource) rereadChart(files *tree.Tree) *reading {
+	edited := s.chart.load(files, *s.Head, false)
+	defer edited.close()
+	var derived []object.Variant
+	for _, rendered := range s.head.renders[1:] {
+		if rendered.Variant.Name == "" {
+			derived = append(derived, rendered.Variant)
+		}
+	}
+	if edited.chart != nil {
+		edited.chart.Supply(object.Flatten(s.chart.after.chart.MadeUp))
+	}
+	edited.named = slices.DeleteFunc(edited.named, func(named object.Variant) bool { return named.Sample })
+	return readVersion(edited, derived)
+}
+
+func readVersion(v *version, derived []object.Variant) *reading {
+	g := &reading{}
+	if v == nil {
+		return g
+	}
+	if g.failure = v.unloadable; v.chart == nil {
+		return g
+	}
+	var metadata chart.Metadata
+	data, _ := v.files.ReadFile(v.unit.File("Chart.yaml"))
+	_ = yaml.Unmarshal(data, &metadata) // the chart has loaded
+	locator, inputs := argocd.NewLocator(v.files), chartInputs(v)
+	for _, variant := range slices.Concat([]object.Variant{{}}, v.named, derived) {
+		rendered := v.chart.Render(variant).Render
+		valuesFiles := slices.Clone(variant.Files)
+		slices.Reverse(valuesFiles)
+		source := &argocd.Source{Locator: locator, Unit: v.unit.Path, Variant: variant, Objects: rendered.Objects, Inputs: append(valuesFiles, inputs...)}
+		source.ReadChart(&metadata, v.unit.File("Chart.yaml"), rendered.Values, v.chart.MissingDependencies)
+		for _, failure := range rendered.Failures {
+			text, _ := v.files.ReadFile(failure.Template) // it was just rendered
+			switch {
+			case !argoObjects.matches(text):
+			case failure.Refused || (variant.Name == "" && variant.Size() > 0):
+				source.Gaps = append(source.Gaps, object.Gap{Origin: failure.At, Reason: "Argo CD's policy was not reviewed " + variant.Describe() + ", where this line fails"})
+			default:
+				failure.Doubtful = false // it is so only for Kubernetes RBAC
+				source.Failure = cmp.Or(source.Failure, &failure)
+			}
+		}
+		g.add(source, rendered)
+	}
+	return g
+}
+
+// chartInputs lists the files that a chart's templates may print policy from, the strongest first.
+func chartInputs(v *version) []string {
+	inputs := []string{v.unit.File("values.yaml")}
+	for _, t := range v.chart.Templates {
+		dir, _, found := strings.Cut(t.Path, "/templates/")
+		if values := path.Join(dir, "values.yaml"); found && !slices.Contains(inputs, values) {
+			inputs = append(inputs, values)
+		}
+	}
+	// What cannot be listed holds no policy.
+	_ = fs.WalkDir(v.files, v.unit.Path, func(name string, _ fs.DirEntry, _ error) error {
+		if path.Ext(name) == ".csv" || path.Ext(name) == ".tpl" {
+			inputs = append(inputs, name)
+		}
+		return nil
+	})
+	return inputs
+}

@@ -1,0 +1,330 @@
+package review
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io/fs"
+	"math"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
+)
+
+// scan tests a text by some plain words first, and only then by a pattern.
+type scan struct {
+	words   []string
+	pattern *regexp.Regexp
+}
+
+func (s scan) matches(data []byte) bool {
+	for _, word := range s.words {
+		for rest := data; ; {
+			i := bytes.Index(rest, []byte(word))
+			if i < 0 {
+				break
+			}
+			line, _, _ := bytes.Cut(rest[bytes.LastIndexByte(rest[:i], '\n')+1:], []byte("\n"))
+			if s.pattern.Match(line) {
+				return true
+			}
+			_, rest, _ = bytes.Cut(rest[i:], []byte("\n"))
+		}
+	}
+	return false
+}
+
+func (s scan) finds(files *tree.Tree, name string) bool {
+	data, _ := files.ReadFile(name) // a folder, or a file that this tree lacks, holds nothing
+	return s.matches(data)
+}
+
+var (
+	// argoObjects finds Argo CD's ConfigMaps and resources, its image, its chart and its upstream manifests.
+	argoObjects = scan{[]string{"argocd-rbac-cm", "argocd-cm", "AppProject", "ArgoCD", "argoproj/argocd", "argo-cd"}, regexp.MustCompile(
+		`^[^#]*(argocd-(rbac-|cmd-params-)?cm\b|kind["']?:\s*["']?(AppProject|ArgoCD)\b|argoproj/argo(cd|-cd[/.])|(\bchart|\bname)["']?:\s*["']?argo-cd(["',}\s]|$)|oci://.*/argo-cd\b)`)}
+
+	// argoSettings finds what a values file, a patch or a CSV file says of the policy.
+	argoSettings = scan{[]string{"policy.", "server.rbac.", "exec.enabled", "users.anonymous", "server.disable.auth", "proj:", "role:", "allow", "deny"}, regexp.MustCompile(
+		`policy\.(\S*csv|default|matchMode)|server\.rbac\.|exec\.enabled|users\.anonymous|server\.disable\.auth|^[\s"'-]*(value: *["']?)?[pg] *,`)}
+)
+
+// jobs lists the units to review, and then Argo CD's policy if there is any sign that it is concerned.
+func (w *workspace) jobs() []pair {
+	pairs := w.pairs()
+	if name, concerned := w.concernsPolicy(pairs); concerned {
+		// The unit only gives a name to progress and failures.
+		pairs = append(pairs, pair{Head: &unit.Unit{Path: path.Dir(name), Kind: unit.Manifests}, Policy: true})
+	}
+	return pairs
+}
+
+// concernsPolicy scans the changed files and the charts among the pairs. It parses nothing but kustomizations.
+func (w *workspace) concernsPolicy(pairs []pair) (file string, concerned bool) {
+	base, head := w.layouts()
+	var names []string
+	if w.diff != nil {
+		names = w.diff.Files
+	} else {
+		for _, root := range w.paths {
+			names = append(names, head.Files(root)...)
+		}
+	}
+	for _, name := range names {
+		if w.isDeclaredValues(name) || head.showsPolicy(name) || base.showsPolicy(name) {
+			return name, true
+		}
+	}
+	for _, p := range pairs {
+		if u := p.current(); u.Kind == unit.Chart && w.mayChangePolicy(u.Path) && (chartShowsPolicy(w.head, p.Head) || (w.diff != nil && chartShowsPolicy(w.base, p.Base))) {
+			return u.File("Chart.yaml"), true
+		}
+	}
+	return "", false
+}
+
+func (w *workspace) isDeclaredValues(name string) bool {
+	for _, in := range w.config.ArgoCD.Instances {
+		if in.ValuesFile == name {
+			return true
+		}
+	}
+	return false
+}
+
+// showsPolicy judges a file. One of a chart counts only as values that a release from elsewhere may name.
+func (l *layout) showsPolicy(name string) bool {
+	if !unit.IsManifestName(name) && path.Ext(name) != ".csv" && path.Ext(name) != ".env" && path.Base(name) != "Kustomization" {
+		return false
+	}
+	if _, packaged := l.Package(path.Dir(name)); packaged || !l.files.Exists(name) {
+		return false
+	}
+	// Values may do no more than set an image's tag.
+	if argoObjects.finds(l.files, name) || argoSettings.finds(l.files, name) || (strings.Contains(name, "argo") && strings.Contains(name, "values")) {
+		return true
+	}
+	return slices.Contains(unit.KustomizationNames, path.Base(name)) &&
+		slices.ContainsFunc(l.Inputs(unit.Unit{Sources: []string{path.Dir(name)}}), func(input string) bool { return argoObjects.finds(l.files, input) })
+}
+
+func chartShowsPolicy(files *tree.Tree, u *unit.Unit) (shows bool) {
+	if u == nil {
+		return false
+	}
+	// What cannot be listed shows nothing.
+	_ = fs.WalkDir(files, u.Path, func(name string, e fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case e.IsDir() && slices.Contains([]string{"crds", "files", "dashboards", "ci"}, e.Name()) && name != u.Path:
+			return fs.SkipDir
+		case !e.IsDir() && slices.Contains(mentionable, path.Ext(name)) && argoObjects.finds(files, name):
+			shows = true
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return shows
+}
+
+var (
+	// What a release of a chart changes in its Chart.yaml, and no policy reads.
+	releaseNote = regexp.MustCompile(`^(version:|\s+(- kind|description|artifacthub\.io/\S+):|\s*(#|$))`)
+	rbacOnly    = regexp.MustCompile(`(?m)^kind: *["']?((Cluster)?Role(Binding)?|ServiceAccount)\b`)
+	anyKind     = regexp.MustCompile(`(?m)^(kind:|\{\{.*\bdefine\b)`)
+)
+
+// mayChangePolicy is false for a change to a chart that touches only Kubernetes RBAC templates, prose and the release notes.
+func (w *workspace) mayChangePolicy(dir string) bool {
+	if w.diff == nil {
+		return true
+	}
+	inert := func(name string) bool {
+		for _, files := range []*tree.Tree{w.base, w.head} {
+			data, _ := files.ReadFile(name) // a file that one side lacks is empty there
+			if kinds := len(anyKind.FindAll(data, -1)); len(data) > 0 && (kinds == 0 || kinds != len(rbacOnly.FindAll(data, -1))) {
+				return false
+			}
+		}
+		return strings.Contains("/"+name, "/templates/")
+	}
+	var own []string
+	for _, name := range w.diff.Files {
+		switch {
+		case path.Ext(name) == ".md", unit.Within(name, dir) && inert(name):
+		case name == path.Join(dir, "Chart.yaml") && w.sameIn(name, withoutReleaseNotes):
+		case name == path.Join(dir, "values.yaml") && isArgoChart(w.head, dir) && w.sameIn(name, policySections):
+		default:
+			own = append(own, name)
+		}
+	}
+	for _, valuesFiles := range w.config.Unit(dir).Variants {
+		if slices.ContainsFunc(valuesFiles, w.diff.Touches) {
+			return true
+		}
+	}
+	return unit.Affected(w.head, dir, own) || unit.Affected(w.base, dir, own)
+}
+
+// sameIn reports whether both sides agree in a part of a file.
+func (w *workspace) sameIn(name string, part func(lines []string) []string) bool {
+	before, _ := w.base.ReadFile(name) // a file that one side lacks is empty there
+	after, _ := w.head.ReadFile(name)
+	return slices.Equal(part(tree.Lines(before)), part(tree.Lines(after)))
+}
+
+func withoutReleaseNotes(lines []string) []string {
+	return slices.DeleteFunc(lines, releaseNote.MatchString)
+}
+
+func isArgoChart(files *tree.Tree, dir string) bool {
+	data, _ := files.ReadFile(path.Join(dir, "Chart.yaml")) // a chart that head lacks is none
+	return slices.Contains(tree.Lines(data), "name: "+argocd.ChartName)
+}
+
+// otherComponents are the keys of the argo-cd chart's values that configure something other than its server.
+var otherComponents = []string{"controller:", "dex:", "redis:", "redis-ha:", "redisSecretInit:", "repoServer:", "applicationSet:", "notifications:", "commitServer:"}
+
+func policySections(lines []string) []string {
+	other := false
+	return slices.DeleteFunc(lines, func(line string) bool {
+		if line != "" && line[0] != ' ' && line[0] != '#' {
+			other = slices.Contains(otherComponents, line)
+		}
+		return other && !strings.Contains(line, " &") // an anchor reaches further
+	})
+}
+
+// policySource is a unit that may hold a part of an Argo CD, or a values file that the configuration names.
+type policySource struct {
+	pair
+	declared   int  // the position of its instance in the configuration, or -1
+	valuesOnly bool // it is that instance's values file
+	touched    bool
+	base, head *reading // nil until read
+
+	chart *unitReview // holds a chart's versions for the proofs
+}
+
+func (s *policySource) close() {
+	if s.chart != nil {
+		s.chart.close()
+	}
+}
+
+// policySources finds them all, by path.
+func (w *workspace) policySources() []*policySource {
+	found := map[string]*policySource{}
+	base, head := w.layouts()
+	for _, name := range w.filesWith(argoObjects.words) {
+		for _, l := range []*layout{base, head} {
+			if !argoObjects.finds(l.files, name) {
+				continue
+			}
+			for _, u := range l.unitsOf(name, func(dir string) bool { return !w.config.Excludes(dir) }) {
+				if u == nil || u.Kind == unit.Module {
+					continue
+				}
+				key := u.Path + "\n" + string(u.Kind)
+				if found[key] == nil {
+					found[key] = &policySource{declared: w.config.ArgoCD.InstanceOf(u.Path)}
+				}
+				found[key].include(l, l == base, u, name)
+				found[key].touched = found[key].touched || w.namesChangedFile(l.files, name)
+			}
+		}
+	}
+	var sources []*policySource
+	for _, key := range sortedKeys(found) {
+		s := found[key]
+		s.touched = (s.touched || w.touchesSource(s)) && w.selectsPolicy(s.current().Path, "")
+		sources = append(sources, s)
+	}
+	for i, in := range w.config.ArgoCD.Instances {
+		if u := (&unit.Unit{Path: path.Dir(in.ValuesFile), Kind: unit.Manifests}); in.ValuesFile != "" {
+			touched := (w.diff == nil || w.diff.Touches(in.ValuesFile)) && w.selectsPolicy(u.Path, in.ValuesFile)
+			sources = append(sources, &policySource{pair: pair{Base: u, Head: u}, declared: i, valuesOnly: true, touched: touched})
+		}
+	}
+	return sources
+}
+
+// filesWith returns files of either side, among which are all that hold one of the words.
+func (w *workspace) filesWith(words []string) []string {
+	files := w.mentionableFiles("", math.MaxInt)
+	if w.baseID != "" && len(files) > fewFiles {
+		if found, err := w.repository.Grep(context.Background(), w.baseID, words, mentionable); err == nil {
+			files = found
+		}
+	}
+	if w.diff != nil {
+		files = slices.Concat(files, w.diff.Files)
+	}
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(files))), func(name string) bool {
+		return !slices.Contains(mentionable, path.Ext(name)) || w.config.Excludes(name)
+	})
+}
+
+// include notes that one side's unit renders a file. Of a folder of plain manifests only such files are read.
+func (s *policySource) include(l *layout, isBase bool, u *unit.Unit, name string) {
+	side := &s.Head
+	if isBase {
+		side = &s.Base
+	}
+	if *side = cmp.Or(*side, u); u.Kind != unit.Manifests {
+		return
+	}
+	names := []string{name}
+	if data, _ := l.files.ReadFile(name); bytes.Contains(data, []byte("HelmRelease")) || bytes.Contains(data, []byte("OCIRepository")) {
+		names = l.plainFiles(u.Path) // they refer to their neighbours
+	}
+	(*side).Sources = slices.Compact(slices.Sorted(slices.Values(append((*side).Sources, names...))))
+}
+
+// namesChangedFile reports whether a file, such as an Application, names a changed one as its values.
+func (w *workspace) namesChangedFile(files *tree.Tree, name string) bool {
+	data, _ := files.ReadFile(name) // it was just read
+	return w.diff != nil && bytes.Contains(data, []byte("valueFiles")) &&
+		slices.ContainsFunc(w.diff.Files, func(changed string) bool { return bytes.Contains(data, []byte("/"+changed)) })
+}
+
+func (w *workspace) touchesSource(s *policySource) bool {
+	if u := s.current(); w.diff == nil || u.Kind == unit.Chart {
+		return w.mayChangePolicy(u.Path)
+	}
+	base, head := w.layouts()
+	return s.Base == nil || s.Head == nil || slices.ContainsFunc(slices.Concat(base.Inputs(*s.Base), head.Inputs(*s.Head)), w.diff.Touches)
+}
+
+// selectsPolicy reports whether a unit or a file lies at, below or around one of the paths.
+func (w *workspace) selectsPolicy(dir, file string) bool {
+	return slices.ContainsFunc(w.paths, func(root string) bool {
+		return unit.Within(dir, root) || unit.Within(root, dir) || (file != "" && unit.Within(file, root))
+	})
+}
+
+// plainApplications lists the Applications that head's files spell out.
+func (w *workspace) plainApplications() []string {
+	var names []string
+	for _, name := range w.filesWith([]string{"argoproj.io/"}) {
+		data, _ := w.head.ReadFile(name) // a file that head lacks holds none
+		if !bytes.Contains(data, []byte("argoproj.io/")) {
+			continue
+		}
+		for _, document := range unit.Documents(name, data) {
+			objects, _ := object.Decode(name, document, "") // nor does a template
+			for _, o := range objects {
+				if o.Kind == "Application" && argocd.IsLiteral(argocd.ApplicationName(o)) {
+					names = append(names, argocd.ApplicationName(o))
+				}
+			}
+		}
+	}
+	return names
+}

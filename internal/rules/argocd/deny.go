@@ -1,0 +1,141 @@
+package argocd
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules"
+)
+
+func (j *judge) ineffectiveDenies(lines []*argocd.Line) {
+	judged := map[*argocd.Line]bool{}
+	for _, l := range lines {
+		judged[l] = true
+	}
+	for _, leak := range j.Leaks() {
+		if !judged[leak.Deny] {
+			continue
+		}
+		f := j.about(ineffectiveDeny, leak.Deny, j.triggers(leak)...)
+		f.Key += fmt.Sprint("\n", leak.Way)
+		var names []string
+		for _, subject := range leak.Subjects {
+			if subject == "" {
+				names = append(names, report.Everyone.Who(""))
+			} else {
+				names = append(names, quote(subject))
+			}
+		}
+		f.Message = fmt.Sprintf("despite this deny, %s can still %s. ", some(names), asVerbs(leak.Describe()))
+		map[argocd.Way]func(*rules.Finding, *argocd.Leak){
+			argocd.ByDefaultRole: j.pastDefaultRole, argocd.ByInheritance: j.pastInheritance, argocd.ByOpenLogs: j.pastOpenLogs, argocd.ByWildcard: j.pastWildcard,
+		}[leak.Way](&f, leak)
+		j.add(f)
+	}
+}
+
+// triggers returns the changes that may have opened a way past an old deny.
+func (j *judge) triggers(leak *argocd.Leak) []argocd.Cause {
+	var causes []argocd.Cause
+	switch was := j.diff.Base.Modes; {
+	case leak.Way == argocd.ByDefaultRole:
+		causes = append(causes, j.changed(argocd.DefaultKey))
+	case leak.Way == argocd.ByInheritance && !was.Inherits:
+		causes = append(causes, j.diff.ModeCause(argocd.InheritanceFlag))
+	case leak.Way == argocd.ByOpenLogs && was.Logs:
+		causes = append(causes, j.diff.ModeCause(argocd.LogsFlag))
+	}
+	way, _ := j.Reaches(leak.Subjects[0], leak.Deny.Subject)
+	for _, l := range append([]*argocd.Line{leak.Allow}, way...) {
+		if !j.diff.Base.Has(l) {
+			causes = append(causes, argocd.Cause{At: l.At})
+		}
+	}
+	return causes
+}
+
+func (j *judge) pastDefaultRole(f *rules.Finding, _ *argocd.Leak) {
+	f.Message += fmt.Sprintf("The default role %s allows it, and Argo CD asks that role on its own, before any other. "+
+		"Narrow `policy.default`, and grant the rest with `g` lines.", quote(j.DefaultRole()))
+	j.offerNoDefault(f)
+}
+
+func (j *judge) offerNoDefault(f *rules.Finding) {
+	role := j.RBAC[argocd.DefaultKey]
+	j.offer(f, rules.Repair{Proposal: true}, "Give no role by default", nil, func(d *draft) { d.rewrite(role, role.Key, "") })
+}
+
+func (j *judge) pastInheritance(f *rules.Finding, leak *argocd.Leak) {
+	plain := quote(strings.TrimSuffix(leak.Action, "/"))
+	f.Message += fmt.Sprintf("Inheritance is on, so Argo CD first asks for a plain %s, finds it in %s, and never looks at the deny. ", plain, describe(leak.Allow))
+	if !j.Version.AtLeast(2, 14) {
+		f.Message += fmt.Sprintf("%s cannot turn that off: upgrade to 2.14 or later, or take the plain %s away.", j.Version, plain)
+		f.NoFix = "the flag that turns inheritance off needs Argo CD 2.14"
+		return
+	}
+	if _, isSet := j.Settings[argocd.InheritanceFlag]; j.Operated && !isSet {
+		f.Message += "The operator turns inheritance on in every version. "
+	}
+	f.Message += "Set " + quote(argocd.InheritanceFlag) + " to `\"true\"` in " + j.settingsPlace() + "." + j.whoLoses(argocd.InheritanceFlag, leak)
+	j.offerFlag(f, "Turn inheritance off", argocd.InheritanceFlag, inheritanceChange, ineffectiveDeny)
+}
+
+func (j *judge) pastOpenLogs(f *rules.Finding, leak *argocd.Leak) {
+	f.Message += fmt.Sprintf("%s does not enforce `logs` by default, so whoever can get an application can read its logs. Set %s to `\"true\"` in %s.%s",
+		j.Version, quote(argocd.LogsFlag), j.settingsPlace(), j.whoLoses(argocd.LogsFlag, leak))
+	j.offerFlag(f, "Enforce logs", argocd.LogsFlag, logsChange, ineffectiveDeny)
+}
+
+func (j *judge) settingsPlace() string {
+	if j.Operated {
+		return "`spec.extraConfig`"
+	}
+	return "`argocd-cm`"
+}
+
+func (j *judge) offerFlag(f *rules.Finding, title, flag string, leaves ...*rules.Rule) {
+	j.offer(f, rules.Repair{Proposal: true}, title, leaves, func(d *draft) { d.setFlag(j.Instance, flag, "true") })
+	if len(j.Settings) == 0 && j.SettingsSlot.At.Line == 0 {
+		f.NoFix = "the repository sets no key of `argocd-cm` that the flag could go beside"
+	}
+}
+
+// whoLoses says, as a sentence, who else would lose access if a flag were true.
+func (j *judge) whoLoses(flag string, leak *argocd.Leak) string {
+	if j.losers[flag] == nil {
+		j.losers[flag] = argocd.Compare(j.Instance, j.WithSetting(flag, "true"))
+	}
+	losses := j.losers[flag].Changes
+	if len(losses) == 0 {
+		return ""
+	}
+	what := "edit or delete the resources inside applications, wherever no `update/*` or `delete/*` line allows it"
+	if leak.Way == argocd.ByOpenLogs {
+		what = "read the logs that no `logs, get` line allows"
+	}
+	return fmt.Sprintf(" Then %s can no longer %s.", who(losses), what)
+}
+
+func (j *judge) pastWildcard(f *rules.Finding, leak *argocd.Leak) {
+	action := leak.Action + "*"
+	f.Level = report.Warning
+	f.Message += fmt.Sprintf("Those are asked for as %s, which %s allows and a plain %s does not deny. Deny %s too.",
+		quote(leak.Action+"GROUP/KIND/NAMESPACE/NAME"), describe(leak.Allow), quote(strings.TrimSuffix(leak.Action, "/")), quote(action))
+	var added []string
+	for _, verb := range []string{"update", "delete"} {
+		if argocd.Matches(leak.Deny.Action, verb) {
+			added = append(added, with(argocd.ParseLine(with(leak.Deny, resourceField, argocd.Applications)), actionField, verb+"/*"))
+		}
+	}
+	j.offer(f, rules.Repair{}, "Deny "+quote(action)+" too", nil, func(d *draft) { d.addBelow(leak.Deny, slices.Compact(added)...) })
+}
+
+func describe(l *argocd.Line) string {
+	if l.IsBuiltIn() {
+		return quote(l.Subject)
+	}
+	return quote(l.Text)
+}
