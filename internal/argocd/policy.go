@@ -32,6 +32,9 @@ func NewPolicy(in *Instance) *Policy {
 	}
 	p.enforcer = newEnforcer(p.Modes.Regex)
 	for _, l := range slices.Concat(BuiltIn(in.Version), in.Lines()) {
+		if p.Has(l) {
+			continue // a repeat adds nothing
+		}
 		p.keys[l.Key()] = true
 		switch key := (scoped{l.Project, l.Subject}); {
 		case l.IsRule():

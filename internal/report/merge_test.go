@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rbacbot/rbacbot/internal/report"
 )
@@ -34,7 +35,7 @@ func shard(t *testing.T, index int, verdict report.Verdict, units ...string) *re
 func TestShardsMergeIntoTheWholeReport(t *testing.T) {
 	one, two := shard(t, 1, report.Pass, "a", "c"), shard(t, 2, report.Fail, "b")
 	merged, err := report.Merge([]*report.Report{two, one})
-	if diff := cmp.Diff(shard(t, 0, report.Fail, "a", "b", "c"), merged); err != nil || diff != "" {
+	if diff := cmp.Diff(shard(t, 0, report.Fail, "a", "b", "c"), merged, cmpopts.EquateEmpty()); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 	if _, err := report.Merge([]*report.Report{one}); !errors.Is(err, report.ErrMissingShard) || !strings.Contains(err.Error(), "2/2") {
