@@ -29,6 +29,9 @@ func (d *Diff) Report() []report.PolicyChange {
 	var changes []report.PolicyChange
 	witness := report.WitnessOf(d.Head.Variant)
 	for _, c := range d.Changes {
+		if d.Head.Guest && c.Line != nil && c.Line.Project == "" && !d.Base.hasProjectIn(c.Cause.At.File) && !d.Head.hasProjectIn(c.Cause.At.File) {
+			continue // the instance whose policy it is has this change
+		}
 		shown := report.PolicyChange{
 			Unit: d.Head.UnitOf(c.Cause.At.File), Direction: report.Lost, Holder: c.Kind, Subject: c.Name, PolicyPermission: c.permission(),
 			Example: report.PolicyPermission(c.Sample()), Via: c.Via, Dormant: c.Dormant, Witness: witness, Origin: c.Cause.At, InBase: c.Cause.InBase,
@@ -43,6 +46,12 @@ func (d *Diff) Report() []report.PolicyChange {
 		changes = append(changes, shown)
 	}
 	return changes
+}
+
+func (in *Instance) hasProjectIn(file string) bool {
+	return slices.ContainsFunc(in.Projects, func(p *Project) bool {
+		return slices.ContainsFunc(p.Lines, func(l *Line) bool { return l.At.File == file })
+	})
 }
 
 // WholeRole returns the built-in role that a holder comes to reach or ceases to, if the change is part of that.

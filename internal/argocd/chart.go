@@ -42,6 +42,9 @@ func (s *Source) ReadChart(metadata *chart.Metadata, chartFile string, values ma
 		if part.RBAC != nil {
 			part.Retired = append(part.Retired, retired...)
 		}
+		if part.Name == "" && part.Settings != nil && slices.ContainsFunc(metadata.Dependencies, isArgo) {
+			part.SettingsSlot = s.valuesSlot(s.Inputs, part.SettingsSlot.Owner)
+		}
 	}
 	for _, r := range absent {
 		s.AddRelease(r)
@@ -66,7 +69,7 @@ func (s *Source) dependencyVersion(chartFile string, d *chart.Dependency) Settin
 		// The chart's own version is often the same, and comes first.
 		found := Setting{Key: "version", Value: version, At: s.Find([]string{file}, ChartName)}
 		for _, candidate := range s.file(file).scalarsOf(version) {
-			if at := (object.Origin{File: file, Line: candidate.line}); candidate.key == "version" && !strings.HasPrefix(s.Locator.Source(at), "version") {
+			if at := (object.Origin{File: file, Line: candidate.line}); candidate.key == "version" && !strings.HasPrefix(s.Source(at), "version") {
 				found.At = at
 			}
 		}

@@ -56,6 +56,7 @@ type Instance struct {
 	Version                Version
 
 	Operated bool      // it is an ArgoCD resource, for which the operator writes the ConfigMaps
+	Guest    bool      // only its projects are its own: the policy is another instance's
 	Retired  []Setting // values that its chart no longer reads
 
 	// SettingsSlot is a line before which a key of argocd-cm can be added; if it has a Key, under that new one.

@@ -31,14 +31,18 @@ type side struct {
 // AppProjects join the instance of their own unit and variant, else the only one, else a partial one.
 // Where several units or variants define one project, each is judged apart: they are different deployments.
 func Join(base, head []*Instance) []Pair {
-	sides := [2]*side{assemble(base), assemble(head)}
+	// What is the only instance must be so on both sides, or adding a second would seem to move every project.
+	only := isOne(hosts(base)) && isOne(hosts(head))
+	sides := [2]*side{assemble(base, only), assemble(head, only)}
+	only = sides[0].only && sides[1].only
 	apart := contested(sides)
 	for _, s := range sides {
+		s.only = only
 		s.adopt(apart)
 	}
 	pairs := pairUp(sides[0].instances, sides[1].instances)
 	host := Pair{&Instance{}, &Instance{}}
-	if len(pairs) > 0 && sides[0].only && sides[1].only {
+	if len(pairs) > 0 && only {
 		host = pairs[0]
 	}
 	for _, group := range sortedKeys(apart) {
@@ -53,23 +57,29 @@ func Join(base, head []*Instance) []Pair {
 func (in *Instance) hosting(name, part *Instance) *Instance {
 	guest := *in
 	guest.Unit, guest.Variant, guest.Projects, guest.lines = name.Unit, name.Variant, nil, nil
-	if part != nil {
+	if guest.Guest = true; part != nil {
 		guest.Projects = part.Projects
 	}
 	return &guest
 }
 
-func assemble(parts []*Instance) *side {
-	s := &side{orphans: map[string]*Instance{}}
+// isHost reports whether a part has a policy, or had one that is no longer read.
+func (in *Instance) isHost() bool { return len(in.RBAC)+len(in.Retired) > 0 }
+
+func hosts(parts []*Instance) []*Instance {
+	return slices.DeleteFunc(slices.Clone(parts), func(part *Instance) bool { return !part.isHost() })
+}
+
+func assemble(parts []*Instance, only bool) *side {
+	s := &side{orphans: map[string]*Instance{}, only: only}
 	var donors []*Instance
 	for _, part := range parts {
-		if copied := *part; len(part.RBAC) > 0 {
+		if copied := *part; part.isHost() {
 			s.instances = append(s.instances, &copied)
 		} else {
 			donors = append(donors, &copied)
 		}
 	}
-	s.only = isOne(s.instances)
 	used := map[*Instance]bool{}
 	for _, in := range s.instances {
 		near := slices.DeleteFunc(slices.Clone(donors), func(d *Instance) bool {
@@ -83,7 +93,7 @@ func assemble(parts []*Instance) *side {
 			s.instances = append(s.instances, d)
 		}
 	}
-	s.only = s.only && (len(s.instances) == 0 || len(s.instances[0].RBAC) > 0 || isOne(s.instances))
+	s.only = s.only && (len(s.instances) == 0 || s.instances[0].isHost() || isOne(s.instances))
 	for _, d := range donors {
 		housed := false
 		for _, in := range s.instances {
@@ -109,16 +119,15 @@ func isOne(instances []*Instance) bool {
 func (in *Instance) borrow(donors []*Instance, used map[*Instance]bool) {
 	sole := func(lacks bool, has func(*Instance) bool) *Instance {
 		if found := slices.DeleteFunc(slices.Clone(donors), func(d *Instance) bool { return !has(d) }); lacks && len(found) == 1 {
-			used[found[0]] = true
 			return found[0]
 		}
 		return nil
 	}
 	if d := sole(in.Settings == nil, func(d *Instance) bool { return d.Settings != nil }); d != nil {
-		in.Settings, in.SettingsSlot, in.Retired = d.Settings, d.SettingsSlot, slices.Concat(in.Retired, d.Retired)
+		in.Settings, in.SettingsSlot, used[d] = d.Settings, d.SettingsSlot, true
 	}
 	if d := sole(in.Params == nil, func(d *Instance) bool { return d.Params != nil }); d != nil {
-		in.Params = d.Params
+		in.Params, used[d] = d.Params, true
 	}
 	if d := sole(!in.Version.Known(), func(d *Instance) bool { return d.Version.Known() }); d != nil {
 		in.Version = d.Version
@@ -154,19 +163,19 @@ func contested(sides [2]*side) map[string]bool {
 }
 
 func (s *side) adopt(apart map[string]bool) {
-	hosts := s.instances
+	homes := s.instances
 	if !s.only {
-		hosts = nil
+		homes = nil
 	}
 	for _, group := range sortedKeys(s.orphans) {
 		if apart[group] {
 			continue
 		}
-		if len(hosts) == 0 {
-			hosts = []*Instance{{Unit: s.orphans[group].Unit, Name: partialName}}
-			s.instances = append(s.instances, hosts[0])
+		if len(homes) == 0 {
+			homes = []*Instance{{Unit: s.orphans[group].Unit, Name: partialName}}
+			s.instances = append(s.instances, homes[0])
 		}
-		for _, host := range hosts {
+		for _, host := range homes {
 			host.take(s.orphans[group])
 		}
 	}

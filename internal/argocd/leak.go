@@ -52,8 +52,8 @@ func (p *Policy) Leaks() []*Leak {
 				if known[k] == nil {
 					known[k], leaks = leak, append(leaks, leak)
 				}
-				if all := known[k].Subjects; len(all) == 0 || all[len(all)-1] != subject {
-					known[k].Subjects = append(all, subject)
+				if first := known[k]; len(first.Subjects) == 0 || first.Subjects[len(first.Subjects)-1] != subject {
+					first.Subjects = append(first.Subjects, subject)
 				}
 			}
 		}

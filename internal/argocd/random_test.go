@@ -122,7 +122,7 @@ func (w world) server(t *testing.T) server {
 
 func (s server) allows(subject, resource, action, object string) bool {
 	e := s.global
-	if (resource == Projects && object == "shop") || (strings.HasPrefix(object, "shop/") && strings.Contains("applications applicationsets logs exec clusters repositories", resource)) {
+	if (resource == Projects && object == "shop") || (strings.HasPrefix(object, "shop/") && slices.Contains(strings.Fields("applications applicationsets logs exec clusters repositories"), resource)) {
 		e = s.ofShop
 	}
 	return slices.ContainsFunc([]string{s.defaultRole, subject}, func(name string) bool {

@@ -69,10 +69,7 @@ func (s *Source) AddRelease(r *Release) {
 		return settings
 	}
 	in.RBAC, in.Settings, in.Params = section("configs", "rbac"), section("configs", "cm"), section("configs", "params")
-	in.SettingsSlot = Setting{Key: "cm", At: s.Setting(files, "rbac", "").At, Owner: r.Owner}
-	if table := mapAt(r.Values, "configs", "cm"); len(table) > 0 {
-		in.SettingsSlot.Key, in.SettingsSlot.At = "", s.Find(files, sortedKeys(table)[0])
-	}
+	in.SettingsSlot = s.valuesSlot(files, r.Owner)
 	if in.Retired = s.Retired(r.Values, r.Chart.Value, files); len(in.Retired) == 0 {
 		for former, settings := range map[string]Settings{"rbacConfig": in.RBAC, "config": in.Settings} {
 			for key, setting := range section("server", former) {
@@ -82,6 +79,19 @@ func (s *Source) AddRelease(r *Release) {
 			}
 		}
 	}
+}
+
+// valuesSlot returns the place for a key of `configs.cm`: the line below `cm:`, or else a new `cm:` above `rbac:`.
+func (s *Source) valuesSlot(files []string, owner object.ID) Setting {
+	at := s.Setting(files, "cm", "").At
+	if strings.TrimSpace(s.Source(at)) != "cm:" {
+		return Setting{Key: "cm", At: s.Setting(files, "rbac", "").At, Owner: owner}
+	}
+	at.Line++
+	for strings.HasPrefix(strings.TrimSpace(s.Source(at)), "#") {
+		at.Line++
+	}
+	return Setting{At: at, Owner: owner}
 }
 
 func mapAt(values map[string]any, path ...string) map[string]any {

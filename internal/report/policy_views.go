@@ -176,7 +176,7 @@ func (v PolicyVersion) describe() string {
 	case v.Line == 0:
 		return v.Version + ", by " + v.Source
 	}
-	return v.Version + ", by " + v.Source + " at " + object.Quote(v.Origin.String())
+	return v.Version + ", by " + v.Source + " at " + object.Quote(v.String())
 }
 
 func (in PolicyInstance) account() string {

@@ -125,7 +125,7 @@ func (r *policyReview) report(judgements []argorules.Judgement) {
 				changes[key], r.part.PolicyChanges = true, append(r.part.PolicyChanges, c)
 			}
 		}
-		if said := len(r.part.Findings)+len(r.part.PolicyChanges) > before; said || (!accounted[head.Unit] && r.selectsPolicy(head.Unit, "")) {
+		if said := len(r.part.Findings)+len(r.part.PolicyChanges) > before; said || (!accounted[head.Unit] && !head.Guest && r.selectsPolicy(head.Unit, "")) {
 			accounted[head.Unit] = true
 			r.accountOf(j.Diff)
 		}

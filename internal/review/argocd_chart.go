@@ -15,6 +15,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
 var (
@@ -41,8 +42,7 @@ func (r *policyReview) readChart(s *policySource) {
 		if !present {
 			return nil
 		}
-		v := c.load(files, s.current(), false)
-		v.named = slices.DeleteFunc(v.named, func(named object.Variant) bool { return named.Sample })
+		v := c.loadForPolicy(files)
 		derive = derive || (v.chart != nil && slices.ContainsFunc(v.chart.Templates, func(t *render.Template) bool {
 			text, _ := files.ReadFile(t.Path) // that of an archive is not looked into
 			return path.Ext(t.Path) != ".tgz" && spellsPolicy.Match(text)
@@ -65,8 +65,39 @@ func (r *policyReview) readChart(s *policySource) {
 	}
 }
 
+// loadForPolicy takes for variants the deployments that the repository names, and the chart's
+// other values files that speak of the policy, such as values-prod.yaml. Samples under ci/ are none.
+func (r *unitReview) loadForPolicy(files *tree.Tree) *version {
+	u := r.pair.current()
+	v := r.load(files, u, false)
+	v.named = slices.DeleteFunc(v.named, func(named object.Variant) bool { return named.Sample })
+	found := map[string]bool{}
+	for _, side := range slices.DeleteFunc([]*tree.Tree{r.base, r.head}, func(t *tree.Tree) bool { return t == nil }) {
+		// What cannot be listed holds no values.
+		_ = fs.WalkDir(side, u.Path, func(name string, e fs.DirEntry, err error) error {
+			if err == nil && e.IsDir() && name != u.Path && slices.Contains([]string{"templates", "charts", "crds", "ci", "tests"}, e.Name()) {
+				return fs.SkipDir
+			}
+			if unit.IsManifestName(name) && path.Ext(name) != ".json" && name != u.File("values.yaml") && name != u.File("Chart.yaml") && argoSettings.finds(side, name) {
+				found[name] = true
+			}
+			return nil
+		})
+	}
+	for _, name := range sortedKeys(found) {
+		if slices.ContainsFunc(v.named, func(named object.Variant) bool { return slices.Contains(named.Files, name) }) {
+			continue
+		}
+		variant, err := r.readVariant(strings.TrimPrefix(name, u.Path+"/"), []string{name}, files)
+		if v.named = append(v.named, variant); err != nil && v.unloadable == nil {
+			v.unloadable = &object.Failure{Template: name, At: object.Origin{File: name, Line: 1}, Message: err.Error(), Doubtful: true}
+		}
+	}
+	return v
+}
+
 func (s *policySource) rereadChart(files *tree.Tree) *reading {
-	edited := s.chart.load(files, *s.Head, false)
+	edited := s.chart.loadForPolicy(files)
 	defer edited.close()
 	var derived []object.Variant
 	for _, rendered := range s.head.renders[1:] {
@@ -77,7 +108,6 @@ func (s *policySource) rereadChart(files *tree.Tree) *reading {
 	if edited.chart != nil {
 		edited.chart.Supply(object.Flatten(s.chart.after.chart.MadeUp))
 	}
-	edited.named = slices.DeleteFunc(edited.named, func(named object.Variant) bool { return named.Sample })
 	return readVersion(edited, derived)
 }
 

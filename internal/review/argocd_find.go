@@ -2,17 +2,13 @@ package review
 
 import (
 	"bytes"
-	"cmp"
-	"context"
 	"io/fs"
-	"math"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/argocd"
-	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -199,132 +195,4 @@ func policySections(lines []string) []string {
 		}
 		return other && !strings.Contains(line, " &") // an anchor reaches further
 	})
-}
-
-// policySource is a unit that may hold a part of an Argo CD, or a values file that the configuration names.
-type policySource struct {
-	pair
-	declared   int  // the position of its instance in the configuration, or -1
-	valuesOnly bool // it is that instance's values file
-	touched    bool
-	base, head *reading // nil until read
-
-	chart *unitReview // holds a chart's versions for the proofs
-}
-
-func (s *policySource) close() {
-	if s.chart != nil {
-		s.chart.close()
-	}
-}
-
-// policySources finds them all, by path.
-func (w *workspace) policySources() []*policySource {
-	found := map[string]*policySource{}
-	base, head := w.layouts()
-	for _, name := range w.filesWith(argoObjects.words) {
-		for _, l := range []*layout{base, head} {
-			if !argoObjects.finds(l.files, name) {
-				continue
-			}
-			for _, u := range l.unitsOf(name, func(dir string) bool { return !w.config.Excludes(dir) }) {
-				if u == nil || u.Kind == unit.Module {
-					continue
-				}
-				key := u.Path + "\n" + string(u.Kind)
-				if found[key] == nil {
-					found[key] = &policySource{declared: w.config.ArgoCD.InstanceOf(u.Path)}
-				}
-				found[key].include(l, l == base, u, name)
-				found[key].touched = found[key].touched || w.namesChangedFile(l.files, name)
-			}
-		}
-	}
-	var sources []*policySource
-	for _, key := range sortedKeys(found) {
-		s := found[key]
-		s.touched = (s.touched || w.touchesSource(s)) && w.selectsPolicy(s.current().Path, "")
-		sources = append(sources, s)
-	}
-	for i, in := range w.config.ArgoCD.Instances {
-		if u := (&unit.Unit{Path: path.Dir(in.ValuesFile), Kind: unit.Manifests}); in.ValuesFile != "" {
-			touched := (w.diff == nil || w.diff.Touches(in.ValuesFile)) && w.selectsPolicy(u.Path, in.ValuesFile)
-			sources = append(sources, &policySource{pair: pair{Base: u, Head: u}, declared: i, valuesOnly: true, touched: touched})
-		}
-	}
-	return sources
-}
-
-// filesWith returns files of either side, among which are all that hold one of the words.
-func (w *workspace) filesWith(words []string) []string {
-	files := w.mentionableFiles("", math.MaxInt)
-	if w.baseID != "" && len(files) > fewFiles {
-		if found, err := w.repository.Grep(context.Background(), w.baseID, words, mentionable); err == nil {
-			files = found
-		}
-	}
-	if w.diff != nil {
-		files = slices.Concat(files, w.diff.Files)
-	}
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(files))), func(name string) bool {
-		return !slices.Contains(mentionable, path.Ext(name)) || w.config.Excludes(name)
-	})
-}
-
-// include notes that one side's unit renders a file. Of a folder of plain manifests only such files are read.
-func (s *policySource) include(l *layout, isBase bool, u *unit.Unit, name string) {
-	side := &s.Head
-	if isBase {
-		side = &s.Base
-	}
-	if *side = cmp.Or(*side, u); u.Kind != unit.Manifests {
-		return
-	}
-	names := []string{name}
-	if data, _ := l.files.ReadFile(name); bytes.Contains(data, []byte("HelmRelease")) || bytes.Contains(data, []byte("OCIRepository")) {
-		names = l.plainFiles(u.Path) // they refer to their neighbours
-	}
-	(*side).Sources = slices.Compact(slices.Sorted(slices.Values(append((*side).Sources, names...))))
-}
-
-// namesChangedFile reports whether a file, such as an Application, names a changed one as its values.
-func (w *workspace) namesChangedFile(files *tree.Tree, name string) bool {
-	data, _ := files.ReadFile(name) // it was just read
-	return w.diff != nil && bytes.Contains(data, []byte("valueFiles")) &&
-		slices.ContainsFunc(w.diff.Files, func(changed string) bool { return bytes.Contains(data, []byte("/"+changed)) })
-}
-
-func (w *workspace) touchesSource(s *policySource) bool {
-	if u := s.current(); w.diff == nil || u.Kind == unit.Chart {
-		return w.mayChangePolicy(u.Path)
-	}
-	base, head := w.layouts()
-	return s.Base == nil || s.Head == nil || slices.ContainsFunc(slices.Concat(base.Inputs(*s.Base), head.Inputs(*s.Head)), w.diff.Touches)
-}
-
-// selectsPolicy reports whether a unit or a file lies at, below or around one of the paths.
-func (w *workspace) selectsPolicy(dir, file string) bool {
-	return slices.ContainsFunc(w.paths, func(root string) bool {
-		return unit.Within(dir, root) || unit.Within(root, dir) || (file != "" && unit.Within(file, root))
-	})
-}
-
-// plainApplications lists the Applications that head's files spell out.
-func (w *workspace) plainApplications() []string {
-	var names []string
-	for _, name := range w.filesWith([]string{"argoproj.io/"}) {
-		data, _ := w.head.ReadFile(name) // a file that head lacks holds none
-		if !bytes.Contains(data, []byte("argoproj.io/")) {
-			continue
-		}
-		for _, document := range unit.Documents(name, data) {
-			objects, _ := object.Decode(name, document, "") // nor does a template
-			for _, o := range objects {
-				if o.Kind == "Application" && argocd.IsLiteral(argocd.ApplicationName(o)) {
-					names = append(names, argocd.ApplicationName(o))
-				}
-			}
-		}
-	}
-	return names
 }

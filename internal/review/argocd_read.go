@@ -80,9 +80,8 @@ func (r *policyReview) readStatic(s *policySource, u *unit.Unit, files *tree.Tre
 	}
 	r.announce(files, u.Path)
 	source := &argocd.Source{Locator: argocd.NewLocator(files), Unit: u.Path, Inputs: slices.Clone(u.Sources)}
-	if s.valuesOnly {
-		declared := r.config.ArgoCD.Instances[s.declared]
-		source.ReadValuesFile(declared.ValuesFile, declared.ValuesKey)
+	if s.values != nil {
+		source.ReadValuesFile(s.values.ValuesFile, s.values.ValuesKey)
 		g.add(source, &object.Render{})
 		return g
 	}

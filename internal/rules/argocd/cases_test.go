@@ -24,6 +24,8 @@ const (
 	upgradeFix = " => " + logsLine + " => A(delete/*)"
 )
 
+var everything = "devs gained applications " + strings.ReplaceAll("get create update delete sync override action/* update/* delete/*", " ", " shop/*;devs gained applications ") + " shop/*"
+
 type testCase struct {
 	name              string
 	base, head        setup
@@ -34,10 +36,14 @@ type testCase struct {
 
 func project(policies ...string) map[string]string {
 	text := "apiVersion: argoproj.io/v1alpha1\nkind: AppProject\nmetadata: {name: shop}\nspec:\n  roles:\n  - name: ci\n    policies:\n    - p, proj:shop:ci, applications, get, shop/*, allow\n"
-	for _, policy := range policies {
-		text += "    " + policy + "\n"
+	return map[string]string{"projects/shop.yaml": text + indent(4, strings.Join(policies, ";"))}
+}
+
+func oldValues(chart string) map[string]string {
+	return map[string]string{
+		"old/kustomization.yaml": "helmCharts:\n- name: argo-cd\n  version: " + chart + "\n  valuesFile: given.yaml\n",
+		"old/given.yaml":         "server:\n  rbacConfig:\n    policy.csv: g, ops, role:admin\n",
 	}
-	return map[string]string{"projects/shop.yaml": text}
 }
 
 var application = map[string]string{"apps/tools.yaml": "apiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: devtools}\nspec: {project: prod}\n"}
@@ -92,6 +98,10 @@ var accessCases = []testCase{
 		name: "a project role stays within its project", base: setup{files: project()}, head: setup{files: project(`- "p, proj:shop:ci, applications, sync, */*, allow"`)},
 		changes: "proj:shop:ci gained applications sync shop/*", findings: `warning project-role-invalid => - "p, proj:shop:ci, applications, sync, shop/*, allow"`,
 	},
+	{
+		name: "a second instance moves no project", base: setup{files: project()},
+		head: setup{files: map[string]string{"staging/rbac.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: argocd-rbac-cm}\ndata: {scopes: '[groups]'}\n"}},
+	},
 	{name: "a project role's group", base: setup{files: project()}, head: setup{files: project("groups:", "- qa")}, changes: "qa gained applications get shop/*;qa gained projects get shop"},
 }
 
@@ -124,6 +134,10 @@ var denyCases = []testCase{
 		name: "logs on 2.14", head: setup{version: "2.14", policy: "A(get);p, role:dev, logs, get, */*, deny"},
 		changes: gets + ";" + readsLogs, findings: `error ineffective-deny => server.rbac.log.enforce.enable: "true"`, says: []string{"Argo CD 2.14 does not enforce `logs`"},
 	},
+	{
+		name: "logs in a chart's values", base: setup{chart: "7.9.1", policy: "A(get)"}, head: setup{chart: "7.9.1", policy: "A(get);p, role:dev, logs, get, */*, deny"},
+		findings: `error ineffective-deny => server.rbac.log.enforce.enable: "true"`,
+	},
 	{name: "nobody holds it", base: setup{rbac: readOnly}, head: setup{rbac: readOnly, policy: "p, role:idle, applications, get, */*, deny"}},
 	{name: "allowed through another group", head: setup{policy: "A(get);g, qa, role:qa;p, role:qa, applications, get, */*, deny"}, changes: gets},
 }
@@ -148,6 +162,7 @@ var lineCases = []testCase{
 		name: "a trailing comment", base: setup{policy: "A(sync)"}, head: setup{policy: "A(sync);p, role:dev, applications, sync, shop/prod, deny # freeze"},
 		findings: "error dead-line => # freeze => p, role:dev, applications, sync, shop/prod, deny",
 	},
+	{name: "a trailing comment under a wildcard", head: setup{policy: "A(*);p, role:dev, applications, sync, shop/prod, deny # freeze"}, changes: everything, findings: "error dead-line => # freeze => p, role:dev, applications, sync, shop/prod, deny"},
 	{name: "a dead deny takes nothing from a gain", head: setup{policy: "A(sync);p, role:dev, applications, sync, shop/prod, Deny"}, changes: "devs gained applications sync shop/*", findings: "error dead-line => p, role:dev, applications, sync, shop/prod, deny"},
 	{name: "a space before a comma", head: setup{policy: "p, role:dev, applications, get , shop/*, allow"}, findings: "warning dead-line => A(get)"},
 	{name: "single quotes", head: setup{policy: "p, role:dev, applications, get, 'shop/*', allow"}, findings: "warning dead-line => A(get)"},
@@ -183,6 +198,10 @@ var lineCases = []testCase{
 }
 
 var settingCases = []testCase{
+	{
+		name: "values that the chart no longer reads", changes: "ops lost role:admin", findings: "warning ignored-setting", says: []string{"Move it to `configs.rbac`"},
+		base: setup{files: oldValues("5.55.0")}, head: setup{files: oldValues("6.0.0")},
+	},
 	{name: "the flag's early name", head: setup{cm: `server.rbac.enablev3: "true"`}, findings: "warning ignored-setting => " + flagOn},
 	{name: "the flag before 2.14", head: setup{version: "2.13", cm: flagOn}, findings: "warning ignored-setting"},
 	{name: "the flag in the wrong ConfigMap", head: setup{rbac: flagOff}, findings: "warning ignored-setting"},
@@ -210,10 +229,11 @@ func runCases(t *testing.T, cases []testCase) {
 			t.Parallel()
 			r := reviewChange(t, c.base, c.head)
 			changes, findings := digest(r)
-			var messages string
+			var said []string
 			for _, f := range r.NewFindings() {
-				messages += f.Start().String() + ": " + f.Message + " " + f.NoFix + "\n"
+				said = append(said, f.Start().String()+": "+f.Message+" "+f.NoFix)
 			}
+			messages := strings.Join(said, "\n")
 			t.Log(messages)
 			if diff := cmp.Diff(split(c.changes), changes); diff != "" && c.changes != unchecked {
 				t.Errorf("changes (-want +got):\n%s", diff)

@@ -116,7 +116,7 @@ func (d *draft) rewrite(s argocd.Setting, key, value string) {
 
 // setFlag sets a key of argocd-cm, adding it beside another if it is not there.
 func (d *draft) setFlag(in *argocd.Instance, key, value string) {
-	if s, isSet := in.Settings[key]; isSet {
+	if s, isSet := in.Settings[key]; isSet && strings.Contains(d.head.Source(s.At), key) {
 		d.rewrite(s, key, value)
 		return
 	}

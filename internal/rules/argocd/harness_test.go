@@ -121,15 +121,15 @@ func digest(r *report.Report) (changes, findings []string) {
 		}
 	}
 	for _, f := range r.NewFindings() {
-		line := string(f.Level) + " " + strings.TrimPrefix(f.Rule, "argocd/")
+		parts := []string{string(f.Level) + " " + strings.TrimPrefix(f.Rule, "argocd/")}
 		for _, fix := range f.Fixes[:min(1, len(f.Fixes))] {
 			for _, edit := range fix.Edits {
 				for text := range strings.Lines(edit.Text) {
-					line += " => " + strings.TrimSpace(text)
+					parts = append(parts, strings.TrimSpace(text))
 				}
 			}
 		}
-		findings = append(findings, line)
+		findings = append(findings, strings.Join(parts, " => "))
 	}
 	return changes, findings
 }
