@@ -22,7 +22,7 @@ var (
 	argoConfigMap = regexp.MustCompile(`argocd-(rbac-|cmd-params-)?cm\b|policy\.csv`)
 	configMapKind = regexp.MustCompile(`kind["']?:\s*["']?ConfigMap\b`)
 	argoDeployed  = regexp.MustCompile(`argoproj/argocd|chart["']?:\s*["']?argo-cd\b`)
-	spellsPolicy  = regexp.MustCompile(`policy\.|AppProject|ArgoCD|server\.rbac|users\.anonymous`)
+	spellsPolicy  = regexp.MustCompile(`(?m)policy\.|^kind: *["']?(AppProject|ArgoCD)|server\.rbac\.|users\.anonymous`)
 )
 
 // policyTemplates selects what a chart renders for Argo CD's policy.
@@ -51,18 +51,42 @@ func (r *policyReview) readChart(s *policySource) {
 	}
 	s.chart, c.before, c.after = c, load(r.base, s.Base != nil), load(r.head, s.Head != nil)
 	var derived []object.Variant
+	var gaps []object.Gap
 	if derive {
 		c.matrix = c.search(c.before, c.after)
-		for _, rendered := range c.matrix.Renders(0) {
-			if v := rendered.Variant; v.Name == "" && v.Size() > 0 {
-				derived = append(derived, v)
-			}
-		}
+		derived, gaps = c.derivedVariants()
 	}
 	s.base, s.head = readVersion(c.before, derived), readVersion(c.after, derived)
-	if derive && c.after != nil && c.after.chart != nil {
-		s.head.gaps = append(s.head.gaps, c.matrix.Coverage(c.after.index).Gaps...)
+	s.head.gaps = append(s.head.gaps, gaps...)
+}
+
+// derivedVariants returns those of the matrix that render on every side, and what of head stayed unseen.
+func (r *unitReview) derivedVariants() (derived []object.Variant, gaps []object.Gap) {
+	failures := func(v *version, variant object.Variant) []object.Failure {
+		if v == nil || v.chart == nil {
+			return nil
+		}
+		return v.policyFailures(v.chart.Render(variant).Render)
 	}
+	for _, rendered := range r.matrix.Renders(0) {
+		variant := rendered.Variant
+		switch before, after := failures(r.before, variant), failures(r.after, variant); {
+		case variant.Name != "" || variant.Size() == 0 || len(before) > 0:
+		case len(after) == 0:
+			derived = append(derived, variant)
+		case r.before != nil:
+			gaps = append(gaps, object.Gap{Origin: after[0].At, Reason: "Argo CD's policy was not compared " + variant.Describe() + ", where this line fails"})
+		}
+	}
+	if r.after != nil && r.after.chart != nil {
+		gaps = append(gaps, r.matrix.Coverage(r.after.index).Gaps...)
+	}
+	return derived, gaps
+}
+
+// policyFailures returns the failures of the templates that spell out one of Argo CD's objects.
+func (v *version) policyFailures(rendered *object.Render) []object.Failure {
+	return slices.DeleteFunc(slices.Clone(rendered.Failures), func(f object.Failure) bool { return !argoObjects.finds(v.files, f.Template) })
 }
 
 // loadForPolicy takes for variants the deployments that the repository names, and the chart's
@@ -129,16 +153,9 @@ func readVersion(v *version, derived []object.Variant) *reading {
 		slices.Reverse(valuesFiles)
 		source := &argocd.Source{Locator: locator, Unit: v.unit.Path, Variant: variant, Objects: rendered.Objects, Inputs: append(valuesFiles, inputs...)}
 		source.ReadChart(&metadata, v.unit.File("Chart.yaml"), rendered.Values, v.chart.MissingDependencies)
-		for _, failure := range rendered.Failures {
-			text, _ := v.files.ReadFile(failure.Template) // it was just rendered
-			switch {
-			case !argoObjects.matches(text):
-			case failure.Refused || (variant.Name == "" && variant.Size() > 0):
-				source.Gaps = append(source.Gaps, object.Gap{Origin: failure.At, Reason: "Argo CD's policy was not reviewed " + variant.Describe() + ", where this line fails"})
-			default:
-				failure.Doubtful = false // it is so only for Kubernetes RBAC
-				source.Failure = cmp.Or(source.Failure, &failure)
-			}
+		for _, failure := range v.policyFailures(rendered) {
+			failure.Doubtful = failure.Refused // the chart means to reject these values
+			source.Failure = cmp.Or(source.Failure, &failure)
 		}
 		g.add(source, rendered)
 	}

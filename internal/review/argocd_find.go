@@ -130,10 +130,8 @@ func chartShowsPolicy(files *tree.Tree, u *unit.Unit) (shows bool) {
 }
 
 var (
-	// What a release of a chart changes in its Chart.yaml, and no policy reads.
-	releaseNote = regexp.MustCompile(`^(version:|\s+(- kind|description|artifacthub\.io/\S+):|\s*(#|$))`)
-	rbacOnly    = regexp.MustCompile(`(?m)^kind: *["']?((Cluster)?Role(Binding)?|ServiceAccount)\b`)
-	anyKind     = regexp.MustCompile(`(?m)^(kind:|\{\{.*\bdefine\b)`)
+	rbacOnly = regexp.MustCompile(`(?m)^kind: *["']?((Cluster)?Role(Binding)?|ServiceAccount)\b`)
+	anyKind  = regexp.MustCompile(`(?m)^(kind:|\{\{.*\bdefine\b)`)
 )
 
 // mayChangePolicy is false for a change to a chart that touches only Kubernetes RBAC templates, prose and the release notes.
@@ -154,8 +152,8 @@ func (w *workspace) mayChangePolicy(dir string) bool {
 	for _, name := range w.diff.Files {
 		switch {
 		case path.Ext(name) == ".md", unit.Within(name, dir) && inert(name):
-		case name == path.Join(dir, "Chart.yaml") && w.sameIn(name, withoutReleaseNotes):
-		case name == path.Join(dir, "values.yaml") && isArgoChart(w.head, dir) && w.sameIn(name, policySections):
+		case name == path.Join(dir, "Chart.yaml") && w.sameBut(name, releaseNotes):
+		case name == path.Join(dir, "values.yaml") && isArgoChart(w.head, dir) && w.sameBut(name, otherComponents):
 		default:
 			own = append(own, name)
 		}
@@ -168,15 +166,19 @@ func (w *workspace) mayChangePolicy(dir string) bool {
 	return unit.Affected(w.head, dir, own) || unit.Affected(w.base, dir, own)
 }
 
-// sameIn reports whether both sides agree in a part of a file.
-func (w *workspace) sameIn(name string, part func(lines []string) []string) bool {
-	before, _ := w.base.ReadFile(name) // a file that one side lacks is empty there
-	after, _ := w.head.ReadFile(name)
-	return slices.Equal(part(tree.Lines(before)), part(tree.Lines(after)))
-}
-
-func withoutReleaseNotes(lines []string) []string {
-	return slices.DeleteFunc(lines, releaseNote.MatchString)
+// sameBut reports whether both sides agree in a YAML file, but for what lies under some of its top-level keys.
+func (w *workspace) sameBut(name string, keys []string) bool {
+	rest := func(files *tree.Tree) []string {
+		data, _ := files.ReadFile(name) // a file that one side lacks is empty there
+		skipped := false
+		return slices.DeleteFunc(tree.Lines(data), func(line string) bool {
+			if key, _, _ := strings.Cut(line, ":"); line != "" && !strings.ContainsAny(line[:1], " #-") {
+				skipped = slices.Contains(keys, key)
+			}
+			return skipped && !strings.Contains(line, " &") // an anchor reaches further
+		})
+	}
+	return slices.Equal(rest(w.base), rest(w.head))
 }
 
 func isArgoChart(files *tree.Tree, dir string) bool {
@@ -184,15 +186,10 @@ func isArgoChart(files *tree.Tree, dir string) bool {
 	return slices.Contains(tree.Lines(data), "name: "+argocd.ChartName)
 }
 
-// otherComponents are the keys of the argo-cd chart's values that configure something other than its server.
-var otherComponents = []string{"controller:", "dex:", "redis:", "redis-ha:", "redisSecretInit:", "repoServer:", "applicationSet:", "notifications:", "commitServer:"}
+var (
+	// releaseNotes are the keys of Chart.yaml that every release changes.
+	releaseNotes = []string{"version", "annotations"}
 
-func policySections(lines []string) []string {
-	other := false
-	return slices.DeleteFunc(lines, func(line string) bool {
-		if line != "" && line[0] != ' ' && line[0] != '#' {
-			other = slices.Contains(otherComponents, line)
-		}
-		return other && !strings.Contains(line, " &") // an anchor reaches further
-	})
-}
+	// otherComponents are the keys of the argo-cd chart's values that configure something other than its server.
+	otherComponents = []string{"controller", "dex", "redis", "redis-ha", "redisSecretInit", "repoServer", "applicationSet", "notifications", "commitServer"}
+)

@@ -1,6 +1,7 @@
 package argocd_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,7 +22,7 @@ func TestTheRealChart(t *testing.T) {
 		t.Run(p.Name, func(t *testing.T) {
 			dir, file := p.Repository(t), p.ChartPath+"/values.yaml"
 			own, err := review.Review(t.Context(), review.Options{Dir: dir, Base: "base"})
-			if err != nil || len(own.PolicyChanges)+len(own.PolicyInstances) > 0 {
+			if err != nil || len(own.PolicyChanges)+len(own.PolicyInstances) > 0 || strings.Contains(fmt.Sprintf("%#v", own.Units), "Argo CD") {
 				t.Fatalf("a change to its Kubernetes RBAC gives %v, %v", own, err)
 			}
 
