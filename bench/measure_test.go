@@ -102,6 +102,7 @@ func commit(b *testing.B, dir string) {
 	corpus.Run(b, dir, "git", "init", "-q", "-b", "main")
 	corpus.Run(b, dir, "git", "add", "-A")
 	corpus.Run(b, dir, "git", "-c", "gc.auto=0", "commit", "-q", "-m", "commit")
+	corpus.Run(b, dir, "git", "repack", "-adq") // as a clone has it
 }
 
 func reviewOfLastCommit(b *testing.B, dir string) work {

@@ -8,7 +8,6 @@ import (
 	"io"
 	"log"
 	"os"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -30,12 +29,8 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func main() {
-	// The ballast is never touched, so it costs no memory. It counts as live heap, which puts
-	// off the first collection until a review of ordinary size is over.
-	ballast := make([]byte, 64<<20)
-	status := run(os.Args[1:], os.Stdout, os.Stderr)
-	runtime.KeepAlive(ballast)
-	os.Exit(status)
+	collectLate()
+	os.Exit(run(os.Args[1:], os.Stdout, os.Stderr))
 }
 
 func run(args []string, stdout, stderr io.Writer) (status int) {

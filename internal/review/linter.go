@@ -47,6 +47,9 @@ func (w *workspace) configOf(p pair) *config.Config {
 
 // touchesLinter reports whether the change alters a .dmtlint.yaml that a module reads.
 func (w *workspace) touchesLinter(files *tree.Tree, dir string) bool {
+	if !slices.ContainsFunc(w.diff.Files, isLinterFile) {
+		return false
+	}
 	if !w.diff.Touches(config.LinterFileName) && !w.diff.Touches(config.NearestLinterFile(files, dir)) {
 		return false
 	}

@@ -127,8 +127,10 @@ func parseListing(out string, blobField int) map[string]entry {
 	files := make(map[string]entry, strings.Count(out, "\x00"))
 	for record := range strings.SplitSeq(out, "\x00") {
 		meta, name, _ := strings.Cut(record, "\t")
-		fields := strings.Fields(meta)
-		if len(fields) != 3 || !fs.ValidPath(name) {
+		var fields [3]string
+		fields[0], meta, _ = strings.Cut(meta, " ")
+		fields[1], fields[2], _ = strings.Cut(meta, " ")
+		if !fs.ValidPath(name) {
 			continue
 		}
 		switch fields[0] {

@@ -60,6 +60,14 @@ func (t *Tree) resolve(name string, followLast bool) (string, entry, error) {
 	if !fs.ValidPath(name) {
 		return fail(ErrOutside)
 	}
+	// A listing knows folders only by their real paths, so a hit in it has no link on its way.
+	if l, listed := t.source.(*listing); listed && l.dirs[path.Dir(name)] != nil {
+		if e, err := t.entry(name); err != nil {
+			return fail(err)
+		} else if !e.isLink() {
+			return name, e, nil
+		}
+	}
 	at, pending := ".", strings.Split(name, "/")
 	for links := 0; len(pending) > 0; {
 		next := path.Join(at, pending[0])
