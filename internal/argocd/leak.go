@@ -62,9 +62,24 @@ func (p *Policy) Leaks() []*Leak {
 	return leaks
 }
 
+// mayLeak rules out the regions that no way leads into, which spares most denies any search.
+func (p *Policy) mayLeak(deny *grant, r Region) bool {
+	switch request := r.Sample(); {
+	case r.Action == "rollback":
+		return false
+	case !p.matches(deny.Line, request):
+		return r.Inside()
+	case r.Resource.Name == Logs && !p.Modes.Logs:
+		return !p.matches(deny.Line, Request{Applications, "get", request.Object}) || p.DefaultRole() != ""
+	case r.Inside() && p.Modes.Inherits && !p.matches(deny.Line, Request{Applications, r.plain(), request.Object}):
+		return true
+	}
+	return len(p.holding(p.DefaultRole()).boundaries().around(r)) > 0
+}
+
 func (p *Policy) leaksPast(subject string, h *holding, deny *grant) []*Leak {
 	seeds := slices.DeleteFunc(deny.affected(), func(r Region) bool {
-		return r.Action == "rollback" || (!r.Inside() && !p.matches(deny.Line, r.Sample()))
+		return !p.mayLeak(deny, r)
 	})
 	regions, _ := refine(seeds, h.boundaries(), p.holding(p.DefaultRole()).boundaries())
 	var leaks []*Leak

@@ -194,7 +194,7 @@ func (s *regionSet) covering(r Region) []Region {
 }
 
 // maxRefinements bounds the overlaps that are tried for one subject: wildcards that cross multiply them.
-const maxRefinements = 50_000
+const maxRefinements = 10_000
 
 // refine adds to the seeds their overlaps with the boundaries, so that a policy treats all of a
 // region as it treats its sample, but for the other regions within it. The result is sorted.
@@ -204,7 +204,7 @@ func refine(seeds []Region, boundaries ...*regionSet) (regions []Region, complet
 	for _, r := range regions {
 		seen[r] = true
 	}
-	limit := len(regions) + maxRefinements
+	limit := 2*len(regions) + maxRefinements
 	for i := 0; i < len(regions) && len(regions) < limit; i++ {
 		first := len(regions)
 		for _, set := range boundaries {

@@ -195,7 +195,7 @@ func (r *policyReview) addUnit(path string, gaps []object.Gap) {
 const (
 	maxProofs      = 30
 	minProofs      = 3
-	linesOfAllRuns = 30_000
+	linesOfAllRuns = 10_000
 )
 
 // policyProver returns a function that proves a finding's fixes by reading and judging the edited policy.
@@ -242,7 +242,10 @@ func (r *policyReview) tryPolicy(files *tree.Tree, known rules.FactSet) (*fix.Tr
 		edited[s], trial.Before, trial.After = now, append(trial.Before, s.head.renders...), append(trial.After, now.renders...)
 	}
 	for _, j := range r.judge(r.join(r.sources, edited), files) {
-		trial.Findings = append(trial.Findings, j.Findings...)
+		for _, f := range j.Findings {
+			// The prover keeps each trial, and a repair would keep the whole policy with it.
+			trial.Findings = append(trial.Findings, rules.Finding{Rule: f.Rule, Key: f.Key, Facts: f.Facts})
+		}
 	}
 	return trial, nil
 }

@@ -105,18 +105,20 @@ func (j *judge) offerFlag(f *rules.Finding, title, flag string, leaves ...*rules
 
 // whoLoses says, as a sentence, who else would lose access if a flag were true.
 func (j *judge) whoLoses(flag string, leak *argocd.Leak) string {
-	if j.losers[flag] == nil {
-		j.losers[flag] = argocd.Compare(j.Instance, j.WithSetting(flag, "true"))
+	if j.Policy == j.diff.Base {
+		return "" // the base's messages are not shown
 	}
-	losses := j.losers[flag].Changes
-	if len(losses) == 0 {
+	if _, known := j.losers[flag]; !known {
+		j.losers[flag] = who(argocd.Compare(j.Instance, j.WithSetting(flag, "true")).Changes)
+	}
+	if j.losers[flag] == "" {
 		return ""
 	}
 	what := "edit or delete the resources inside applications, wherever no `update/*` or `delete/*` line allows it"
 	if leak.Way == argocd.ByOpenLogs {
 		what = "read the logs that no `logs, get` line allows"
 	}
-	return fmt.Sprintf(" Then %s can no longer %s.", who(losses), what)
+	return fmt.Sprintf(" Then %s can no longer %s.", j.losers[flag], what)
 }
 
 func (j *judge) pastWildcard(f *rules.Finding, leak *argocd.Leak) {

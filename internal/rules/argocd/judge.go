@@ -72,11 +72,11 @@ type judge struct {
 	lines    []*argocd.Line    // those to judge
 	findings []rules.Finding
 	keys     map[rules.Fact]bool
-	losers   map[string]*argocd.Diff // by flag: what setting it would change
+	losers   map[string]string // by flag: who would lose access if it were set
 }
 
 func newJudge(p *argocd.Policy, diff *argocd.Diff, options Options) *judge {
-	return &judge{Policy: p, Options: options, diff: diff, keys: map[rules.Fact]bool{}, losers: map[string]*argocd.Diff{}}
+	return &judge{Policy: p, Options: options, diff: diff, keys: map[rules.Fact]bool{}, losers: map[string]string{}}
 }
 
 func judgeAs(pair argocd.Pair, options Options) Judgement {
