@@ -248,6 +248,30 @@ func TestRegexModeAnswersAsTheServerDoes(t *testing.T) {
 	}
 }
 
+func TestEveryDenyThatTheServerPassesOverIsALeak(t *testing.T) {
+	t.Parallel()
+	count := 0
+	for seed := range uint64(4 * seeds) {
+		random, _, w := randomChange(seed)
+		reference, p := w.server(t), NewPolicy(w.instance(0))
+		leaks := p.Leaks()
+		for range 20 {
+			r := randomRequest(random)
+			for _, g := range p.meeting("devs", r) {
+				if _, ofEveryone := p.Reaches(w.defaultRole, g.Subject); g.Effect != Deny || g.project != "" || ofEveryone || !reference.can("devs", r) {
+					continue
+				}
+				if count++; !slices.ContainsFunc(leaks, func(l *Leak) bool { return l.Deny == g.Line && slices.Contains(l.Subjects, "devs") }) {
+					t.Fatalf("seed %d: %v gets past %s\n%+v", seed, r, g.Text, w)
+				}
+			}
+		}
+	}
+	if count == 0 {
+		t.Error("no deny was passed over")
+	}
+}
+
 func TestRolesAreFollowedAsFarAsCasbinDoes(t *testing.T) {
 	w := world{version: LastOfV2}
 	for i := range 13 {

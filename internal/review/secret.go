@@ -24,5 +24,5 @@ func maySpellSecret(f rules.Finding, lines []string) bool {
 	for end < len(lines) && !separates(lines[end]) {
 		end++
 	}
-	return slices.ContainsFunc(lines[first:end], secretKind.MatchString)
+	return slices.ContainsFunc(lines[first:end], func(line string) bool { return strings.Contains(line, "kind") && secretKind.MatchString(line) })
 }
