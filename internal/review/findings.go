@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
+	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
@@ -99,7 +100,7 @@ func (w *workspace) describeIn(unitPath, owner string, f rules.Finding, isNew bo
 	}
 	content, _ := files.ReadFile(f.At.File) // a finding may be about a missing file
 	if lines := tree.Lines(content); f.At.Line >= 1 && f.At.Line <= len(lines) && !slices.Contains(content, 0) && !maySpellSecret(f, lines) {
-		shown.Source = lines[f.At.Line-1]
+		shown.Source = strings.Clone(lines[f.At.Line-1]) // or each finding would keep a copy of its file
 	}
 	return shown
 }
