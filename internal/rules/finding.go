@@ -64,5 +64,5 @@ type Scope struct {
 	Fields []string
 }
 
-// Presence, among a Scope's Fields, lets the object render in other variants than before.
+// Presence among a Scope's Fields lets the object render in other variants than before.
 const Presence = "presence"
