@@ -25,6 +25,7 @@ type Config struct {
 	Approvers []string                `yaml:"approvers"` // GitHub logins, without "@"
 	Limits    Limits                  `yaml:"limits"`
 	ArgoCD    ArgoCD                  `yaml:"argocd"`
+	GitOps    GitOps                  `yaml:"gitops"`
 
 	Exclusions Exclusions // from .dmtlint.yaml; set by ForModule
 

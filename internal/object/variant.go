@@ -19,6 +19,8 @@ type Variant struct {
 	APIVersions []string  // added to the cluster's, sorted
 	KubeVersion string
 	Forced      []Force // conditions that no values satisfy, taken as decided
+
+	Deployment *Deployment // set if a GitOps resource deploys the unit so
 }
 
 // Placeholder is the word in every value that the search for variants makes up.

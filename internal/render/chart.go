@@ -23,6 +23,14 @@ type Options struct {
 	Settings           []object.Setting // laid over the chart's defaults
 	Conditions         []Condition      // evaluated in every variant
 
+	// Remote, if set, is loaded in place of the unit's folder. All its lines have the origin At.
+	Remote *object.RemoteChart
+	At     object.Origin
+
+	// Values, if not nil, stand in for the chart's own values.yaml.
+	Values   map[string]any
+	SkipCRDs bool
+
 	Workloads bool // also render the templates that say which account a pod runs as
 	Whole     bool // render every template
 

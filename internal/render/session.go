@@ -25,6 +25,9 @@ type Session struct {
 	// Step, if set, is told of each template before it is executed, and of each archive before it is unpacked.
 	Step func(files *tree.Tree, path string)
 
+	// Archives holds the remote charts that were asked for. Any other is a missing dependency, or does not load.
+	Archives map[object.RemoteChart]object.Archive
+
 	marks gotmpl.Marks
 
 	files      map[gotmpl.Source]*gotmpl.File

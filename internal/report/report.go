@@ -102,9 +102,23 @@ type Change struct {
 	Risk            string   `json:"risk,omitempty"`            // the id of the gravest risk rule that it falls under
 	Severity        Severity `json:"severity,omitempty"`
 
+	// Fate is set for a loss that the merge does not bring about by itself.
+	Fate Fate `json:"fate,omitempty"`
+
+	Undeployed bool `json:"undeployed,omitempty"` // the repository has GitOps, and nothing in it deploys this
+
 	// Others lists who else gains or loses it, through another binding or label and under other values.
 	Others []Holders `json:"others,omitempty"`
 }
+
+// Fate is what becomes of an object that Git no longer has.
+type Fate string
+
+// The fates that keep a loss from counting as revoked.
+const (
+	Kept    Fate = "kept"    // removed from Git, still granted
+	Pending Fate = "pending" // revoked after a manual step
+)
 
 // Cause says what kind of edit brings a change about.
 type Cause string

@@ -136,7 +136,7 @@ func (r *unitReview) search(before, after *version) *matrix.Matrix {
 
 // pass puts the base beside a version of head.
 func (r *unitReview) pass(m *matrix.Matrix, head *version) *rules.Pass {
-	pass := &rules.Pass{Base: r.before.side(m), Head: head.side(m)}
+	pass := &rules.Pass{Base: r.before.side(m), Head: head.side(m), Config: r.config}
 	if r.diff == nil {
 		return pass
 	}

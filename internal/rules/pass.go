@@ -47,6 +47,8 @@ type Pass struct {
 	// Touches reports whether the change altered a file.
 	Touches func(file string) bool
 
+	Config *config.Config
+
 	Diff *rbac.Diff // who gains and loses what; nil in a lint
 
 	// PrivilegedNamespaces lists those, besides kube-system, in which a grant is as risky as a cluster-wide one.
