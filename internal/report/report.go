@@ -23,6 +23,8 @@ type Report struct {
 	PolicyChanges   []PolicyChange   `json:"argocdChanges"`
 	PolicyInstances []PolicyInstance `json:"argocdInstances"`
 
+	Export *Export `json:"export,omitempty"` // set by `lint --export`
+
 	Approvers []string `json:"approvers,omitempty"` // who may approve its risks and exceptions; set by the Action only
 
 	// Diff lets the Markdown form place its comments as a pull request would have them. It is not stored.

@@ -56,6 +56,9 @@ func (s *summary) write(inline []Comment, limit int, rest string) string {
 	s.addFindings(findings, inline)
 	s.add(detail, s.graph())
 	s.addUnits()
+	if s.Export != nil {
+		s.add(essential, prose(s.Export.sentence()))
+	}
 	s.add(essential, prose(s.inherited()))
 	markdown, dropped := s.fit(limit)
 	if len(dropped) > 0 || s.shortened {

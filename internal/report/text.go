@@ -45,6 +45,9 @@ func (r *Report) WriteText(w io.Writer, colour bool) error {
 		}
 		t.line(t.paint(dim, u.account()))
 	}
+	if r.Export != nil {
+		t.line(t.paint(plain, r.Export.sentence()))
+	}
 	for _, side := range []Follow{FollowDeclaration, FollowTemplates} {
 		if hint := r.fixHint(side); hint != "" {
 			t.line(hint)

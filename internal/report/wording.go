@@ -19,7 +19,7 @@ func (r *Report) Headline() string {
 	parts := slices.Concat(r.findingCounts(), r.changeCounts(), r.policyCounts())
 	switch {
 	case len(parts) > 0:
-	case len(r.Units) == 0:
+	case len(r.Units) == 0 && r.Export == nil:
 		return "nothing to review"
 	case r.Base == "":
 		parts = []string{"no findings"}

@@ -32,6 +32,15 @@ type Options struct {
 	// AccessTable has a lint say who may use each module's CRDs. It takes reading them all, so only the forms that show it ask.
 	AccessTable bool
 
+	// Export is a file of `kubectl get -o yaml`, which a lint then checks in place of the units.
+	Export string
+
+	// Offline keeps remote charts from being fetched.
+	Offline bool
+
+	// URL and Branch say which repository this is, and to which branch the change goes. Left empty, git is asked.
+	URL, Branch string
+
 	FailOn report.Level
 	Shard  report.Shard
 

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -14,6 +15,9 @@ import (
 type pair struct {
 	Base, Head *unit.Unit
 	Policy     bool // it stands for the review of Argo CD's policy
+
+	Wanted   []object.RemoteChart // what its deployments need, on either side
+	Archives []fetched
 }
 
 // current returns the unit as head has it, or else as the base did.
@@ -88,7 +92,7 @@ func joinMoves(pairs []pair) []pair {
 			}
 		}
 	}
-	return slices.DeleteFunc(pairs, func(p pair) bool { return p == pair{} })
+	return slices.DeleteFunc(pairs, func(p pair) bool { return p.Base == nil && p.Head == nil })
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -16,6 +16,9 @@ func Review(ctx context.Context, options Options) (*report.Report, error) {
 
 // Lint runs the rules on the working directory, with no base.
 func Lint(ctx context.Context, options Options) (*report.Report, error) {
+	if options.Export != "" {
+		return lintExport(ctx, options)
+	}
 	return run(ctx, options, openDirectory)
 }
 
@@ -42,6 +45,7 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 			pairs = append(pairs, p)
 		}
 	}
+	w.fetchCharts(ctx, options, pairs, nil)
 	results, err := workers.reviewAll(ctx, w, options, pairs)
 	if err != nil {
 		return nil, err
@@ -56,6 +60,7 @@ func (w *workspace) assemble(pairs []pair, results []unitResult, options Options
 		r.Add(&result.Part)
 	}
 	dropRepeats(r, pairs)
+	mergeRemovals(r)
 	mergeOverlays(r)
 	w.addGate(r)
 	r.Sort()

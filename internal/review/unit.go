@@ -63,6 +63,7 @@ func (w *workspace) reviewUnit(p pair) unitResult {
 	if pass.Diff != nil {
 		part.Changes = pass.Diff.Changes(p.current().Path)
 		risk.Flag(pass, part.Changes)
+		r.markFates(pass, part.Changes)
 	}
 	if p.current().IsStatic() {
 		part = r.finishStatic(part)
@@ -91,7 +92,7 @@ func (w *workspace) failedUnit(p pair, failure *object.Failure) unitResult {
 // newUnitReview loads both sides and renders them in every variant.
 func (w *workspace) newUnitReview(p pair) *unitReview {
 	r := &unitReview{workspace: w, config: w.configOf(p), pair: p, session: render.NewSession(), clock: stopwatch{last: time.Now()}}
-	r.session.Step = w.announce
+	r.session.Step, r.session.Archives = w.announce, p.archives()
 	r.workloads = p.Base != nil && p.Head != nil && !p.Head.IsStatic() && w.mayMoveWorkload(p.Head.Path)
 	if p.Base != nil && p.Head != nil {
 		values, _ := w.head.ReadFile(p.Head.File("values.yaml")) // without one there is nothing to gain
