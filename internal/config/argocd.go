@@ -42,9 +42,7 @@ func (c *checker) argoCD() {
 	for i := range c.ArgoCD.Instances {
 		at, in := yamlfile.Path{"argocd", "instances", i}, &c.ArgoCD.Instances[i]
 		version(at.To("version"), in.Version)
-		for j := range in.Paths {
-			c.glob(at.To("paths", j), &in.Paths[j])
-		}
+		c.globs(at.To("paths"), in.Paths)
 		switch {
 		case in.ValuesFile != "":
 			c.path(at.To("valuesFile"), &in.ValuesFile)

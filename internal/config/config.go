@@ -27,6 +27,10 @@ type Config struct {
 	ArgoCD    ArgoCD                  `yaml:"argocd"`
 	GitOps    GitOps                  `yaml:"gitops"`
 
+	ProtectedRoles     ProtectedRoles    `yaml:"protectedRoles"`
+	Appliers           []Applier         `yaml:"appliers"`
+	TemplateParameters map[string]string `yaml:"templateParameters"` // of OpenShift Templates
+
 	Exclusions Exclusions // from .dmtlint.yaml; set by ForModule
 
 	name string

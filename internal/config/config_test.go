@@ -138,6 +138,22 @@ func TestErrors(t *testing.T) {
 		"units: [{path: a, namespace: a.b}]":             "which is no namespace",
 		"units: [{path: a, variants: {p: []}}]":          "needs a name and values files",
 		"units: [{path: a, variants: {p: [../v.yaml]}}]": "`units[0].variants.p[0]` is `../v.yaml`, which lies outside",
+		"gitops: {coverage: of}":                         "`gitops.coverage` is `of`; did you mean `off`?",
+		"gitops: {manual: [../a]}":                       "`gitops.manual[0]` is `../a`, which lies outside",
+		"gitops: {repoURLs: [deploy]}":                   "no repository's address",
+		"gitops: {chartRepositories: [ghcr.io/org]}":     "start it with `https://`",
+		"gitops: {chartRepositories: ['oci://u:p@h/a']}": "`gitops.chartRepositories[0]` holds credentials",
+		"gitops: {chartRepositories: ['oci://h/*']}":     "is a prefix and takes no `*`",
+		"gitops: {instanceLabelKey: a b}":                "no label key",
+		"gitops: {exportIgnoreNamespaces: ['a[']}":       "no valid glob",
+		"gitops: {maxVariants: -1}":                      "give a positive number",
+		"protectedRoles: {profile: kubernets}":           "did you mean `kubernetes`?",
+		"protectedRoles: {prefixes: [ops-*]}":            "takes no `*`",
+		"protectedRoles: {prefixes: ['']}":               "`protectedRoles.prefixes[0]` is empty",
+		"appliers: [{user: a}]":                          "has no `paths`",
+		"appliers: [{paths: [a]}]":                       "has neither `user` nor `prune`",
+		"appliers: [{paths: [a], groups: [g]}]":          "has `groups` and no `user`",
+		"templateParameters: {'${A}': b}":                "is no parameter's name",
 		"approvers: [a b]\nlevels: {sync: x}":            "1: `approvers[0]` is `a b`, which is no GitHub login",
 	} {
 		c, err := Parse("c.yaml", []byte(text))
@@ -146,6 +162,28 @@ func TestErrors(t *testing.T) {
 		}
 		if err == nil || !strings.HasPrefix(err.Error(), "c.yaml:") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+// An empty list replaces the default one, so it must not be taken for a missing key.
+func TestEmptyListsAreGiven(t *testing.T) {
+	c := parse(t, "gitops: {ignore: []}\nprotectedRoles: {guard: {allowedUsers: []}}")
+	if guard := c.ProtectedRoles.Guard; c.GitOps.Ignores("docs/a.yaml") || guard.AllowedUsers == nil || guard.AllowedGroups != nil {
+		t.Errorf("got %#v and %#v", c.GitOps.Ignore, guard)
+	}
+}
+
+func TestAnExceptedRoleIsAnException(t *testing.T) {
+	base, head := parse(t, "protectedRoles: {names: [a, b], except: [a]}"), parse(t, "protectedRoles:\n  except:\n  - a\n  - b")
+	added := Added(head.Exceptions(), base.Exceptions())
+	if len(added) != 1 || added[0].At.Line != 4 {
+		t.Fatalf("added %+v", added)
+	}
+	want := ProtectedRoles{Names: []string{"a", "b"}, Except: []string{"a", "b"}}
+	for _, merged := range []*Config{base.With(added), head.WithProtectionOf(base)} {
+		if diff := cmp.Diff(want, merged.ProtectedRoles); diff != "" {
+			t.Error(diff)
 		}
 	}
 }

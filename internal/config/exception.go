@@ -35,7 +35,7 @@ func (c *Config) Exceptions() []Exception {
 			apply:  func(to *Config) { to.Ignore = append(slices.Clip(to.Ignore), ignore) },
 		})
 	}
-	return all
+	return append(all, c.exceptedRoles()...)
 }
 
 func (c *Config) span(at yamlfile.Path) object.Span {

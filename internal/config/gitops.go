@@ -1,6 +1,19 @@
 package config
 
-import "slices"
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/yamlfile"
+)
+
+// CoverageModes lists the values of `gitops.coverage`.
+var CoverageModes = []string{"auto", "off"}
 
 // GitOps holds what the repository's files do not tell about its Argo CD and Flux resources.
 type GitOps struct {
@@ -44,4 +57,42 @@ func (g GitOps) VariantLimit() int {
 		return 200
 	}
 	return g.MaxVariants
+}
+
+func (c *checker) gitOps() {
+	at, g := yamlfile.Path{"gitops"}, c.GitOps
+	c.oneOf(at.To("coverage"), g.Coverage, CoverageModes)
+	c.globs(at.To("ignore"), g.Ignore)
+	c.globs(at.To("manual"), g.Manual)
+	c.literals(at.To("applications"), g.Applications)
+	for i, address := range g.RepoURLs {
+		if !strings.ContainsAny(address, "/:") || strings.ContainsAny(address, " *") {
+			c.refuse(at.To("repoURLs", i), "is %s, which is no repository's address; write it as a root's `repoURL` does", object.Quote(address))
+		}
+	}
+	for i, prefix := range g.ChartRepositories {
+		c.chartRepository(at.To("chartRepositories", i), prefix)
+	}
+	if g.InstanceLabelKey != "" && len(validation.IsQualifiedName(g.InstanceLabelKey)) > 0 {
+		c.refuse(at.To("instanceLabelKey"), "is %s, which is no label key; write it like `argocd.argoproj.io/instance`", object.Quote(g.InstanceLabelKey))
+	}
+	for i, glob := range g.ExportIgnoreNamespaces {
+		if _, err := path.Match(glob, ""); err != nil || glob == "" {
+			c.refuse(at.To("exportIgnoreNamespaces", i), "is %s, which is no valid glob; write it like `kube-*`", object.Quote(glob))
+		}
+	}
+	if g.MaxVariants < 0 {
+		c.refuse(at.To("maxVariants"), "is %d; give a positive number, or set `variants: false` to render none", g.MaxVariants)
+	}
+}
+
+func (c *checker) chartRepository(at yamlfile.Path, prefix string) {
+	switch address, err := url.Parse(prefix); {
+	case err == nil && address.User != nil:
+		c.refuse(at, "holds credentials; remove them, and give them to Helm with `helm repo add` or `helm registry login`")
+	case err != nil || address.Host == "" || !slices.Contains([]string{"https", "http", "oci"}, address.Scheme):
+		c.refuse(at, "is no address of a chart repository; start it with `https://`, `http://` or `oci://`, and a host")
+	case strings.Contains(prefix, "*"):
+		c.refuse(at, "is %s, but is a prefix and takes no `*`; end it before that", object.Quote(prefix))
+	}
 }

@@ -29,13 +29,15 @@ func Parse(name string, data []byte) (*Config, error) {
 	check := &checker{Config: c}
 	check.levels()
 	check.ignores()
-	for i := range c.Exclude {
-		check.glob(yamlfile.Path{"exclude", i}, &c.Exclude[i])
-	}
+	check.globs(yamlfile.Path{"exclude"}, c.Exclude)
 	check.units()
 	check.approvers()
 	check.limits()
 	check.argoCD()
+	check.gitOps()
+	check.protectedRoles()
+	check.appliers()
+	check.templateParameters()
 	if check.err != nil {
 		return nil, check.err
 	}
@@ -121,6 +123,19 @@ func (c *checker) glob(at yamlfile.Path, glob *string) {
 		c.refuse(at, "is %s, which is no valid glob; close each `[` and `{`, or put `\\` before it", object.Quote(*glob))
 	}
 	c.path(at, glob)
+}
+
+func (c *checker) globs(at yamlfile.Path, globs []string) {
+	for i := range globs {
+		c.glob(at.To(i), &globs[i])
+	}
+}
+
+// oneOf refuses a word that is given, and is not among the valid ones.
+func (c *checker) oneOf(at yamlfile.Path, word string, valid []string) {
+	if word != "" && !slices.Contains(valid, word) {
+		c.refuse(at, "is %s; %s", object.Quote(word), yamlfile.Suggest(word, valid))
+	}
 }
 
 // maxRelease is Helm's limit on the length of a release name.

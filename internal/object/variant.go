@@ -43,6 +43,10 @@ type Force struct {
 // Key is equal for variants that deploy alike.
 func (v Variant) Key() string {
 	var key strings.Builder
+	if v.Deployment != nil {
+		key.WriteString(v.Deployment.Key)
+		key.WriteByte(0)
+	}
 	for _, s := range v.Settings {
 		key.WriteString(s.Key())
 		key.WriteByte('\n')
@@ -109,8 +113,19 @@ func lay(values map[string]any, settings []Setting, keepNulls bool) map[string]a
 }
 
 // Describe completes a sentence about something that shows in the variant:
-// "with default values", "when `sso.enabled=true`", "with the values `ci/ha.yaml`".
+// "with default values", "when `sso.enabled=true`", "with the values `ci/ha.yaml`",
+// "as Application `shop` deploys it".
 func (v Variant) Describe() string {
+	if d := v.Deployment; d != nil {
+		text := "as " + d.Describe() + " deploys it"
+		if d.Approximate {
+			text += ", approximately"
+		}
+		if d.Pinned != "" {
+			text += ", pinned to " + Quote(d.Pinned) + ": not deployed by this merge"
+		}
+		return text
+	}
 	if v.Name != "" {
 		return "with the values " + Quote(v.Name)
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/strvals"
@@ -21,6 +22,8 @@ func (w *workspace) configure(options Options) (err error) {
 	if w.config, err = w.readConfig(options); err != nil {
 		return err
 	}
+	w.configOfBase = w.readBaseConfig(options)
+	w.config = w.config.WithProtectionOf(w.configOfBase)
 	for _, u := range w.config.Units {
 		for _, name := range sortedKeys(u.Variants) {
 			for _, file := range u.Variants[name] {
@@ -55,6 +58,28 @@ func (w *workspace) readConfig(options Options) (*config.Config, error) {
 		return nil, fmt.Errorf("cannot read the configuration: %w", err)
 	}
 	return parseConfig(name, data)
+}
+
+// baseConfig returns the configuration that the change under review has no say in. In a lint, it is the only one.
+func (w *workspace) baseConfig() *config.Config { return w.configOfBase }
+
+func (w *workspace) readBaseConfig(options Options) *config.Config {
+	if w.gate != nil {
+		return w.gate.settled
+	}
+	name := config.FileName
+	if options.ConfigFile != "" {
+		absolute, _ := filepath.Abs(onDisk(options, options.ConfigFile))
+		relative, _ := filepath.Rel(w.root, absolute) // a file elsewhere is in no tree
+		name = filepath.ToSlash(relative)
+	}
+	if w.base == nil || (options.ConfigFile != "" && (!fs.ValidPath(name) || !w.base.Exists(name))) {
+		return w.config
+	}
+	if settled, err := readConfigAt(w.base, name); err == nil {
+		return settled
+	}
+	return &config.Config{} // this is the change that repairs it
 }
 
 func parseConfig(name string, data []byte) (*config.Config, error) {

@@ -25,10 +25,11 @@ type workspace struct {
 	diff           *tree.Diff
 	edits          map[string][]byte // the files of head that exist only in memory, by path
 
-	config    *config.Config
-	gate      *gate            // set if the configuration comes from the target
-	settings  []object.Setting // from --values and --set
-	namespace string
+	config       *config.Config
+	configOfBase *config.Config   // see baseConfig
+	gate         *gate            // set if the configuration comes from the target
+	settings     []object.Setting // from --values and --set
+	namespace    string
 
 	accessTable bool
 

@@ -13,7 +13,7 @@ import (
 // Added is the family's one rule.
 var Added = &rules.Rule{
 	ID: "exception/added", Level: report.Warning,
-	Summary: "a pull request adds an `ignore` entry, or one under `exclude-rules` in `.dmtlint.yaml`",
+	Summary: "a pull request adds an entry under `ignore` or `protectedRoles.except`, or under `exclude-rules` in `.dmtlint.yaml`",
 	Doc: "The Action takes its configuration from the target branch, but a pull request's own exceptions count at once, so that one " +
 		"pull request can clear its red check. Each is shown to the reviewers, and needs approval where `approvers` is set. " +
 		"Only the target branch's configuration can ignore this rule or change its level.",
