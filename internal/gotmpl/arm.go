@@ -39,6 +39,18 @@ func (f *File) OwnLines(arm Arm) []object.Origin {
 	return lines
 }
 
+// OwnText returns the text that an arm's OwnLines hold.
+func (a Arm) OwnText() string {
+	var text strings.Builder
+	text.WriteString(ConditionText(a.Branch) + "\n")
+	for _, node := range a.nodes() {
+		if Branch(node) == nil {
+			text.WriteString(node.String())
+		}
+	}
+	return text.String()
+}
+
 // Span returns the lines from an arm's condition to the last that it prints.
 func (f *File) Span(arm Arm) object.Span {
 	span := f.Origin(arm.Branch.Pos).Span()

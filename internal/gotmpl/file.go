@@ -4,6 +4,7 @@
 package gotmpl
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,9 +20,12 @@ import (
 // Source is a template file as a chart holds it.
 type Source struct {
 	Name   string // Helm's name for it: "chart/templates/role.yaml"
-	Path   string // the repository file, or the archive that holds it
+	Path   string // the repository file, or the archive that holds it; for a fetched file, its Name
 	Packed bool   // its lines are not lines of the repository
 	Text   string
+
+	// Fetched is set for a file of a remote chart, which is also Packed: the line that asks for that chart.
+	Fetched object.Origin
 }
 
 // File is a Source that is parsed at most once, when first needed.
@@ -99,7 +103,7 @@ func (f *File) Parse() *Error {
 func (f *File) parse() {
 	trees, err := parse.Parse(f.Name, f.Text, "", "", functions())
 	if err != nil {
-		f.err = &Error{At: object.Origin{File: f.Path, Line: 1}, Message: err.Error()}
+		f.err = &Error{At: cmp.Or(f.Fetched, object.Origin{File: f.Path, Line: 1}), Message: err.Error()}
 		if match := parseError.FindStringSubmatch(strings.TrimPrefix(err.Error(), "template: "+f.Name)); match != nil && !f.Packed {
 			f.err.At.Line, _ = strconv.Atoi(match[1])
 			f.err.Message = strings.ReplaceAll(match[2], f.Name+":", "line ")
@@ -126,10 +130,10 @@ func (f *File) template(name string) *Template {
 	return f.templates[name]
 }
 
-// Origin returns the line of a position. A packed file has the archive's first.
+// Origin returns the line of a position. A packed file has the line that fetches it, or the archive's first.
 func (f *File) Origin(pos parse.Pos) object.Origin {
 	if f.Packed {
-		return object.Origin{File: f.Path, Line: 1}
+		return cmp.Or(f.Fetched, object.Origin{File: f.Path, Line: 1})
 	}
 	if f.newlines == nil {
 		f.newlines = make([]int, 0, strings.Count(f.Text, "\n"))

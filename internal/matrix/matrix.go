@@ -46,6 +46,8 @@ type side struct {
 	solver  *solver
 	reached map[gotmpl.Arm]*entry // the smallest usable variant that enters it
 	solved  map[uint64]*entry     // by the goal's hash; nil if it has no solution
+
+	upgraded map[armText]bool // the arms of remote charts that another side lacks
 }
 
 // entry is one variant.
@@ -65,6 +67,7 @@ func Search(sides ...Side) *Matrix {
 	for _, s := range sides {
 		m.sides = append(m.sides, newSide(s))
 	}
+	m.compareFetched()
 	m.supplyDefaults()
 	m.add(object.Variant{}, symbolic.True)
 	for i := range sides[0].Named {

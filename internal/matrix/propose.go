@@ -56,6 +56,9 @@ func (s *side) changes(b *symbolic.Branch) bool {
 }
 
 func (s *side) changesArm(b *symbolic.Branch, otherwise bool) bool {
+	if b.File.Fetched.File != "" {
+		return s.upgraded[textOf(b, otherwise)]
+	}
 	return s.Changed != nil && slices.ContainsFunc(b.File.OwnLines(gotmpl.Arm{Branch: b.Node, Else: otherwise}), s.Changed)
 }
 

@@ -37,8 +37,13 @@ func (c *Chart) addGates(gates *Gates, t *Template, at object.Origin) {
 			gates.Conditions, formulas = append(gates.Conditions, b.At), append(formulas, b.Condition)
 		}
 	}
-	if t.Path == at.File {
+	if t.Path == at.File || t.file.Fetched == at {
 		formulas = append(formulas, t.Enabled())
+	}
+	for _, b := range t.Branches {
+		if t.file.Fetched == at && b.Matters() { // one line stands for all of a remote chart
+			formulas = append(formulas, b.Condition)
+		}
 	}
 	for _, formula := range formulas {
 		formula.Visit(func(e *symbolic.Expr) bool {
@@ -49,6 +54,9 @@ func (c *Chart) addGates(gates *Gates, t *Template, at object.Origin) {
 		})
 	}
 	for _, call := range t.Calls {
+		if fetched := call.Helper.File.Fetched; fetched.File != "" && call.At == at && !slices.Contains(gates.Conditions, fetched) {
+			gates.Conditions = append(gates.Conditions, fetched)
+		}
 		if call.Helper.File.Path == at.File && !slices.Contains(gates.Conditions, call.At) && within(call.Helper.Span(), object.Span{}) {
 			gates.Conditions = append(gates.Conditions, call.At)
 			c.addGates(gates, t, call.At)

@@ -69,6 +69,9 @@ func (c *Chart) Render(v object.Variant) *Result {
 func (r *Result) fail(t *Template, fault gotmpl.Fault) {
 	if fault.At.File == "" {
 		fault.At = object.Origin{File: t.Path, Line: 1}
+		if t.file.Packed {
+			fault.At = t.file.Origin(0)
+		}
 	}
 	r.Faults = append(r.Faults, Fault{t, fault})
 	r.Failures = append(r.Failures, Fault{t, fault}.Failure())
@@ -125,7 +128,7 @@ func (c *Chart) execute(d *driver, t *Template, run *execution, v object.Variant
 	if !run.enabled(t.scope) {
 		return &output{skipped: true}
 	}
-	c.session.step(c.files, t.Path)
+	c.session.step(c.files, t.file.Origin(0).File)
 	marked, fault := d.execute(t, run)
 	if fault != nil || t.silent {
 		return &output{fault: fault}
