@@ -23,10 +23,13 @@ func reviewCommand() *cobra.Command {
 }
 
 func lintCommand() *cobra.Command {
-	cmd := reportingCommand(&review.Options{}, review.Lint)
+	var options review.Options
+	cmd := reportingCommand(&options, review.Lint)
 	cmd.Use = "lint [PATH...]"
 	cmd.Short = "Run the rules on the working directory, with no base"
-	cmd.Example = "  rbacbot lint\n  rbacbot lint modules/widgets --fail-on warning"
+	cmd.Example = "  rbacbot lint\n  rbacbot lint modules/widgets --fail-on warning\n" +
+		"  kubectl get roles,rolebindings,serviceaccounts --all-namespaces -o yaml | rbacbot lint --export -"
+	exportFlag(cmd, &options)
 	return cmd
 }
 
