@@ -52,9 +52,9 @@ func IsWorkload(kind string) bool {
 	return false
 }
 
-// Decode reads one YAML document as the API server would. It returns one object,
-// the items of a List, or nothing for YAML that is no Kubernetes object. An
-// object that names no namespace gets the given one.
+// Decode reads one YAML document as the API server would. It returns one object, those that a
+// List, an OpenShift Template or a Hive set holds, or nothing for YAML that is no Kubernetes object.
+// An object that names no namespace gets the given one.
 func Decode(template string, lines []Line, namespace string) ([]*Object, error) {
 	data, err := yaml.YAMLToJSON([]byte(joinLines(lines)))
 	if err != nil {
@@ -65,17 +65,7 @@ func Decode(template string, lines []Line, namespace string) ([]*Object, error) 
 		return nil, nil
 	}
 	whole.Template, whole.Lines = template, lines
-	if !strings.HasSuffix(whole.Kind, "List") || items == nil {
-		return []*Object{whole}, nil
-	}
-	var objects []*Object
-	for i, item := range items {
-		if o, _ := decodeJSON(item, namespace); o != nil {
-			o.Template, o.Lines, o.listItem = template, lines, i+1
-			objects = append(objects, o)
-		}
-	}
-	return objects, nil
+	return unwrapper{namespace: namespace}.unwrap(nil, whole, items), nil
 }
 
 func decodeJSON(data []byte, namespace string) (*Object, []json.RawMessage) {

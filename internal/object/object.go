@@ -80,8 +80,14 @@ type Object struct {
 	JSON     []byte // the whole object, with sorted keys
 	Lines    []Line // the YAML document that holds it
 
-	listItem int // 1 + its index in the items of a List, or 0
-	node     *yaml.Node
+	Set     *Set // the Hive set that holds it, if any
+	Defines *Set // set on a Hive set itself
+
+	wrapper   *Object    // the List, Template or set that it is an item of
+	position  int        // among that one's items
+	itemsAt   []string   // in a wrapper, the keys that lead to its items
+	unwrapper *unwrapper // in a Template, how it was processed
+	node      *yaml.Node
 }
 
 // Render is what a unit yields in one variant.

@@ -56,6 +56,11 @@ func (o *Object) Text() string { return joinLines(o.Lines) }
 
 // Root returns the whole object as a Place.
 func (o *Object) Root() Place {
+	if o.wrapper != nil {
+		root := o.wrapper.Field(o.wrapper.itemsAt...).Item(o.position)
+		root.object = o
+		return root
+	}
 	// Positions are needed for the few objects that are reported, so they are parsed late.
 	if o.node == nil {
 		var document yaml.Node
@@ -64,11 +69,7 @@ func (o *Object) Root() Place {
 			o.node = document.Content[0]
 		}
 	}
-	root := Place{Node: o.node, object: o, first: o.node.Line, near: o.node}
-	if o.listItem > 0 {
-		return root.Field("items").Item(o.listItem - 1)
-	}
-	return root
+	return Place{Node: o.node, object: o, first: o.node.Line, near: o.node}
 }
 
 // Field descends through the keys of nested mappings, starting at the object.

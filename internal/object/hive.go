@@ -1,0 +1,147 @@
+package object
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// The kinds of Hive set.
+const (
+	SyncSet         = "SyncSet"
+	SelectorSyncSet = "SelectorSyncSet"
+)
+
+const hiveGroup = "hive.openshift.io"
+
+// Set is a Hive SyncSet or SelectorSyncSet: objects that Hive applies to other clusters.
+type Set struct {
+	*Object
+	Targets    *Targets
+	Sync       bool // it deletes what it no longer holds
+	CreateOnly bool // it never updates what exists
+
+	Patches []SetPatch // those that are aimed at an RBAC object
+}
+
+// SetPatch is an item of a set's `spec.patches`.
+type SetPatch struct {
+	ID
+	Patch    string `json:"patch"`
+	Position int    `json:"-"`
+}
+
+func newSet(o *Object) (*Set, []json.RawMessage) {
+	var fields struct {
+		Spec struct {
+			Resources []json.RawMessage    `json:"resources"`
+			Mode      string               `json:"resourceApplyMode"`
+			Behavior  string               `json:"applyBehavior"`
+			Clusters  []ID                 `json:"clusterDeploymentRefs"`
+			Selector  metav1.LabelSelector `json:"clusterDeploymentSelector"`
+			Patches   []SetPatch           `json:"patches"`
+		} `json:"spec"`
+	}
+	_ = kjson.Unmarshal(o.JSON, &fields) // a field of the wrong shape stays empty, and the rest is read
+	spec := fields.Spec
+	s := &Set{Object: o, Sync: spec.Mode == "Sync", CreateOnly: spec.Behavior == "CreateOnly"}
+	if o.Kind == SelectorSyncSet {
+		o.Namespace, s.Targets = "", selecting(spec.Selector)
+	} else {
+		var names []string
+		for _, cluster := range spec.Clusters {
+			names = append(names, cluster.Name)
+		}
+		s.Targets = listing(names)
+	}
+	for i, patch := range spec.Patches {
+		if patch.Position = i; patch.IsRBAC() {
+			s.Patches = append(s.Patches, patch)
+		}
+	}
+	return s, spec.Resources
+}
+
+// Targets returns the clusters that the object's set applies it to, or nil outside a set.
+func (o *Object) Targets() *Targets {
+	if o.Set == nil {
+		return nil
+	}
+	return o.Set.Targets
+}
+
+// Slot is an identity within one set of one file. Several sets may hold the same identity.
+type Slot struct {
+	ID, Set ID
+	File    string // empty outside a set
+}
+
+// Slot pairs the object with its other version.
+func (o *Object) Slot() Slot {
+	if o.Set == nil {
+		return Slot{ID: o.ID}
+	}
+	return Slot{ID: o.ID, Set: o.Set.ID, File: o.Set.Template}
+}
+
+// Copies tells the files that define a set of the same name. They are for different hubs, so their objects never meet.
+type Copies map[[2]string]bool
+
+// CopiesAmong finds the copies within each of the lists.
+func CopiesAmong(lists ...[]*Object) Copies {
+	copies := Copies{}
+	for _, objects := range lists {
+		files := map[ID][]string{}
+		for _, o := range objects {
+			if o.Set == nil || slices.Contains(files[o.Set.ID], o.Template) {
+				continue
+			}
+			for _, other := range files[o.Set.ID] {
+				copies[[2]string{o.Template, other}], copies[[2]string{other, o.Template}] = true, true
+			}
+			files[o.Set.ID] = append(files[o.Set.ID], o.Template)
+		}
+	}
+	return copies
+}
+
+// Apart reports whether one file is a copy of the other.
+func (c Copies) Apart(a, b string) bool { return c[[2]string{a, b}] }
+
+// OpenShiftKind returns the kind of a role or binding of OpenShift's own authorization API, or "".
+func (o *Object) OpenShiftKind() string {
+	if kind, group, _ := strings.Cut(o.Kind, "."); group == "authorization.openshift.io" {
+		return kind
+	}
+	return ""
+}
+
+// ConcernsAccess reports whether the object is RBAC, or something of a Hive set that a rule on RBAC reads.
+func (o *Object) ConcernsAccess() bool {
+	return o.IsRBAC() || (o.Set != nil && o.OpenShiftKind() != "") || (o.Defines != nil && len(o.Defines.Patches) > 0)
+}
+
+// SubjectPermission is the kind by which managed OpenShift binds ClusterRoles.
+const SubjectPermission = "SubjectPermission"
+
+// Uses reports whether the object is a binding or a SubjectPermission that names the role.
+func (o *Object) Uses(role ID) bool {
+	if o.IsBinding() {
+		return o.RoleRef.Kind == role.Kind && o.RoleRef.Name == role.Name && (role.Kind == ClusterRole || o.Namespace == role.Namespace)
+	}
+	if o.Kind != SubjectPermission || o.Group() != "managed.openshift.io" || role.Kind != ClusterRole {
+		return false
+	}
+	type permission struct{ ClusterRoleName string }
+	var fields struct {
+		Spec struct {
+			ClusterPermissions []string
+			Permissions        []permission
+		}
+	}
+	_ = json.Unmarshal(o.JSON, &fields) // what has the wrong shape names no role
+	return slices.Contains(fields.Spec.ClusterPermissions, role.Name) || slices.Contains(fields.Spec.Permissions, permission{role.Name})
+}
