@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -24,12 +23,12 @@ type Options struct {
 	Conditions         []Condition      // evaluated in every variant
 
 	// Remote, if set, is loaded in place of the unit's folder. All its lines have the origin At.
+	// If it could not be fetched, it loads as a chart with no templates and one gap.
 	Remote *object.RemoteChart
 	At     object.Origin
 
 	// Values, if not nil, stand in for the chart's own values.yaml.
-	Values   map[string]any
-	SkipCRDs bool
+	Values map[string]any
 
 	Workloads bool // also render the templates that say which account a pod runs as
 	Whole     bool // render every template
@@ -103,19 +102,18 @@ func (s *Session) Load(files *tree.Tree, u unit.Unit, options Options) (*Chart, 
 
 func (c *Chart) collect() error {
 	collector := collector{session: c.session, files: c.files, origins: map[*chart.File]chartFile{}}
-	files, err := collector.layers(c.Unit.Layers())
-	if err != nil {
-		return err
-	}
-	if c.isModule() {
-		files = moduleFiles(files, c.Unit)
-	}
-	ch, err := collector.build(files, 0)
-	if errors.Is(err, errNoChart) {
-		return fileError(c.Unit.File("Chart.yaml"), ".helmignore hides it, or it is a broken link")
+	var ch *chart.Chart
+	var err error
+	if remote := c.options.Remote; remote != nil {
+		ch, err = collector.remote(*remote, c.options.At)
+	} else {
+		ch, err = collector.local(c.Unit)
 	}
 	if err != nil {
 		return err
+	}
+	if c.options.Values != nil {
+		ch.Values, ch.Raw = c.options.Values, nil
 	}
 	c.origins, c.Gaps, c.MissingDependencies = collector.origins, collector.gaps, collector.missing
 
@@ -125,11 +123,19 @@ func (c *Chart) collect() error {
 		slices.ContainsFunc(ch.Metadata.Dependencies, func(d *chart.Dependency) bool { return d.Alias != "" }) {
 		// This gives aliased subcharts their names and imports their values.
 		if err := chartutil.ProcessDependenciesWithMerge(ch, nil); err != nil {
-			return fileError(c.Unit.File("Chart.yaml"), err.Error())
+			return c.errorIn("Chart.yaml", err)
 		}
 	}
 	c.root = c.addScope(ch, nil, toggles)
 	return nil
+}
+
+// errorIn places an error in one of the chart's own files.
+func (c *Chart) errorIn(name string, err error) *Error {
+	if c.options.Remote != nil {
+		return &Error{At: c.options.At, Message: err.Error()}
+	}
+	return fileError(c.Unit.File(name), err.Error())
 }
 
 func (c *Chart) addScope(ch *chart.Chart, parent *scope, toggles map[string]toggle) *scope {
@@ -163,8 +169,7 @@ func (c *Chart) parse() error {
 			if !partial && strings.EqualFold(s.chart.Metadata.Type, "library") {
 				continue
 			}
-			origin := c.origins[entry]
-			f := c.session.file(gotmpl.Source{Name: s.name(entry.Name), Path: origin.path, Packed: origin.packed, Text: string(entry.Data)})
+			f := c.session.file(c.origins[entry].source(s.name(entry.Name), entry.Data))
 			files = append(files, f)
 			if !partial || !f.Packed { // a library's helpers are parsed if they are called
 				own = append(own, &Template{Path: f.Path, file: f, scope: s})

@@ -13,8 +13,10 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/ignore"
 
+	"github.com/rbacbot/rbacbot/internal/gotmpl"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
 // maxNesting ends a chart that holds itself, through a link or a local dependency.
@@ -22,10 +24,24 @@ const maxNesting = 16
 
 // chartFile is a file of a chart, read only when needed: a module's folder also holds its programs.
 type chartFile struct {
-	name   string // in the chart
-	path   string // in the repository; for a packed file, that of its archive
-	packed bool
-	read   func() ([]byte, error)
+	name    string // in the chart
+	path    string // in the repository; for a packed file, that of its archive, or of the file that asks for it
+	packed  bool
+	fetched object.Origin // for a file of a remote chart, the line that asks for it
+	read    func() ([]byte, error)
+}
+
+// source returns the file as a template that Helm knows by a name.
+func (f chartFile) source(name string, text []byte) gotmpl.Source {
+	source := gotmpl.Source{Name: name, Path: f.path, Packed: f.packed, Fetched: f.fetched, Text: string(text)}
+	if f.fetched.File != "" {
+		source.Path = name
+	}
+	return source
+}
+
+func treeFile(files *tree.Tree, name, path string) chartFile {
+	return chartFile{name: name, path: path, read: func() ([]byte, error) { return files.ReadFile(path) }}
 }
 
 // collector builds Helm's charts from a tree.
@@ -36,10 +52,28 @@ type collector struct {
 	origins map[*chart.File]chartFile // of templates, values.yaml and the entries of .Files
 	gaps    []object.Gap
 	missing []string
+
+	unfetched []*chart.Dependency // have their gap already
 }
 
 func (c *collector) gap(file, reason string) {
 	c.gaps = append(c.gaps, object.Gap{Origin: object.Origin{File: file, Line: 1}, Reason: reason})
+}
+
+// local builds the chart of a unit's folder.
+func (c *collector) local(u unit.Unit) (*chart.Chart, error) {
+	files, err := c.layers(u.Layers())
+	if err != nil {
+		return nil, err
+	}
+	if u.Kind == unit.Module {
+		files = moduleFiles(files, u)
+	}
+	ch, err := c.build(files, 0)
+	if errors.Is(err, errNoChart) {
+		return nil, fileError(u.File("Chart.yaml"), ".helmignore hides it, or it is a broken link")
+	}
+	return ch, err
 }
 
 // folder lists a chart's files as Helm would, following .helmignore and links.
@@ -91,7 +125,7 @@ func (c *collector) walk(folders []string, prefix string, rules *ignore.Rules) [
 			info, _ = c.files.Stat(target)
 		}
 		if !info.IsDir() {
-			found = append(found, chartFile{name: name, path: source, read: func() ([]byte, error) { return c.files.ReadFile(source) }})
+			found = append(found, treeFile(c.files, name, source))
 		} else if !rules.Ignore(name, info) {
 			found = append(found, c.walk(append(slices.Clip(folders), source), name+"/", rules)...)
 		}
@@ -124,7 +158,7 @@ func (c *collector) archive(f chartFile) ([]chartFile, error) {
 	}
 	files := make([]chartFile, len(entries))
 	for i, e := range entries {
-		files[i] = chartFile{name: e.Name, path: f.path, packed: true, read: func() ([]byte, error) { return e.Data, nil }}
+		files[i] = chartFile{name: e.Name, path: f.path, packed: true, fetched: f.fetched, read: func() ([]byte, error) { return e.Data, nil }}
 	}
 	return files, nil
 }
@@ -171,6 +205,9 @@ func (c *collector) build(files []chartFile, depth int) (*chart.Chart, error) {
 		}
 	}
 	if err := c.addSubcharts(ch, subcharts, depth); err != nil {
+		return nil, err
+	}
+	if err := c.addRemoteDependencies(ch, manifest, depth); err != nil {
 		return nil, err
 	}
 	return ch, c.addLocalDependencies(ch, manifest, depth)

@@ -53,7 +53,7 @@ func (c *collector) addSubcharts(parent *chart.Chart, files []chartFile, depth i
 // addLocalDependencies does for file:// dependencies what `helm dependency build` would, and notes the others as missing.
 func (c *collector) addLocalDependencies(parent *chart.Chart, manifest chartFile, depth int) error {
 	for _, dependency := range parent.Metadata.Dependencies {
-		if slices.ContainsFunc(parent.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == dependency.Name }) {
+		if slices.Contains(c.unfetched, dependency) || slices.ContainsFunc(parent.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == dependency.Name }) {
 			continue
 		}
 		dir, isLocal := unit.LocalDependency(path.Dir(manifest.path), dependency.Repository)
@@ -79,7 +79,7 @@ func (c *collector) missDependency(dependency *chart.Dependency, manifest chartF
 		return
 	}
 	c.missing = append(c.missing, dependency.Name)
-	at := object.Origin{File: manifest.path, Line: 1}
+	at := cmp.Or(manifest.fetched, object.Origin{File: manifest.path, Line: 1})
 	if data, _ := manifest.read(); !manifest.packed {
 		at.Line = 1 + max(0, slices.IndexFunc(tree.Lines(data), func(line string) bool {
 			name, found := strings.CutPrefix(strings.TrimLeft(line, " -"), "name:")
@@ -105,6 +105,16 @@ type toggle struct {
 	tags       []string
 }
 
+func toggleOf(dependency chart.Dependency, scope []string) toggle {
+	t := toggle{tags: dependency.Tags}
+	for condition := range strings.SplitSeq(dependency.Condition, ",") {
+		if condition = strings.TrimSpace(condition); condition != "" {
+			t.conditions = append(t.conditions, slices.Concat(scope, strings.Split(condition, ".")))
+		}
+	}
+	return t
+}
+
 // takeToggles removes conditions and tags from the charts, so that Helm keeps every
 // subchart and one loaded chart serves all variants. It returns them by the subchart's values path.
 func takeToggles(ch *chart.Chart, scope []string, toggles map[string]toggle, taken map[*chart.Dependency]chart.Dependency) {
@@ -113,14 +123,8 @@ func takeToggles(ch *chart.Chart, scope []string, toggles map[string]toggle, tak
 			taken[dependency] = *dependency
 			dependency.Condition, dependency.Tags = "", nil
 		}
-		t := toggle{tags: taken[dependency].Tags}
-		for condition := range strings.SplitSeq(taken[dependency].Condition, ",") {
-			if condition = strings.TrimSpace(condition); condition != "" {
-				t.conditions = append(t.conditions, slices.Concat(scope, strings.Split(condition, ".")))
-			}
-		}
 		subScope := append(slices.Clip(scope), cmp.Or(dependency.Alias, dependency.Name))
-		toggles[symbolic.PathKey(subScope)] = t
+		toggles[symbolic.PathKey(subScope)] = toggleOf(taken[dependency], scope)
 		for _, sub := range ch.Dependencies() {
 			if sub.Name() == dependency.Name {
 				takeToggles(sub, subScope, toggles, taken)

@@ -28,6 +28,9 @@ type Session struct {
 	// Archives holds the remote charts that were asked for. Any other is a missing dependency, or does not load.
 	Archives map[object.RemoteChart]object.Archive
 
+	// Changed, if set, tells the lines that the change wrote. Of the lines that ask for a remote dependency, it picks the origin.
+	Changed func(files *tree.Tree, at object.Origin) bool
+
 	marks gotmpl.Marks
 
 	files      map[gotmpl.Source]*gotmpl.File

@@ -28,7 +28,7 @@ func (c *Chart) coalesce() error {
 	given := object.Variant{Settings: object.Flatten(c.MadeUp)}.With(c.options.Settings...).Values()
 	defaults, err := chartutil.CoalesceValues(c.root.chart, given)
 	if err != nil {
-		return fileError(c.Unit.File("values.yaml"), err.Error())
+		return c.errorIn("values.yaml", err)
 	}
 	c.Defaults = defaults
 	return nil
