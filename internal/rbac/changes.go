@@ -73,6 +73,7 @@ func subjectsOf(effects []*Effect) []report.Subject {
 
 // others returns the holders of later variants. It leaves out those that the same line
 // names under other values, and those that an earlier variant has for the whole cluster.
+// It keeps all those of a deployment, which are real.
 func others(effects []*Effect, first int, witness func(int) report.Witness) []report.Holders {
 	if first == len(effects) {
 		return nil
@@ -86,10 +87,11 @@ func others(effects []*Effect, first int, witness func(int) report.Witness) []re
 	last := -1
 	for i, e := range effects {
 		at := place{e.HolderLine(), e.Holder.Scope == All}
-		if variant, seen := seenIn[at]; (seen && variant < e.Variant) || everywhere[e.Holder.ID] {
+		deployed := e.comparison.Variant(e.Variant).Deployment != nil
+		if variant, seen := seenIn[at]; !deployed && ((seen && variant < e.Variant) || everywhere[e.Holder.ID]) {
 			continue
 		}
-		everywhere[e.Holder.ID] = at.everywhere
+		everywhere[e.Holder.ID] = everywhere[e.Holder.ID] || at.everywhere
 		if seenIn[at] = e.Variant; i < first {
 			continue
 		}
