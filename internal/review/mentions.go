@@ -51,6 +51,7 @@ func (w *workspace) search(names []string) []string {
 		}
 	}
 	if w.mentions.all == nil {
+		w.head.PrefetchFolders(".")
 		w.mentions.all = slices.DeleteFunc(w.mentionableFiles("", math.MaxInt), func(name string) bool { return textOnRoles(w.head, name) == nil })
 	}
 	return w.mentions.all

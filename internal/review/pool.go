@@ -64,7 +64,7 @@ func (p *pool) reviewAll(ctx context.Context, w *workspace, options Options, pai
 		})
 	}
 	group.Wait()
-	for _, err := range failures {
+	for _, err := range append(failures, w.unread()) {
 		if err != nil {
 			return nil, err
 		}

@@ -60,7 +60,11 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 			render.LimitArchives(int64(w.config.Limits.OrDefault().ArchiveMB) << 20)
 		}
 		w.step, w.baseFailure = step, t.BaseFailure
-		return taskResult{unitResult: w.reviewUnit(t.Pair)}
+		result := w.reviewUnit(t.Pair)
+		if err := w.unread(); err != nil {
+			return taskResult{Error: err.Error()}
+		}
+		return taskResult{unitResult: result}
 	})
 }
 

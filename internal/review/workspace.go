@@ -49,6 +49,14 @@ func (w *workspace) close() {
 	}
 }
 
+// unread says why a folder of a commit could not be read, if there was one. No result stands then.
+func (w *workspace) unread() error {
+	if w.repository == nil {
+		return nil
+	}
+	return w.repository.Err()
+}
+
 // openChange opens head and its merge base.
 func openChange(ctx context.Context, options Options) (*workspace, error) {
 	return openCommits(ctx, options, "", "")
@@ -61,14 +69,14 @@ func openCommits(ctx context.Context, options Options, baseID, headID string) (*
 		return nil, fmt.Errorf("%w: a review compares two commits; to check one folder, use `rbacbot lint`", err)
 	}
 	w := &workspace{root: repository.Root, repository: repository, baseID: baseID, headID: headID}
-	// Each side takes two calls of git, and neither waits for the other.
+	// Each side starts git, and neither waits for the other.
 	headErr := make(chan error, 1)
 	go func() { headErr <- w.openHead(ctx, options) }()
 	err = w.openBase(ctx, options)
 	err = cmp.Or(<-headErr, err)
 	if err == nil {
 		w.diff = tree.Compare(w.base, w.head)
-		err = w.resolvePaths(options)
+		err = cmp.Or(w.unread(), w.resolvePaths(options))
 	}
 	if err != nil {
 		w.close()
@@ -107,7 +115,7 @@ func (w *workspace) openBase(ctx context.Context, options Options) (err error) {
 func (w *workspace) resolveBase(ctx context.Context, options Options) (id string, err error) {
 	base := options.Base
 	if base == "" {
-		if base, err = w.repository.DefaultBranch(ctx); err != nil {
+		if base, err = w.repository.DefaultBranch(); err != nil {
 			return "", err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sergi/go-diff/diffmatchpatch"
 
@@ -16,6 +17,7 @@ type Diff struct {
 	Files []string // added, removed or modified; sorted
 
 	base, head *Tree
+	mutex      sync.Mutex
 	hunks      map[string][]Hunk
 }
 
@@ -27,6 +29,9 @@ type Hunk struct {
 // Compare finds the files in which two trees differ.
 func Compare(base, head *Tree) *Diff {
 	d := &Diff{base: base, head: head, hunks: map[string][]Hunk{}}
+	if _, hasFolderIDs := head.source.(*commit); !hasFolderIDs {
+		base.PrefetchFolders(".")
+	}
 	d.compareDir(".")
 	slices.Sort(d.Files)
 	return d
@@ -52,7 +57,7 @@ func (d *Diff) compareDir(dir string) {
 
 func (d *Diff) compareEntries(dir string, old, now *entry) {
 	wasFile, isFile := old != nil && !old.IsDir(), now != nil && !now.IsDir()
-	if wasFile && isFile && old.blob != "" && *old == *now {
+	if old != nil && now != nil && old.id != "" && *old == *now {
 		return
 	}
 	either := old
@@ -69,7 +74,7 @@ func (d *Diff) compareEntries(dir string, old, now *entry) {
 }
 
 func (d *Diff) sameContent(name string, old, now entry) bool {
-	if old.mode != now.mode || (old.blob != "" && now.blob != "") {
+	if old.mode != now.mode || (old.id != "" && now.id != "") {
 		return false
 	}
 	before, baseErr := d.base.source.read(name, old)
@@ -107,6 +112,8 @@ func (d *Diff) InHead(at object.Origin) object.Origin {
 
 // Hunks returns the changed lines of a file, whatever its line ends.
 func (d *Diff) Hunks(file string) []Hunk {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
 	hunks, done := d.hunks[file]
 	if !done && d.Touches(file) {
 		// A file that one side lacks is empty there.

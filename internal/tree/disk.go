@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 )
 
 // Dir returns a folder on disk as a tree.
@@ -14,11 +15,14 @@ func Dir(root string) *Tree {
 // disk keeps what it has read, so that a review sees one state of each file.
 type disk struct {
 	root    string
+	mutex   sync.Mutex
 	listed  map[string][]entry
 	content map[string][]byte
 }
 
 func (d *disk) list(dir string) ([]entry, error) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
 	if entries, done := d.listed[dir]; done {
 		return entries, nil
 	}
@@ -43,6 +47,8 @@ func (d *disk) read(name string, e entry) ([]byte, error) {
 		target, err := os.Readlink(full)
 		return []byte(filepath.ToSlash(target)), err
 	}
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
 	if data, done := d.content[name]; done {
 		return data, nil
 	}

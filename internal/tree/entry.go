@@ -3,6 +3,7 @@ package tree
 import (
 	"bytes"
 	"io/fs"
+	"strings"
 	"time"
 )
 
@@ -10,8 +11,10 @@ import (
 type entry struct {
 	name string
 	mode fs.FileMode
-	blob string // git's id of the content, where that is known
+	id   string // git's, of the content or the folder, where that is known
 }
+
+func byName(a, b entry) int { return strings.Compare(a.name, b.name) }
 
 func (e entry) isLink() bool { return e.mode&fs.ModeSymlink != 0 }
 

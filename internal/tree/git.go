@@ -2,6 +2,7 @@ package tree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 // Repository is a git repository, read through the git command and never changed.
 type Repository struct {
 	Root  string // the top of its working directory
-	blobs *blobReader
+	store *store
 }
 
 // OpenRepository finds the repository that holds dir. Close it after use.
@@ -24,7 +25,7 @@ func OpenRepository(dir string) (*Repository, error) {
 	for err == nil {
 		if _, statErr := os.Stat(filepath.Join(root, ".git")); statErr == nil {
 			r := &Repository{Root: root}
-			r.blobs = newBlobReader(r.command(context.Background(), "cat-file", "--batch"))
+			r.store = newStore(r.command(context.Background(), "cat-file", "--batch"))
 			return r, nil
 		}
 		parent := filepath.Dir(root)
@@ -37,7 +38,15 @@ func OpenRepository(dir string) (*Repository, error) {
 }
 
 // Close stops the git process that serves file contents.
-func (r *Repository) Close() { r.blobs.close() }
+func (r *Repository) Close() { r.store.close() }
+
+// Err says why a folder of a commit could not be read, if there was one. Whoever
+// walks a tree takes such a folder for empty, so ask before trusting what they found.
+func (r *Repository) Err() error {
+	r.store.mutex.Lock()
+	defer r.store.mutex.Unlock()
+	return r.store.failure
+}
 
 func (r *Repository) command(ctx context.Context, args ...string) *exec.Cmd {
 	// In a container the workspace belongs to another user, which git refuses unless told.
@@ -60,6 +69,10 @@ func (r *Repository) git(ctx context.Context, args ...string) (string, error) {
 
 // CommitID returns the full id of the commit that a revision names.
 func (r *Repository) CommitID(ctx context.Context, revision string) (string, error) {
+	if id, _, found := r.store.commit(revision); found {
+		return id, nil
+	}
+	// This says why not.
 	id, err := r.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
 		return "", fmt.Errorf("unknown revision %q: fetch it, or name a branch, tag or commit of this repository", revision)
@@ -68,9 +81,9 @@ func (r *Repository) CommitID(ctx context.Context, revision string) (string, err
 }
 
 // DefaultBranch returns the revision that pull requests usually go to.
-func (r *Repository) DefaultBranch(ctx context.Context) (string, error) {
+func (r *Repository) DefaultBranch() (string, error) {
 	for _, branch := range []string{"origin/HEAD", "origin/main", "origin/master", "main", "master"} {
-		if _, err := r.CommitID(ctx, branch); err == nil {
+		if _, _, found := r.store.commit(branch); found {
 			return branch, nil
 		}
 	}
@@ -93,26 +106,27 @@ func (r *Repository) MergeBase(ctx context.Context, base, head string) (string, 
 
 // Commit returns the tree of a commit, read from the object store.
 func (r *Repository) Commit(ctx context.Context, id string) (*Tree, error) {
-	out, err := r.git(ctx, "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", id)
-	if err != nil {
-		return nil, err
+	if _, top, found := r.store.commit(id); found {
+		return &Tree{&commit{store: r.store, top: top}}, nil
 	}
-	l := newListing(parseListing(out, 2), func(_ string, e entry) ([]byte, error) { return r.blobs.read(e.blob) })
-	l.blobs = r.blobs
-	return &Tree{l}, nil
+	_, err := r.CommitID(ctx, id)
+	return nil, cmp.Or(err, fmt.Errorf("git cannot read the commit %q: check the repository with `git fsck`", id))
 }
 
 // Worktree returns the working directory as a commit of everything would hold it: without the files that git ignores.
 func (r *Repository) Worktree(ctx context.Context) (*Tree, error) {
-	index, err := r.git(ctx, "ls-files", "-z", "--stage")
-	if err != nil {
-		return nil, err
-	}
+	var index string
+	indexErr := make(chan error)
+	go func() {
+		var err error
+		index, err = r.git(ctx, "ls-files", "-z", "--stage")
+		indexErr <- err
+	}()
 	touched, err := r.git(ctx, "ls-files", "-z", "--modified", "--others", "--exclude-standard")
-	if err != nil {
+	if err = cmp.Or(<-indexErr, err); err != nil {
 		return nil, err
 	}
-	files := parseListing(index, 1)
+	files := parseIndex(index)
 	for name := range strings.SplitSeq(touched, "\x00") {
 		delete(files, name)
 		if info, err := os.Lstat(filepath.Join(r.Root, name)); err == nil && info.Mode().Type()&^fs.ModeSymlink == 0 {
@@ -122,23 +136,15 @@ func (r *Repository) Worktree(ctx context.Context) (*Tree, error) {
 	return &Tree{newListing(files, Dir(r.Root).source.read)}, nil
 }
 
-// parseListing reads records of the form "mode field field\tpath".
-func parseListing(out string, blobField int) map[string]entry {
+// parseIndex reads records of the form "mode id stage\tpath".
+func parseIndex(out string) map[string]entry {
 	files := make(map[string]entry, strings.Count(out, "\x00"))
 	for record := range strings.SplitSeq(out, "\x00") {
 		meta, name, _ := strings.Cut(record, "\t")
-		var fields [3]string
-		fields[0], meta, _ = strings.Cut(meta, " ")
-		fields[1], fields[2], _ = strings.Cut(meta, " ")
-		if !fs.ValidPath(name) {
-			continue
-		}
-		switch fields[0] {
-		case "120000":
-			files[name] = entry{mode: fs.ModeSymlink, blob: fields[blobField]}
-		case "160000": // a submodule's files are in another repository
-		default:
-			files[name] = entry{blob: fields[blobField]}
+		mode, meta, _ := strings.Cut(meta, " ")
+		id, _, _ := strings.Cut(meta, " ")
+		if e, isOwn := gitEntry(mode, id); isOwn && fs.ValidPath(name) {
+			files[name] = e
 		}
 	}
 	return files

@@ -7,11 +7,10 @@ import (
 	"strings"
 )
 
-// listing is a source whose files git has named in advance.
+// listing is a source whose files git has named in advance: the working directory.
 type listing struct {
 	dirs   map[string][]entry
 	reader func(name string, e entry) ([]byte, error)
-	blobs  *blobReader // for a commit
 }
 
 func newListing(files map[string]entry, reader func(string, entry) ([]byte, error)) *listing {
@@ -28,7 +27,7 @@ func newListing(files map[string]entry, reader func(string, entry) ([]byte, erro
 		}
 	}
 	for _, entries := range l.dirs {
-		slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.name, b.name) })
+		slices.SortFunc(entries, byName)
 	}
 	return l
 }
@@ -45,18 +44,3 @@ func (l *listing) read(name string, e entry) ([]byte, error) { return l.reader(n
 
 // Empty returns a tree with no files.
 func Empty() *Tree { return &Tree{newListing(nil, nil)} }
-
-// Prefetch asks git for files that will be read, all at once: a round trip for each costs more than its content.
-func (t *Tree) Prefetch(names []string) {
-	l, listed := t.source.(*listing)
-	if !listed || l.blobs == nil {
-		return
-	}
-	var ids []string
-	for _, name := range names {
-		if e, err := t.entry(name); err == nil && e.blob != "" {
-			ids = append(ids, e.blob)
-		}
-	}
-	_ = l.blobs.fetch(ids) // reading the file reports it
-}

@@ -21,7 +21,7 @@ const (
 )
 
 // Tree is a read-only fs.FS that follows symbolic links, but never out of itself.
-// It is not safe for concurrent use.
+// It is safe for concurrent use.
 type Tree struct {
 	source source
 }
@@ -60,12 +60,11 @@ func (t *Tree) resolve(name string, followLast bool) (string, entry, error) {
 	if !fs.ValidPath(name) {
 		return fail(ErrOutside)
 	}
-	// A listing knows folders only by their real paths, so a hit in it has no link on its way.
-	if l, listed := t.source.(*listing); listed && l.dirs[path.Dir(name)] != nil {
-		if e, err := t.entry(name); err != nil {
-			return fail(err)
-		} else if !e.isLink() {
+	if t.knowsOnlyRealPaths() {
+		if e, err := t.entry(name); err == nil && !e.isLink() {
 			return name, e, nil
+		} else if _, unlisted := t.source.list(path.Dir(name)); err != nil && unlisted == nil {
+			return fail(err)
 		}
 	}
 	at, pending := ".", strings.Split(name, "/")
@@ -105,6 +104,15 @@ func (t *Tree) resolve(name string, followLast bool) (string, entry, error) {
 		pending = append(strings.Split(relative, "/"), pending...)
 	}
 	return fail(fs.ErrNotExist)
+}
+
+// knowsOnlyRealPaths reports whether a folder that the source can list has no link on its way.
+func (t *Tree) knowsOnlyRealPaths() bool {
+	switch t.source.(type) {
+	case *commit, *listing:
+		return true
+	}
+	return false
 }
 
 // ReadFile implements fs.ReadFileFS. The caller must not change the bytes.

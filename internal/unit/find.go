@@ -11,6 +11,7 @@ import (
 
 // Candidates lists the folders that may be units, from file names alone: those at or below a path, and the one that it lies in.
 func Candidates(files *tree.Tree, name string) []string {
+	files.PrefetchFolders(name)
 	found := below(files, name)
 	if len(found) > 0 && found[0] == name {
 		return found

@@ -49,6 +49,7 @@ func (x *Index) isPackage(dir string) bool {
 func (x *Index) Files(root string) []string {
 	var found []string
 	if _, packaged := x.Package(root); !packaged {
+		x.files.PrefetchFolders(root)
 		// What cannot be listed holds no unit.
 		_ = fs.WalkDir(x.files, root, func(name string, e fs.DirEntry, err error) error {
 			switch {
