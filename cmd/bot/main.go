@@ -29,7 +29,6 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func main() {
-	collectLate()
 	os.Exit(run(os.Args[1:], os.Stdout, os.Stderr))
 }
 

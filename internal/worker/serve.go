@@ -7,11 +7,14 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/rbacbot/rbacbot/internal/worker/heap"
 )
 
 const watchInterval = 20 * time.Millisecond
@@ -33,6 +36,7 @@ func Serve[Request, Response any](in io.Reader, out io.Writer, handle func(body 
 		var err error
 		respond := func(r response[Response]) { once.Do(func() { err = responses.Encode(r) }) }
 
+		debug.SetMemoryLimit(heap.Ballast + int64(next.Limits.Memory)) // so that garbage does not count
 		w := &watch{limits: next.Limits, done: make(chan struct{})}
 		w.step("")
 		go w.run(func(stopped *Stopped) {
@@ -82,7 +86,7 @@ func (w *watch) run(stop func(*Stopped)) {
 		}
 		metrics.Read(memory)
 		switch now := w.current.Load(); {
-		case memory[0].Value.Uint64()+memory[1].Value.Uint64() > w.limits.Memory:
+		case memory[0].Value.Uint64()+memory[1].Value.Uint64() > heap.Ballast+w.limits.Memory:
 			stop(&Stopped{Limit: Memory, Step: now.name})
 		case time.Since(now.since) > w.limits.Step:
 			stop(&Stopped{Limit: StepTime, Step: now.name})
