@@ -20,11 +20,13 @@ func Compare(base, head []*object.Render, outside Outside) *Diff {
 	}
 	seen := map[string]bool{}
 	for variant := range max(len(base), len(head)) {
-		before, after := d.objects(variant)
-		beforeKey, afterKey := d.key(before), d.key(after)
-		if pair := beforeKey + "\x00" + afterKey; beforeKey != afterKey && !seen[pair] {
-			seen[pair] = true
-			d.compare(variant, before, after)
+		for _, view := range d.changedViews(d.objects(variant)) {
+			before, after := view[0], view[1]
+			beforeKey, afterKey := d.key(before), d.key(after)
+			if pair := beforeKey + "\x00" + afterKey; beforeKey != afterKey && !seen[pair] {
+				seen[pair] = true
+				d.compare(variant, before, after)
+			}
 		}
 	}
 	d.settle()

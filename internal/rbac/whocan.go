@@ -58,7 +58,11 @@ func WhoCan(renders []*object.Render, q Question) []Answer {
 	var answers []Answer
 	c, seen, seenLines, bound := newCache(), map[Answer]bool{}, map[lines]bool{}, map[object.ID]bool{}
 	for variant, render := range renders {
-		for _, a := range newPolicy(c, render.Objects, nil).answers(q) {
+		var found []Answer
+		for _, view := range views(render.Objects) {
+			found = append(found, newPolicy(c, view, nil).answers(q)...)
+		}
+		for _, a := range found {
 			at := lines{a.Origin, a.HolderLine, a.Holder.Scope == All}
 			names := a.Holder.String() + a.Holder.Scope + a.Role.String() + a.ResourceName
 			key := Answer{Holder: a.Holder, Role: a.Role, Permission: a.Permission}

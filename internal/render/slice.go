@@ -28,7 +28,9 @@ func (t *Template) Enabled() *symbolic.Expr { return t.scope.enabled }
 
 const mutators = "set unset merge mergeOverwrite mustMerge mustMergeOverwrite"
 
-func isRBAC(kind string) bool { return object.ID{Kind: kind}.IsRBAC() }
+func isRBAC(kind string) bool {
+	return object.ID{Kind: kind}.IsRBAC() || object.IsWrapper(kind) || kind == object.SubjectPermission
+}
 
 func (c *Chart) wanted(kind string) bool {
 	if s := c.options.Selection; s != nil {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -79,7 +80,8 @@ func (w *workspace) mentionableFiles(skipped string, limit int) []string {
 // textOnRoles returns the text of a file that speaks of roles or feeds a chart's templates, or else nil.
 func textOnRoles(files *tree.Tree, name string) []byte {
 	data, _ := files.ReadFile(name) // a file that one side lacks is empty there
-	if path.Base(name) == "values.yaml" || path.Ext(name) == ".tpl" || bytes.Contains(data, []byte("Role")) {
+	holds := func(word string) bool { return bytes.Contains(data, []byte(word)) }
+	if path.Base(name) == "values.yaml" || path.Ext(name) == ".tpl" || holds("Role") || holds(object.SubjectPermission) || holds("SelectorSyncSet") {
 		return data
 	}
 	return nil

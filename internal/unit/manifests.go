@@ -21,7 +21,7 @@ func IsManifestName(name string) bool {
 }
 
 // accessWords are what a file must hold to bear on access. The escapes can spell any of the others, and so can UTF-16.
-var accessWords = []string{"Role", "erviceAccount", `\x`, `\u`, `\U`, "\\\n", "\\\r", "!!binary", "\x00"}
+var accessWords = []string{"Role", "erviceAccount", object.SubjectPermission, `\x`, `\u`, `\U`, "\\\n", "\\\r", "!!binary", "\x00"}
 
 // MayBearOnAccess tells, without parsing, whether a file could hold an RBAC object or name a workload's account.
 func MayBearOnAccess(files *tree.Tree, name string) bool {

@@ -49,14 +49,14 @@ func checkRoleRefs(pass *rules.Pass) []rules.Finding {
 func pairBindings(base, head []*object.Render) (changed []rebinding, unchanged map[[2]object.ID]bool) {
 	unchanged = map[[2]object.ID]bool{}
 	for i := range min(len(base), len(head)) {
-		before := map[object.ID]*object.Object{}
+		before := map[object.Slot]*object.Object{}
 		for _, o := range base[i].Objects {
 			if o.IsBinding() {
-				before[o.ID] = o
+				before[o.Slot()] = o
 			}
 		}
 		for _, o := range head[i].Objects {
-			switch old := before[o.ID]; {
+			switch old := before[o.Slot()]; {
 			case old == nil:
 			case rbac.RoleOf(old) == rbac.RoleOf(o):
 				unchanged[[2]object.ID{o.ID, rbac.RoleOf(o)}] = true
