@@ -20,7 +20,7 @@ type Options struct {
 }
 
 // Words are the texts of which a file that defines a root holds at least one.
-var Words = []string{"argoproj.io/", ".toolkit.fluxcd.io/"}
+var Words = []string{"argoproj.io/", ".toolkit.fluxcd.io/", "source.extensions.fluxcd.io/"}
 
 // Graph is what one tree deploys.
 type Graph struct {
@@ -28,6 +28,12 @@ type Graph struct {
 
 	// Gaps lists what kept roots from being found: a cycle, a unit that names one and does not render.
 	Gaps []Gap
+
+	repository *repository
+	byKey      map[string]*Deployment
+	entries    []*entry
+	unread     map[string]bool // the places where roots may have been lost to a fault
+	reach      *reachIndex     // nil until needed
 }
 
 // Gap is something that could not be followed. It is worth saying when a change touches one of its inputs.
@@ -47,6 +53,18 @@ type Deployment struct {
 
 	Gaps    []object.Gap // why it is approximate, or a source is not rendered
 	Missing []Missing
+
+	Set *object.Object // the ApplicationSet that generates it, if one does
+
+	repository   *repository
+	parent       *Deployment
+	entry        *entry
+	valuesFiles  []string
+	failed       bool // a source that may hold roots does not render
+	resolveAgain func(edited *repository) []*Source
+
+	result   *Result
+	archives int // how many the session had for that result
 }
 
 // Missing is a local path or a required values file that the tree lacks.
@@ -89,6 +107,8 @@ type Source struct {
 
 	Secret         [][]string // the paths of the values that come from a Secret, and are never shown
 	ByChartVersion bool       // edits to the chart are deployed only once its version changes
+
+	recipe
 }
 
 // Result is what a deployment yields.

@@ -48,6 +48,9 @@ func (r *Result) addKustomization(files *tree.Tree, dir string, options Options)
 	case failure == nil:
 	case needsGaps || isTemplate(files, options.Base, failure.At.File):
 		// Where it is deployed it may well build, so this is a gap; but nothing may count as removed.
+		if len(rbacFiles) == 0 && options.Vital != nil {
+			rbacFiles = []string{failure.Template}
+		}
 		for _, file := range rbacFiles {
 			r.Failures = append(r.Failures, object.Failure{Template: file, At: failure.At, Message: failure.Message, Doubtful: true})
 		}

@@ -62,6 +62,9 @@ func (r *Result) addManifest(files *tree.Tree, name string, options Options) {
 		r.Gaps = append(r.Gaps, object.Gap{Origin: object.Origin{File: name, Line: 1}, Reason: "this symbolic link leads out of the repository, so it was not read"})
 	}
 	m := readManifest(files, name, options.Namespace)
+	if data, _ := files.ReadFile(name); options.Vital != nil && m.failure != nil && options.Vital(data) {
+		m.showsRBAC = true
+	}
 	touched := options.Touches == nil || options.Touches(name)
 	broke := false
 	if options.Base != nil && options.Base != files && touched && (m.failure != nil || len(m.objects) == 0) {

@@ -32,6 +32,9 @@ type Options struct {
 	// Base is the tree before the change, and Touches tells the files that differ from it. Both are nil in a lint.
 	Base    *tree.Tree
 	Touches func(file string) bool
+
+	// Vital, if set, tells by its text a file that must parse although it shows no RBAC.
+	Vital func(text []byte) bool
 }
 
 // Render renders the sources of a unit. It reads nothing but the tree.

@@ -19,6 +19,7 @@ type tracer struct {
 	patches   []*patch            // the last to be applied first
 	resources map[string][]writer // by file
 	origins   map[*yaml.Node]object.Origin
+	blocks    map[*yaml.Node]writer // the literal blocks that wrote texts of several lines
 }
 
 func newTracer(b *build) *tracer {
@@ -65,7 +66,7 @@ func (t *tracer) objects(built *resource.Resource, namespace string) ([]*object.
 	if found {
 		writers = append(writers, source)
 	}
-	t.origins = map[*yaml.Node]object.Origin{}
+	t.origins, t.blocks = map[*yaml.Node]object.Origin{}, map[*yaml.Node]writer{}
 	t.trace(out.node, "", writers, start)
 	if lines, err = t.print(out.node, start); err != nil {
 		return nil, err
@@ -174,8 +175,12 @@ func (t *tracer) traceScalar(out *yaml.Node, key string, writers []writer, near 
 	}
 	for _, w := range writers {
 		if w.node.Kind == yaml.ScalarNode && w.node.Value == out.Value {
-			if w.node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 && out.Tag == "!!str" {
-				out.Style = w.node.Style // a repair looks for the value as it is written
+			// A repair looks for the value as it is written. Flux, though, substitutes variables after kustomize has dropped their quotes.
+			if w.node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 && out.Tag == "!!str" && !strings.Contains(out.Value, "${") {
+				out.Style = w.node.Style
+			}
+			if w.node.Style == yaml.LiteralStyle {
+				t.blocks[out] = w
 			}
 			return w.origin(w.node)
 		}
@@ -216,6 +221,12 @@ func (t *tracer) print(out *yaml.Node, start object.Origin) ([]object.Line, erro
 	assign = func(traced, printed *yaml.Node) {
 		if at, known := t.origins[traced]; known {
 			lines[printed.Line-1].Origin = at
+		}
+		if w, known := t.blocks[traced]; known && printed.Style == yaml.LiteralStyle {
+			count := strings.Count(strings.TrimRight(printed.Value, "\n"), "\n") + 1
+			for i := range min(count, len(lines)-printed.Line, len(w.lines)-w.node.Line) {
+				lines[printed.Line+i].Origin = w.lines[w.node.Line+i].Origin
+			}
 		}
 		for i := range min(len(traced.Content), len(printed.Content)) {
 			assign(traced.Content[i], printed.Content[i])

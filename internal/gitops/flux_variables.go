@@ -1,0 +1,110 @@
+package gitops
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/gitops/located"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render/static"
+)
+
+// variables are those of a Kustomization's postBuild.
+type variables struct {
+	known  map[string]*located.Value
+	hidden map[string]bool // those of Secrets, which would show wherever they are put in
+	open   bool            // a source of them cannot be seen, so any other may be defined too
+}
+
+func (f fluxRoot) variables() *variables {
+	v := &variables{known: map[string]*located.Value{}, hidden: map[string]bool{}}
+	for _, ref := range f.spec.Get("postBuild", "substituteFrom").List() {
+		gaps := len(f.Gaps)
+		data, id := f.data(ref, "variables")
+		v.open = v.open || len(f.Gaps) > gaps
+		for _, name := range data.Keys() {
+			if v.known[name], v.hidden[name] = data.Get(name), id.Kind == secret; id.Kind == secret {
+				delete(v.known, name)
+				f.approximate(ref.Origin(), "was rendered without the variables of "+id.Describe()+", whose values are never shown")
+			}
+		}
+	}
+	inline := f.spec.Get("postBuild", "substitute")
+	for _, name := range inline.Keys() {
+		v.known[name], v.hidden[name] = inline.Get(name), false
+	}
+	if len(v.hidden) == 0 && !v.open {
+		return nil
+	}
+	return v
+}
+
+func (v *variables) signature() string {
+	if v == nil {
+		return ""
+	}
+	return fmt.Sprint((&located.Value{Fields: v.known}).JSON(), v.hidden, v.open)
+}
+
+// origins is for telling apart renders that differ only in where their variables are written.
+func (v *variables) origins() []object.Line {
+	if v == nil {
+		return nil
+	}
+	return (&located.Value{Fields: v.known}).Print((*located.Value).Origin)
+}
+
+var variableUse = regexp.MustCompile(`\$\$\{|\$\{([_a-zA-Z]\w*)(?:(:?[=-])((?:[^{}]|\$\{\w+\})*))?\}`)
+
+// expand replaces the variables in a text, and returns the last one that had a value.
+func (v *variables) expand(text string) (expanded string, last *located.Value) {
+	expanded = variableUse.ReplaceAllStringFunc(text, func(use string) string {
+		parts := variableUse.FindStringSubmatch(use)
+		name, hasDefault := parts[1], parts[2] != ""
+		switch value := v.known[name]; {
+		case name == "":
+			return "${"
+		case value != nil && (value.Text() != "" || !hasDefault):
+			last = value
+			return strings.ReplaceAll(value.Text(), "\n", "")
+		case v.hidden[name] || (v.open && !hasDefault):
+			return "${" + name + "}"
+		}
+		fallback, _ := v.expand(parts[3])
+		return fallback
+	})
+	return expanded, last
+}
+
+// substitute replaces the variables in what a Kustomization built.
+func (v *variables) substitute(result Result, namespace string) Result {
+	if v == nil {
+		return result
+	}
+	const optOut = "kustomize.toolkit.fluxcd.io/substitute"
+	built := result.Objects
+	result.Objects = nil
+	for _, o := range built {
+		if !strings.Contains(string(o.JSON), "${") || o.Labels[optOut] == "disabled" || o.Annotations[optOut] == "disabled" {
+			result.Objects = append(result.Objects, o)
+			continue
+		}
+		lines := slices.Clone(o.Lines)
+		for i, line := range lines {
+			var value *located.Value
+			// A root's value is decided where the variable is. Elsewhere the line that uses it is the one to comment on.
+			if lines[i].Text, value = v.expand(line.Text); value != nil && isRoot(o) && i > 0 && !strings.HasPrefix(line.Text, "  name") {
+				lines[i].Origin = value.Origin()
+			}
+		}
+		objects, err := object.Decode(o.Template, lines, namespace)
+		if result.Objects = append(result.Objects, objects...); err != nil {
+			failure := static.SyntaxFailure(o.Lines, err)
+			failure.Message = "once its variables are substituted, it is not valid YAML"
+			result.Failures = append(slices.Clip(result.Failures), *failure)
+		}
+	}
+	return result
+}

@@ -1,0 +1,97 @@
+package gitops
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Pair matches the deployments of two trees: by key, then a renamed or moved root by its sources and destination.
+// Either of a pair may be nil, and so may either graph.
+func Pair(base, head *Graph) [][2]*Deployment {
+	base, head = cmp.Or(base, &Graph{}), cmp.Or(head, &Graph{})
+	var pairs [][2]*Deployment
+	for _, d := range head.Deployments {
+		if before := base.byKey[d.Key]; before != nil {
+			pairs = append(pairs, [2]*Deployment{before, d})
+		}
+	}
+	removed, added := base.without(head), head.without(base)
+	for _, likeness := range []func(*Deployment) string{
+		func(d *Deployment) string { return d.Root.Name + " " + d.Cluster + d.sourcesText() },
+		func(d *Deployment) string { return d.Cluster + d.sourcesText() },
+		func(d *Deployment) string { return d.Root.ID.String() + " " + d.Cluster },
+		func(d *Deployment) string { return d.Root.ID.String() + " " + d.destinationText() + d.sourcesText() },
+	} {
+		waiting, matched := map[string][]*Deployment{}, map[*Deployment]bool{}
+		for _, d := range removed {
+			waiting[likeness(d)] = append(waiting[likeness(d)], d)
+		}
+		for _, d := range added {
+			if like := waiting[likeness(d)]; len(like) > 0 {
+				pairs, waiting[likeness(d)] = append(pairs, [2]*Deployment{like[0], d}), like[1:]
+				matched[like[0]], matched[d] = true, true
+			}
+		}
+		isMatched := func(d *Deployment) bool { return matched[d] }
+		removed, added = slices.DeleteFunc(removed, isMatched), slices.DeleteFunc(added, isMatched)
+	}
+	for _, d := range removed {
+		if !head.mayHide(d) {
+			pairs = append(pairs, [2]*Deployment{d, nil})
+		}
+	}
+	for _, d := range added {
+		pairs = append(pairs, [2]*Deployment{nil, d})
+	}
+	slices.SortStableFunc(pairs, func(a, b [2]*Deployment) int { return cmp.Compare(cmp.Or(a[1], a[0]).Key, cmp.Or(b[1], b[0]).Key) })
+	return pairs
+}
+
+// without returns the deployments whose key the other tree lacks. It leaves out a root that looks like an
+// entry point only because the parent that deploys it in the other tree does not do so in this one.
+func (g *Graph) without(other *Graph) []*Deployment {
+	cutOff := map[string]bool{}
+	name := func(d *Deployment) string { return d.entry.root.Template + " " + d.entry.root.Name }
+	for _, d := range other.Deployments {
+		if g.byKey[d.Key] == nil && d.parent != nil && g.byKey[d.parent.Key] != nil && !g.byKey[d.parent.Key].failed {
+			root := cmp.Or(d.Set, d.Root)
+			cutOff[root.Template+" "+root.Name] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(g.Deployments), func(d *Deployment) bool { return other.byKey[d.Key] != nil || cutOff[name(d)] })
+}
+
+// mayHide reports whether a deployment of the other tree may be missing from this one only because something does not render.
+func (g *Graph) mayHide(d *Deployment) bool {
+	for above := d.parent; above != nil; above = above.parent {
+		if own := g.byKey[above.Key]; own != nil {
+			return own.failed || (own.entry.faulty && d.hasSet())
+		}
+	}
+	return g.unread[d.entry.unit.name] || slices.ContainsFunc(g.entries, func(e *entry) bool { return e.faulty && e.key == d.entry.key })
+}
+
+func (d *Deployment) hasSet() bool { return d != nil && (d.Set != nil || d.parent.hasSet()) }
+
+// sourcesText says what is deployed into which namespace, whatever its values and version.
+func (d *Deployment) sourcesText() string {
+	text := ""
+	for _, s := range d.Sources {
+		switch text += fmt.Sprintf(" %s:%s", s.namespace, s.Path); {
+		case s.Remote != nil:
+			text += s.Remote.Repository + "/" + s.Remote.Name
+		case s.Path == "":
+			text += d.Root.Name
+		}
+	}
+	return text
+}
+
+// destinationText is the cluster, where the root names one. That of Flux is only the folder of its entry point, which may move.
+func (d *Deployment) destinationText() string {
+	if d.Root.Kind == application {
+		return d.Cluster
+	}
+	return ""
+}

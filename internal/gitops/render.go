@@ -1,0 +1,226 @@
+package gitops
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/gitops/located"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render/static"
+	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
+)
+
+// Render returns what the deployment yields, roots included. The result must not be changed.
+func (d *Deployment) Render() *Result {
+	// More remote charts may have arrived since the last call.
+	if archives := len(d.repository.options.Session.Archives); d.result == nil || d.archives != archives {
+		d.result, d.archives = d.render(d.repository, d.Sources), archives
+	}
+	return d.result
+}
+
+// RenderOn renders the deployment's sources from an edited tree. Its root is read again if it
+// stands in a plain file; an edit that reaches it through a parent needs a new Discover.
+func (d *Deployment) RenderOn(files *tree.Tree) *Result {
+	edited := d.repository.over(draft{files: files})
+	return d.render(edited, d.resolveAgain(edited))
+}
+
+func (d *Deployment) render(r *repository, sources []*Source) *Result {
+	result := &Result{Gaps: slices.Clone(d.Gaps)}
+	result.Variant.Name = d.name()
+	hasChart := false
+	for _, s := range sources {
+		part := r.render(s)
+		if s.Kind == Helm && !hasChart {
+			result.Variant, result.Values, hasChart = s.Variant, part.Values, true
+		}
+		result.add(part)
+	}
+	result.Variant.Deployment = d.Deployment
+	// What fails for want of something that we cannot see may well work where it is deployed.
+	result.changeFailures(func(f *object.Failure) { f.Doubtful = f.Doubtful || d.Approximate })
+	if result.Unloadable != nil {
+		result.Objects = nil
+		result.Unloadable.Doubtful = result.Unloadable.Doubtful || (d.Pinned != "" && len(d.Missing) > 0)
+	}
+	return result
+}
+
+// name is the deployment in plain words.
+func (d *Deployment) name() string { return d.Root.Kind + " " + d.Root.Name }
+
+// add lays another source's output over the result. Of a repeated object the last counts.
+func (r *Result) add(other Result) {
+	type identity struct {
+		group string
+		object.ID
+	}
+	if len(r.Objects) > 0 {
+		repeated := map[identity]bool{}
+		for _, o := range other.Objects {
+			repeated[identity{groupOf(o), o.ID}] = o.Name != ""
+		}
+		r.Objects = slices.DeleteFunc(slices.Clone(r.Objects), func(o *object.Object) bool { return repeated[identity{groupOf(o), o.ID}] })
+	}
+	r.Objects = append(slices.Clip(r.Objects), other.Objects...)
+	r.Failures, r.Gaps = union(r.Failures, other.Failures), union(r.Gaps, other.Gaps)
+	r.Unloadable = cmp.Or(r.Unloadable, other.Unloadable)
+}
+
+func union[T comparable](items, more []T) []T {
+	items = slices.Clip(items)
+	for _, item := range more {
+		if !slices.Contains(items, item) {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// changeFailures changes copies, since results share their failures.
+func (r *Result) changeFailures(change func(*object.Failure)) {
+	r.Failures = slices.Clone(r.Failures)
+	for i := range r.Failures {
+		change(&r.Failures[i])
+	}
+	if r.Unloadable != nil {
+		r.Unloadable = new(*r.Unloadable)
+		change(r.Unloadable)
+	}
+}
+
+func groupOf(o *object.Object) string {
+	group, _ := path.Split(o.APIVersion)
+	return strings.TrimSuffix(group, "/")
+}
+
+func (r *repository) render(s *Source) Result {
+	switch {
+	case s.broken != nil:
+		return Result{Unloadable: s.broken}
+	case s.Kind == Helm:
+		return r.renderChart(s)
+	case s.Kind == Kustomize:
+		return r.renderKustomization(s)
+	case s.Kind == Directory:
+		return r.renderDirectory(s, func(string) bool { return true })
+	}
+	return Result{}
+}
+
+func (r *repository) renderDirectory(s *Source, wanted func(file string) bool) Result {
+	c := r.contents(s)
+	var result Result
+	for _, name := range c.jsonnet {
+		result.Gaps = append(result.Gaps, object.Gap{Origin: object.Origin{File: name, Line: 1}, Reason: "this is Jsonnet, which is not run, so what it brings was not reviewed"})
+	}
+	for _, name := range c.resources {
+		if !wanted(name) || (s.selection.skipMarker != "" && r.holds(name, s.selection.skipMarker)) {
+			continue
+		}
+		file := r.manifest(name)
+		result.Failures, result.Gaps = append(result.Failures, file.Failures...), append(result.Gaps, file.Gaps...)
+		for _, o := range file.Objects {
+			if o.Namespace == noNamespace {
+				o = new(*o)
+				o.Namespace = s.namespace
+			}
+			result.Objects = append(result.Objects, o)
+		}
+	}
+	return result
+}
+
+// noNamespace marks the objects of a file that take the namespace of whatever deploys it.
+const noNamespace = "\x00"
+
+func (r *repository) manifest(name string) Result {
+	result, known := r.manifests[name]
+	if !known {
+		result = fromStatic(static.Render(r.files, unit.Unit{Sources: []string{name}}, static.Options{Namespace: noNamespace, Vital: namesRoot}))
+		r.manifests[name] = result
+	}
+	return result
+}
+
+func fromStatic(r *static.Result) Result {
+	return Result{Render: r.Render, Gaps: r.Gaps, Unloadable: r.Unloadable}
+}
+
+func (r *repository) renderKustomization(s *Source) Result {
+	key := fmt.Sprint(s.signature(), s.edits.Print((*located.Value).Origin), s.variables.origins())
+	result, known := r.built[key]
+	if !known {
+		c := r.contents(s)
+		result = s.variables.substitute(build(c.edited(s), s.dir, s.namespace), s.namespace)
+		r.built[key] = result
+	}
+	return result
+}
+
+func build(d draft, dir, namespace string) Result {
+	return d.restore(fromStatic(static.Render(d.files, unit.Unit{Sources: []string{dir}}, static.Options{Namespace: namespace, Vital: namesRoot})))
+}
+
+var mayBeManifest = regexp.MustCompile(`(?m)^\W*kind["']?\s*:|[{,]\s*["']?kind["']?\s*:`)
+
+// edited returns the tree as the controller leaves it: with the root's settings in the kustomization, which Flux writes if there is none.
+func (c *contents) edited(s *Source) draft {
+	name, written := path.Join(s.dir, unit.KustomizationNames[0]), (*located.Value)(nil)
+	switch {
+	case s.selection != nil:
+		resources := located.List(s.At)
+		for _, resource := range c.resources {
+			// Any other YAML would stop the build, and says nothing about access.
+			if data, err := c.files.ReadFile(resource); resource != name && (err != nil || mayBeManifest.Match(data)) {
+				resources.Items = append(resources.Items, located.New("./"+strings.TrimPrefix(resource, s.dir+"/"), s.At))
+			}
+		}
+		written = written.With(resources, "resources")
+	case len(s.edits.Keys()) == 0 || len(c.parts) == 0 || c.parts[0].Err != nil:
+		return c.draft
+	default:
+		name = c.parts[0].Path
+		lines, _ := c.lines(name) // it has been read and parsed
+		written, _ = located.Parse(lines)
+	}
+	for _, key := range s.edits.Keys() {
+		edit := s.edits.Get(key)
+		if edit.Items != nil {
+			edit = located.List(edit.At, slices.Concat(written.Get(key).List(), edit.Items)...)
+		}
+		written = written.With(located.Merge(written.Get(key), edit), key)
+	}
+	return c.with(map[string]draftFile{name: printed(written)})
+}
+
+// signature is equal for sources that are built alike from equal files.
+func (s *Source) signature() string {
+	chosen := ""
+	if s.selection != nil {
+		chosen = s.selection.text
+	}
+	return fmt.Sprintln(s.Kind, s.dir, s.namespace, s.Remote, s.Chart.Release, s.Chart.SkipCRDs, s.Variant.APIVersions, s.Variant.KubeVersion,
+		s.values.JSON(), s.defaults.JSON(), s.edits.JSON(), s.variables.signature(), s.artifact.signature(), chosen, s.broken != nil, s.ByChartVersion)
+}
+
+// Signature is equal on both sides of a change if the root and all that it resolved to are equal. Lines do not count.
+func (d *Deployment) Signature() string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, string(d.Root.JSON), d.Root.Namespace, d.Cluster, d.Pinned, d.Approximate)
+	if d.Set != nil {
+		fmt.Fprintln(hash, d.repository.resource(d.Set).Get("spec", "syncPolicy").JSON())
+	}
+	for _, s := range d.Sources {
+		fmt.Fprint(hash, s.signature())
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}

@@ -1,0 +1,171 @@
+package gitops
+
+import (
+	"bytes"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/gitops/located"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/static"
+	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
+)
+
+// repository is one tree, and all that was read or rendered from it.
+type repository struct {
+	draft
+	options  Options
+	index    *unit.Index
+	mentions map[string]bool // nil if any file may name a root
+
+	// rootSession renders charts for their roots: a selection needs a session of its own.
+	rootSession *render.Session
+
+	parsed    map[string]parsedFile
+	manifests map[string]Result
+	resources map[*byte]*located.Value // by an object's JSON, which its copies share
+	charts    map[string][]string
+	rooted    map[string]bool // whether a chart's folder names roots
+	built     map[string]Result
+	artifacts map[string]*repository
+
+	copies map[string][]string // in an artifact, the copies of each file of the repository
+}
+
+type parsedFile struct {
+	value   *located.Value
+	failure *object.Failure
+}
+
+func newRepository(files draft, options Options) *repository {
+	r := &repository{
+		draft: files, options: options, index: unit.NewIndex(files.files), rootSession: render.NewSession(),
+		parsed: map[string]parsedFile{}, manifests: map[string]Result{}, resources: map[*byte]*located.Value{},
+		charts: map[string][]string{}, rooted: map[string]bool{}, built: map[string]Result{}, artifacts: map[string]*repository{},
+	}
+	r.rootSession.Step = options.Session.Step
+	if options.Mentions != nil {
+		r.mentions = map[string]bool{}
+		for _, name := range options.Mentions {
+			r.mentions[name] = true
+		}
+	}
+	return r
+}
+
+// over returns a repository of the same address with other files.
+func (r *repository) over(files draft) *repository {
+	options := r.options
+	options.Mentions = nil
+	other := newRepository(files, options)
+	other.rootSession = r.rootSession
+	return other
+}
+
+func (r *repository) isDir(name string) bool {
+	info, err := r.files.Stat(name)
+	return err == nil && info.IsDir()
+}
+
+func (r *repository) holds(name, text string) bool {
+	data, _ := r.files.ReadFile(name) // a missing file holds nothing
+	return bytes.Contains(data, []byte(text))
+}
+
+// walk visits the files at or below a path.
+func (r *repository) walk(dir string, visit func(name string, e fs.DirEntry)) {
+	// What cannot be listed has no files.
+	_ = fs.WalkDir(r.files, dir, func(name string, e fs.DirEntry, err error) error {
+		if err == nil && !e.IsDir() {
+			visit(name, e)
+		}
+		return nil
+	})
+}
+
+// parse reads a file of one document.
+func (r *repository) parse(name string) (*located.Value, *object.Failure) {
+	file, known := r.parsed[name]
+	if !known {
+		if lines, err := r.lines(name); err != nil {
+			file.failure = failureAt(object.Origin{File: r.file(name), Line: 1}, "it cannot be read: "+err.Error())
+		} else if file.value, err = located.Parse(lines); err != nil {
+			file.failure = static.SyntaxFailure(lines, err)
+		}
+		r.parsed[name] = file
+	}
+	return file.value, file.failure
+}
+
+// resource returns the content of an object.
+func (r *repository) resource(o *object.Object) *located.Value {
+	if known := r.resources[&o.JSON[0]]; known != nil && known.At == o.Root().Origin() {
+		return known
+	}
+	r.resources[&o.JSON[0]] = located.Of(o)
+	return r.resources[&o.JSON[0]]
+}
+
+var rootKind = regexp.MustCompile(`\bApplication(Set)?\b`)
+
+// namesRoot leaves out what only carries Argo CD's annotations, or is a resource of its sister projects.
+func namesRoot(text []byte) bool {
+	return bytes.Contains(text, []byte(".toolkit.fluxcd.io/v")) || bytes.Contains(text, []byte("source.extensions.fluxcd.io/")) ||
+		(bytes.Contains(text, []byte("argoproj.io/v")) && rootKind.Match(text))
+}
+
+func (r *repository) namesRoots(name string) bool {
+	if r.mentions != nil && !r.mentions[name] {
+		if target, err := r.files.Resolve(name); err != nil || !r.mentions[target] {
+			return false
+		}
+	}
+	if !unit.IsManifestName(name) && path.Ext(name) != ".tpl" {
+		return false
+	}
+	data, _ := r.files.ReadFile(name) // a missing file names nothing
+	return namesRoot(data)
+}
+
+func (r *repository) chartNamesRoots(dir string) bool {
+	found, known := r.rooted[dir]
+	if !known {
+		r.walk(dir, func(name string, _ fs.DirEntry) { found = found || r.namesRoots(name) })
+		r.rooted[dir] = found
+	}
+	return found
+}
+
+var gitURL = regexp.MustCompile(`^(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?[/:]|(?:[^/@]*@)?([^/:]+)[:/])/*(.*?)(?:\.git)?/*$`)
+
+// canonicalURL keeps the host and the path of a repository's address.
+func canonicalURL(url string) string {
+	return gitURL.ReplaceAllString(strings.ToLower(strings.TrimSpace(url)), "$1$2/$3")
+}
+
+func (r *repository) isLocal(url string) bool {
+	url = canonicalURL(url)
+	return url != "" && slices.ContainsFunc(r.options.URLs, func(own string) bool { return canonicalURL(own) == url })
+}
+
+// pin returns a revision, unless a merge deploys it.
+func (r *repository) pin(revision string) string {
+	if branch := strings.TrimPrefix(revision, "refs/heads/"); branch == "HEAD" || slices.Contains(r.options.Branches, branch) {
+		return ""
+	}
+	return revision
+}
+
+var userInfo = regexp.MustCompile(`//[^/]*@`)
+
+// quoteURL names an address in a message, without the password that it may hold.
+func quoteURL(url string) string { return object.Quote(userInfo.ReplaceAllString(url, "//")) }
+
+func failureAt(at object.Origin, message string) *object.Failure {
+	return &object.Failure{Template: at.File, At: at, Message: message}
+}
