@@ -33,7 +33,12 @@ func (d *Deployment) resolveApplication(resource *located.Value) {
 	}
 	for _, written := range a.written {
 		if written.Get("ref") == nil || written.Get("path").Text() != "" || written.Get("chart").Text() != "" {
-			d.Sources = append(d.Sources, a.source(written))
+			s := a.source(written)
+			if d.Sources = append(d.Sources, s); s.Kind == Opaque {
+				s.unseen = written.JSON()
+			} else if d.Approximate {
+				s.unseen = written.Get("helm", "valueFiles").JSON()
+			}
 		}
 	}
 }

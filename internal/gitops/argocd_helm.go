@@ -19,7 +19,7 @@ import (
 // helm gathers a chart's values, the weakest first.
 func (a argoApplication) helm(s *Source, options *located.Value) {
 	s.Kind, s.namespace = Helm, cmp.Or(options.Get("namespace").Text(), s.namespace)
-	s.Chart.SkipCRDs, s.skipTests = options.Get("skipCrds").IsTrue(), options.Get("skipTests").IsTrue()
+	s.skipTests = options.Get("skipTests").IsTrue()
 	s.Variant.KubeVersion, s.Variant.APIVersions = options.Get("kubeVersion").Text(), slices.Sorted(slices.Values(options.Get("apiVersions").Texts()))
 	if s.Remote == nil && !a.repository.files.Exists(path.Join(s.dir, "Chart.yaml")) {
 		s.broken = cmp.Or(s.broken, failureAt(s.At, "the folder "+object.Quote(s.Path)+" has no `Chart.yaml`"))

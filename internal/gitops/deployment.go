@@ -30,6 +30,9 @@ const (
 )
 
 func isRoot(o *object.Object) bool {
+	if o.Set != nil {
+		return false // Hive sends it to other clusters
+	}
 	switch o.Kind {
 	case application, applicationSet:
 		return groupOf(o) == "argoproj.io"

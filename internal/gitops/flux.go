@@ -22,7 +22,8 @@ const fluxSystem = "flux-system"
 type references struct {
 	*walk
 	pending
-	lacked bool
+	lacked    bool
+	consulted string // the content of all that was found
 }
 
 // find looks in the cluster's own renders and beside its entry point. A source, which is the same for all clusters as a rule, may lie anywhere.
@@ -50,6 +51,7 @@ type fluxRoot struct {
 func (refs *references) resolveFlux() []*Deployment {
 	resolve := func(dir string) *Deployment {
 		return refs.resolved(refs.root, func(d *Deployment) {
+			refs.consulted = ""
 			f := fluxRoot{Deployment: d, refs: refs, spec: d.repository.resource(d.Root).Get("spec")}
 			if d.Cluster = refs.entry.unit.place; refs.parent != nil {
 				d.Cluster = refs.parent.Cluster
@@ -64,6 +66,9 @@ func (refs *references) resolveFlux() []*Deployment {
 				d.Sources = []*Source{f.helmRelease()}
 			} else {
 				d.Sources = []*Source{f.kustomization(dir)}
+			}
+			if s := d.Sources[0]; s.Kind == Opaque || d.Approximate {
+				s.unseen = refs.consulted + f.spec.With(nil, "interval").JSON()
 			}
 		})
 	}
@@ -94,6 +99,7 @@ func (f fluxRoot) referent(kind string, ref *located.Value, namespace string) (s
 	found, exists := f.refs.find(key)
 	if exists {
 		f.Inputs = append(f.Inputs, filesOf(found.Object)...)
+		f.refs.consulted += string(found.JSON)
 	}
 	return found, id, exists
 }
@@ -186,7 +192,6 @@ func (f fluxRoot) helmRelease() *Source {
 	if !f.chart(s) {
 		return s
 	}
-	s.Chart.SkipCRDs = f.spec.Get("install", "crds").Text() == "Skip" || f.spec.Get("install", "skipCRDs").IsTrue()
 	s.skipTests = !f.spec.Get("test", "enable").IsTrue()
 	f.values(s)
 	for _, renderer := range f.spec.Get("postRenderers").List() {

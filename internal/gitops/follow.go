@@ -101,11 +101,9 @@ func (r *repository) resolved(root *object.Object, resolve func(*Deployment)) *D
 
 // rootIn returns a root as an edited tree has it, if nothing but its own file has a say in it.
 func (r *repository) rootIn(edited *repository, root *object.Object) *object.Object {
-	i := slices.IndexFunc(r.manifest(root.Template).Objects, func(o *object.Object) bool { return bytes.Equal(o.JSON, root.JSON) })
-	if objects := edited.manifest(root.Template).Objects; i >= 0 && i < len(objects) && objects[i].Name == root.Name {
-		changed := *objects[i]
-		changed.Namespace = root.Namespace
-		return &changed
+	i := slices.IndexFunc(r.manifest(root.Template, root.Namespace).Objects, func(o *object.Object) bool { return bytes.Equal(o.JSON, root.JSON) })
+	if objects := edited.manifest(root.Template, root.Namespace).Objects; i >= 0 && i < len(objects) && objects[i].Name == root.Name {
+		return objects[i]
 	}
 	return root
 }

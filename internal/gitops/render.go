@@ -126,28 +126,27 @@ func (r *repository) renderDirectory(s *Source, wanted func(file string) bool) R
 		if !wanted(name) || (s.selection.skipMarker != "" && r.holds(name, s.selection.skipMarker)) {
 			continue
 		}
-		file := r.manifest(name)
+		file := r.manifest(name, s.namespace)
 		result.Failures, result.Gaps = append(result.Failures, file.Failures...), append(result.Gaps, file.Gaps...)
-		for _, o := range file.Objects {
-			if o.Namespace == noNamespace {
-				o = new(*o)
-				o.Namespace = s.namespace
-			}
-			result.Objects = append(result.Objects, o)
-		}
+		result.Objects = append(result.Objects, file.Objects...)
 	}
 	return result
 }
 
-// noNamespace marks the objects of a file that take the namespace of whatever deploys it.
-const noNamespace = "\x00"
+// manifestKey has no namespace for a file whose objects all name their own.
+type manifestKey struct{ file, namespace string }
 
-func (r *repository) manifest(name string) Result {
-	result, known := r.manifests[name]
-	if !known {
-		result = fromStatic(static.Render(r.files, unit.Unit{Sources: []string{name}}, static.Options{Namespace: noNamespace, Vital: namesRoot}))
-		r.manifests[name] = result
+func (r *repository) manifest(name, namespace string) Result {
+	for _, key := range []manifestKey{{name, ""}, {name, namespace}} {
+		if result, known := r.manifests[key]; known {
+			return result
+		}
 	}
+	result := fromStatic(static.Render(r.files, unit.Unit{Sources: []string{name}}, static.Options{Namespace: namespace, Vital: namesRoot}))
+	if !slices.ContainsFunc(result.Objects, func(o *object.Object) bool { return o.Namespace == namespace }) {
+		namespace = ""
+	}
+	r.manifests[manifestKey{name, namespace}] = result
 	return result
 }
 
@@ -208,17 +207,15 @@ func (s *Source) signature() string {
 	if s.selection != nil {
 		chosen = s.selection.text
 	}
-	return fmt.Sprintln(s.Kind, s.dir, s.namespace, s.Remote, s.Chart.Release, s.Chart.SkipCRDs, s.Variant.APIVersions, s.Variant.KubeVersion,
+	return fmt.Sprintln(s.Kind, s.dir, s.namespace, s.Remote, s.Chart.Release, s.skipTests, s.unseen, located.List(s.At, s.postRender...).JSON(), s.Variant.APIVersions, s.Variant.KubeVersion,
 		s.values.JSON(), s.defaults.JSON(), s.edits.JSON(), s.variables.signature(), s.artifact.signature(), chosen, s.broken != nil, s.ByChartVersion)
 }
 
-// Signature is equal on both sides of a change if the root and all that it resolved to are equal. Lines do not count.
+// Signature is equal on both sides of a change if all that the root says or refers to about its render is equal.
+// Lines do not count, nor do the root's labels and sync settings.
 func (d *Deployment) Signature() string {
 	hash := sha256.New()
-	fmt.Fprintln(hash, string(d.Root.JSON), d.Root.Namespace, d.Cluster, d.Pinned, d.Approximate)
-	if d.Set != nil {
-		fmt.Fprintln(hash, d.repository.resource(d.Set).Get("spec", "syncPolicy").JSON())
-	}
+	fmt.Fprintln(hash, d.Cluster, d.Pinned, d.Approximate)
 	for _, s := range d.Sources {
 		fmt.Fprint(hash, s.signature())
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/render/static"
-	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
@@ -27,7 +26,7 @@ type repository struct {
 	rootSession *render.Session
 
 	parsed    map[string]parsedFile
-	manifests map[string]Result
+	manifests map[manifestKey]Result
 	resources map[*byte]*located.Value // by an object's JSON, which its copies share
 	charts    map[string][]string
 	rooted    map[string]bool // whether a chart's folder names roots
@@ -45,7 +44,7 @@ type parsedFile struct {
 func newRepository(files draft, options Options) *repository {
 	r := &repository{
 		draft: files, options: options, index: unit.NewIndex(files.files), rootSession: render.NewSession(),
-		parsed: map[string]parsedFile{}, manifests: map[string]Result{}, resources: map[*byte]*located.Value{},
+		parsed: map[string]parsedFile{}, manifests: map[manifestKey]Result{}, resources: map[*byte]*located.Value{},
 		charts: map[string][]string{}, rooted: map[string]bool{}, built: map[string]Result{}, artifacts: map[string]*repository{},
 	}
 	r.rootSession.Step = options.Session.Step

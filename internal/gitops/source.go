@@ -20,6 +20,7 @@ type recipe struct {
 	namespace string // for objects that name none
 	local     bool   // its address is this repository's
 	artifact  *artifact
+	unseen    string // the settings that cannot be followed, so that a change to them is noticed
 
 	selection *selection      // of a directory source, or of a Flux folder without a kustomization
 	edits     *located.Value  // what the root sets in the kustomization

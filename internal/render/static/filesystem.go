@@ -46,7 +46,7 @@ func (f fileSystem) CleanedAbs(name string) (dir filesys.ConfirmedDir, file stri
 	if !f.IsDir(name) {
 		name, file = path.Split(name)
 	}
-	return filesys.ConfirmedDir(path.Join("/", name)), file, nil
+	return filesys.ConfirmedDir(filepath.FromSlash(path.Join("/", name))), file, nil
 }
 
 func (f fileSystem) IsDir(name string) bool {

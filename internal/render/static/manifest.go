@@ -17,7 +17,7 @@ var (
 	// An indented kind is that of a subject, or lies in a values file, unless the document is JSON or a List.
 	ownKind      = regexp.MustCompile(`(?m)(^\{?["']?kind|"kind)` + rbacKind)
 	nestedKind   = regexp.MustCompile(`kind` + rbacKind)
-	listKind     = regexp.MustCompile(`(?m)^kind:\s*["']?\w*List\b`)
+	listKind     = regexp.MustCompile(`(?m)^kind:\s*["']?(\w*List|Template|(Selector)?SyncSet)\b`)
 	templateMark = regexp.MustCompile(`(?m)^[^#\n]*(\{\{|\{%|<%)|^\s*(#@|[%$]\{)`)
 )
 

@@ -52,7 +52,7 @@ func Render(files *tree.Tree, u unit.Unit, options Options) *Result {
 	return result
 }
 
-func isRBAC(o *object.Object) bool { return o.IsRBAC() }
+func isRBAC(o *object.Object) bool { return o.ConcernsAccess() }
 
 var yamlProblem = regexp.MustCompile(`yaml: (?:line (\d+): )?(.*)`)
 
