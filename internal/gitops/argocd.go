@@ -21,11 +21,7 @@ type argoApplication struct {
 // resolveApplication gives a deployment the sources of its Application.
 func (d *Deployment) resolveApplication(resource *located.Value) {
 	a := argoApplication{Deployment: d, spec: resource.Get("spec")}
-	if a.written = a.spec.Get("sources").List(); len(a.written) == 0 {
-		if single := cmp.Or(a.spec.Get("source"), a.spec.Get("sourceHydrator", "drySource")); single != nil {
-			a.written = []*located.Value{single}
-		}
-	}
+	a.written = writtenSources(a.spec)
 	destination := a.spec.Get("destination")
 	d.Cluster = strings.TrimSuffix(cmp.Or(destination.Get("server").Text(), destination.Get("name").Text()), "/")
 	if d.Cluster == "" || d.Cluster == "https://kubernetes.default.svc" {
@@ -41,6 +37,13 @@ func (d *Deployment) resolveApplication(resource *located.Value) {
 			}
 		}
 	}
+}
+
+func writtenSources(spec *located.Value) []*located.Value {
+	if single := cmp.Or(spec.Get("source"), spec.Get("sourceHydrator", "drySource")); single != nil && len(spec.Get("sources").List()) == 0 {
+		return []*located.Value{single}
+	}
+	return spec.Get("sources").List()
 }
 
 // inCluster is Argo CD's name for the cluster that it runs in.
@@ -114,25 +117,11 @@ func (a argoApplication) overridden(s *Source, written *located.Value) *located.
 			a.valuesFiles = append(a.valuesFiles, name)
 			override, failure := a.repository.parse(name)
 			if s.broken = cmp.Or(s.broken, failure); override.IsMap() {
-				written = mergePatch(written, override)
+				written = located.Patch(written, override)
 			}
 		}
 	}
 	return written
-}
-
-// mergePatch is a JSON merge patch: unlike in Helm's merge, null removes a key.
-func mergePatch(under, patch *located.Value) *located.Value {
-	if !patch.IsSet() {
-		return nil
-	}
-	if !patch.IsMap() || !under.IsMap() {
-		return patch
-	}
-	for _, key := range patch.Keys() {
-		under = under.With(mergePatch(under.Get(key), patch.Get(key)), key)
-	}
-	return under
 }
 
 func (a argoApplication) typeOf(s *Source, written *located.Value) string {

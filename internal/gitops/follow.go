@@ -20,6 +20,7 @@ type yield struct {
 	deployments []*Deployment
 	gaps        []Gap
 	openNames   []string    // globs for the Applications that may exist unseen
+	openFolders []string    // and the folders that they may deploy
 	leftOut     []exclusion // by its generators
 	lacked      bool        // a root refers to an object that was not found
 	faulty      bool        // an ApplicationSet could not be expanded

@@ -102,6 +102,9 @@ func (g *Graph) reachIndex() *reachIndex {
 				x.folders[e.unit.place] = nil
 			}
 		}
+		for _, dir := range e.openFolders {
+			x.folders[dir] = nil
+		}
 		for _, out := range e.leftOut {
 			x.near[out.dir] = append(x.near[out.dir], nearby{by: out.by, at: out.at})
 		}

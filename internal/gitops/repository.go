@@ -30,8 +30,11 @@ type repository struct {
 	resources map[*byte]*located.Value // by an object's JSON, which its copies share
 	charts    map[string][]string
 	rooted    map[string]bool // whether a chart's folder names roots
+	usesFiles map[string]bool // and whether it reads .Files
 	built     map[string]Result
 	artifacts map[string]*repository
+	all       []string // its files, sorted; nil until needed
+	globbing  *bool
 
 	copies map[string][]string // in an artifact, the copies of each file of the repository
 }
@@ -45,7 +48,8 @@ func newRepository(files draft, options Options) *repository {
 	r := &repository{
 		draft: files, options: options, index: unit.NewIndex(files.files), rootSession: render.NewSession(),
 		parsed: map[string]parsedFile{}, manifests: map[manifestKey]Result{}, resources: map[*byte]*located.Value{},
-		charts: map[string][]string{}, rooted: map[string]bool{}, built: map[string]Result{}, artifacts: map[string]*repository{},
+		charts: map[string][]string{}, rooted: map[string]bool{}, usesFiles: map[string]bool{},
+		built: map[string]Result{}, artifacts: map[string]*repository{},
 	}
 	r.rootSession.Step = options.Session.Step
 	if options.Mentions != nil {

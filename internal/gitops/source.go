@@ -221,8 +221,30 @@ func (r *repository) reads(s *Source, name string) bool {
 		if s.artifact != nil {
 			return slices.ContainsFunc(r.inArtifact(s.artifact).copies[name], func(copied string) bool { return unit.Within(copied, dir) })
 		}
-		return unit.Within(name, dir) && (path.Ext(name) != ".md" || strings.Contains(name, "/templates/"))
+		return unit.Within(name, dir) && (isChartsOwn(strings.TrimPrefix(name, dir+"/")) || !r.files.Exists(path.Join(dir, "Chart.yaml")) || r.readsFiles(dir))
 	})
+}
+
+// isChartsOwn tells what Helm always reads from what lies beside it, such as another deployment's values.
+func isChartsOwn(name string) bool {
+	first, _, _ := strings.Cut(name, "/")
+	return slices.Contains([]string{
+		"templates", "charts", "Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml", "values.schema.json", ".helmignore",
+	}, first)
+}
+
+// readsFiles reports whether a chart's templates may read any of its files. Those of an archive cannot be seen.
+func (r *repository) readsFiles(dir string) bool {
+	found, known := r.usesFiles[dir]
+	if !known {
+		for _, folder := range r.chartFolders(dir) {
+			r.walk(folder, func(name string, _ fs.DirEntry) {
+				found = found || path.Ext(name) == ".tgz" || ((unit.IsManifestName(name) || path.Ext(name) == ".tpl") && r.holds(name, ".Files"))
+			})
+		}
+		r.usesFiles[dir] = found
+	}
+	return found
 }
 
 // inputs returns the repository's files and folders that a source is made from.
@@ -236,8 +258,8 @@ func (r *repository) inputs(s *Source) []string {
 	}
 	c := r.contents(s)
 	if s.artifact != nil {
-		return slices.AppendSeq(inputs, maps.Keys(r.inArtifact(s.artifact).copies))
+		return append(inputs, slices.Sorted(maps.Keys(r.inArtifact(s.artifact).copies))...)
 	}
-	inputs = slices.AppendSeq(append(inputs, c.charts...), maps.Keys(c.reads))
-	return slices.DeleteFunc(inputs, func(name string) bool { return name != s.Path && unit.Within(name, s.Path) })
+	inputs = slices.Concat(c.charts, slices.Sorted(maps.Keys(c.reads)))
+	return append(slices.DeleteFunc(inputs, func(name string) bool { return unit.Within(name, s.Path) }), s.Path)
 }

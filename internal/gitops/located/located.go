@@ -186,6 +186,20 @@ func Merge(under, over *Value) *Value {
 	return merged
 }
 
+// Patch is a JSON merge patch: unlike in Helm's merge, null removes a key.
+func Patch(under, patch *Value) *Value {
+	if !patch.IsSet() {
+		return nil
+	}
+	if !patch.IsMap() || !under.IsMap() {
+		return patch
+	}
+	for _, key := range patch.Keys() {
+		under = under.With(Patch(under.Get(key), patch.Get(key)), key)
+	}
+	return under
+}
+
 // Rewrite returns the value with each text, keys included, replaced by what a function gives for it.
 func (v *Value) Rewrite(change func(text *Value) *Value) *Value {
 	if v == nil {

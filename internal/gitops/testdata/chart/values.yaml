@@ -1,0 +1,4 @@
+rbac:
+  scope: pods
+  admin: false
+rules: []
