@@ -3,11 +3,13 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/sethvargo/go-githubactions"
 
@@ -182,7 +184,8 @@ func (s *step) options(ctx context.Context, commit string) (options review.Optio
 		Dir: s.checkout.dir, Paths: s.inputs.paths,
 		Base: base, Head: commit, ExactBase: true,
 		ConfigFile: s.inputs.config, ConfigFromBase: true, Target: s.target,
-		FailOn: s.inputs.failOn,
+		FailOn: s.inputs.failOn, Offline: s.inputs.offline,
+		URL: s.inputs.url, Branch: cmp.Or(s.event.Pull.Base.Ref, strings.TrimPrefix(s.event.MergeGroup.BaseRef, "refs/heads/")),
 	}, s.checkout.fetchMissing(ctx, base, commit, s.target)
 }
 

@@ -44,6 +44,7 @@ type payload struct {
 	Before     string         // the head that a push replaced
 	Repository github.Repository
 	MergeGroup struct {
+		BaseRef string `json:"base_ref"`
 		BaseSHA string `json:"base_sha"`
 		HeadSHA string `json:"head_sha"`
 	} `json:"merge_group"`

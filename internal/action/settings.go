@@ -17,6 +17,8 @@ type inputs struct {
 	paths   []string
 	config  string
 	failOn  report.Level
+	offline bool
+	url     string // of the repository
 	shard   report.Shard
 	reports []string // of shards, to publish in place of a review
 }
@@ -27,6 +29,7 @@ func (in *inputs) read(runner *githubactions.Action, event string) (err error) {
 	if in.reports == nil {
 		in.reports = splitPaths(runner.GetInput("reports"))
 	}
+	in.offline, in.url = runner.GetInput("offline") == "true", serverOf(runner)+"/"+runner.Getenv("GITHUB_REPOSITORY")
 	shard := runner.GetInput("shard")
 	if in.shard, err = report.ParseShard(shard); err != nil {
 		return err
@@ -73,9 +76,13 @@ func connect(runner *githubactions.Action) (*github.Client, checkout, error) {
 	}
 	return client, checkout{
 		dir:    cmp.Or(runner.Getenv("GITHUB_WORKSPACE"), "."),
-		server: strings.TrimSuffix(cmp.Or(runner.Getenv("GITHUB_SERVER_URL"), "https://github.com"), "/"),
+		server: serverOf(runner),
 		token:  token,
 	}, nil
+}
+
+func serverOf(runner *githubactions.Action) string {
+	return strings.TrimSuffix(cmp.Or(runner.Getenv("GITHUB_SERVER_URL"), "https://github.com"), "/")
 }
 
 // links returns the pages of the repository and of this run.

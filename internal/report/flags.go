@@ -12,6 +12,9 @@ import (
 // Values that the repository names may hold passwords, so they are given by their files alone.
 func (w Witness) Flags() string {
 	var words []string
+	if w.Deployment != "" {
+		return "" // its values are in more places than files
+	}
 	if w.Name == "" {
 		for _, setting := range object.Flatten(w.Values) {
 			flag, value := helmFlag(setting)

@@ -9,6 +9,7 @@ import (
 func (r *Report) WriteJSON(w io.Writer) error {
 	filled := *r
 	filled.Units = fillUnits(r.Units)
+	filled.Deployments = fill(r.Deployments, nil)
 	filled.Changes = fill(r.Changes, func(c *Change) {
 		c.Subjects = fill(c.Subjects, nil)
 		c.Witness.Values = fillMap(c.Witness.Values)

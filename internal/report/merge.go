@@ -51,6 +51,7 @@ func Read(in io.Reader) (*Report, error) {
 // Sort puts units, changes and findings in the order in which they are shown, however they were gathered.
 func (r *Report) Sort() {
 	slices.SortStableFunc(r.Units, func(a, b Unit) int { return cmp.Compare(a.Path, b.Path) })
+	slices.SortFunc(r.Deployments, func(a, b Deployment) int { return cmp.Or(a.Compare(b.ID), cmp.Compare(a.Key, b.Key)) })
 	slices.SortStableFunc(r.Changes, func(a, b Change) int { return cmp.Compare(a.Unit, b.Unit) })
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Unit, b.Unit), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Rule, b.Rule))
@@ -95,6 +96,7 @@ func Merge(reports []*Report) (*Report, error) {
 // Add takes in the units of another report, with their changes and findings.
 func (r *Report) Add(other *Report) {
 	r.Units = append(r.Units, other.Units...)
+	r.Deployments = append(r.Deployments, other.Deployments...)
 	r.Changes = append(r.Changes, other.Changes...)
 	r.Findings = append(r.Findings, other.Findings...)
 	r.PolicyChanges = append(r.PolicyChanges, other.PolicyChanges...)

@@ -19,6 +19,8 @@ type Report struct {
 	Changes  []Change  `json:"changes"`
 	Findings []Finding `json:"findings"`
 
+	Deployments []Deployment `json:"deployments"`
+
 	// Argo CD has permissions of its own.
 	PolicyChanges   []PolicyChange   `json:"argocdChanges"`
 	PolicyInstances []PolicyInstance `json:"argocdInstances"`

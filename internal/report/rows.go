@@ -22,14 +22,14 @@ type row struct {
 
 // setting is what all of a row's holders and permissions have in common.
 type setting struct {
-	unit            string
-	direction       Direction
-	scope           string // a namespace, or one of the three below
-	when            string // the witness in words
-	through         string // what brings the change, unless it is a rule
-	risk            string
-	severity        Severity
-	newInstallsOnly bool
+	unit      string
+	direction Direction
+	scope     string // a namespace, or one of the three below
+	when      string // the witness in words
+	through   string // what brings the change, unless it is a rule
+	risk      string
+	severity  Severity
+	caveat    string // why the merge alone does not bring the change about
 }
 
 // The scopes that are no namespace.
@@ -66,7 +66,7 @@ func (c Change) holders() []Holders {
 func (r *Report) table() [][]row {
 	rows := joinHolders(r.rowsByHolders())
 	slices.SortStableFunc(rows, func(a, b row) int {
-		return cmp.Or(b.severity.Compare(a.severity), cmp.Compare(a.witness.remoteness(), b.witness.remoteness()),
+		return cmp.Or(cmp.Compare(a.distance(), b.distance()), b.severity.Compare(a.severity), cmp.Compare(a.witness.remoteness(), b.witness.remoteness()),
 			cmp.Compare(a.direction, b.direction))
 	})
 	// A twin is the same grant in another scope or under other values. A move is one from some holders to others.
@@ -86,6 +86,14 @@ func (r *Report) table() [][]row {
 		table[i], index[twin], index[move] = append(table[i], row), i, i
 	}
 	return table
+}
+
+// distance puts what a deployment shows before what only other values do.
+func (r row) distance() int {
+	if r.witness.Deployment != "" {
+		return 0
+	}
+	return 1
 }
 
 // rowsByHolders gathers the permissions that the same holders gain or lose in the same setting.
@@ -177,7 +185,7 @@ func (c Change) rows() []row {
 		for _, subjects := range groupBy(c.shownSubjects(h), func(s Subject) string { return s.Scope }) {
 			r := row{witness: h.Witness, entries: []entry{e}, setting: setting{
 				unit: c.Unit, direction: c.Direction, scope: subjects[0].Scope, when: h.Witness.Text, through: c.through(),
-				risk: c.Risk, severity: c.Severity, newInstallsOnly: c.NewInstallsOnly,
+				risk: c.Risk, severity: c.Severity, caveat: c.caveat(),
 			}}
 			for _, s := range subjects {
 				r.holders = append(r.holders, s.ID)
@@ -212,6 +220,20 @@ func (c Change) shownSubjects(h Holders) []Subject {
 // forPeople reports whether a ClusterRole is one that Kubernetes or Deckhouse gives to a cluster's users.
 func forPeople(role string) bool {
 	return role == "admin" || role == "edit" || role == "view" || strings.HasPrefix(role, "d8:")
+}
+
+func (c Change) caveat() string {
+	switch {
+	case c.Undeployed:
+		return "not deployed by GitOps"
+	case c.Fate == Kept:
+		return "removed from Git, still granted"
+	case c.Fate == Pending:
+		return "revoked after a manual step"
+	case c.NewInstallsOnly:
+		return newInstallsText
+	}
+	return ""
 }
 
 func (c Change) through() string {

@@ -51,6 +51,9 @@ func (s *summary) write(inline []Comment, limit int, rest string) string {
 	case len(findings) > 0 && findings[0].Level != Note:
 		s.add(essential, "The check passes: no finding is at a level that blocks.")
 	}
+	if reach := s.reach(s.maxNames); len(reach) > 0 {
+		s.add(important, prose(strings.Join(reach, " ")))
+	}
 	s.addTable()
 	s.addPolicyTable()
 	s.addFindings(findings, inline)

@@ -67,12 +67,10 @@ func (s *summary) tableRow(r, above row, withUnit bool) string {
 		can = append(can, fmt.Sprintf("**%s:** %s", r.severity, code(r.risk)))
 	}
 	when := []string{prose(r.witness.condition())}
-	if r.when == above.when && r.witness.remoteness() > 0 && !above.newInstallsOnly {
+	if r.when == above.when && r.witness.remoteness() > 0 && above.caveat == "" {
 		when[0] = same
 	}
-	if r.newInstallsOnly {
-		when = append(when, newInstallsText)
-	}
+	when = append(when, r.caveat)
 	cells := []string{r.mark() + r.direction.verb(), cell(who...), cell(can...), cell(prose(r.whereText())), cell(when...)}
 	if !s.linksLines() {
 		lines := s.originLines(grants)

@@ -39,6 +39,9 @@ func (r *Report) WriteText(w io.Writer, colour bool) error {
 		t.finding(f)
 		t.line()
 	}
+	for _, sentence := range r.reach(len(r.Deployments)) {
+		t.line(t.paint(plain, sentence))
+	}
 	for _, u := range r.Units {
 		for _, gap := range u.briefGaps() {
 			t.line(t.paint(bold, u.locationOf(gap).String()+":"), t.paint(yellow, "gap:"), t.paint(plain, gap.Reason))
@@ -54,6 +57,9 @@ func (r *Report) WriteText(w io.Writer, colour bool) error {
 		}
 	}
 	verdict := t.paint(green, "Passed:")
+	if r.Export.unchecked() {
+		verdict = t.paint(yellow, "Not checked:")
+	}
 	if r.Verdict == Fail {
 		verdict = t.paint(red, "Failed:")
 	}

@@ -72,8 +72,8 @@ func (t *terminal) circumstances(r row, indent string) {
 	if recipe := r.witness.recipe(); recipe != "" {
 		say(dim, recipe)
 	}
-	if r.newInstallsOnly {
-		say(dim, newInstallsText)
+	if r.caveat != "" {
+		say(dim, r.caveat)
 	}
 	if r.risk != "" {
 		say(yellow, string(r.severity)+": "+r.risk)

@@ -12,15 +12,19 @@ type Witness struct {
 	Values      map[string]any `json:"values"`
 	APIVersions []string       `json:"apiVersions,omitempty"`
 	KubeVersion string         `json:"kubeVersion,omitempty"`
-	Forced      []string       `json:"forced,omitempty"` // conditions that no values satisfy, taken as true
-	Name        string         `json:"name,omitempty"`   // set when the repository names these values
-	Files       []string       `json:"files,omitempty"`  // the values files behind Name, the strongest last
-	Text        string         `json:"text"`             // in words, as object.Variant.Describe gives it
+	Forced      []string       `json:"forced,omitempty"`     // conditions that no values satisfy, taken as true
+	Name        string         `json:"name,omitempty"`       // set when the repository names these values
+	Files       []string       `json:"files,omitempty"`      // the values files behind Name, the strongest last
+	Deployment  string         `json:"deployment,omitempty"` // the key of the deployment that has these values
+	Text        string         `json:"text"`                 // in words, as object.Variant.Describe gives it
 }
 
 // WitnessOf describes a variant.
 func WitnessOf(v object.Variant) Witness {
 	w := Witness{Values: v.Values(), APIVersions: v.APIVersions, KubeVersion: v.KubeVersion, Name: v.Name, Files: v.Files, Text: v.Describe()}
+	if v.Deployment != nil {
+		w.Deployment = v.Deployment.Key
+	}
 	for _, force := range v.Forced {
 		w.Forced = append(w.Forced, force.Text)
 	}
@@ -53,6 +57,7 @@ func (w Witness) remoteness() int {
 func (w Witness) recipe() string {
 	text := w.Text
 	switch flags := w.Flags(); {
+	case w.Deployment != "":
 	case w.Name != "" && flags == "":
 		text = "with the values " + object.Quote(w.Name)
 	case w.Name != "" && !strings.Contains(flags, w.Name):

@@ -19,7 +19,7 @@ func (r *Report) Headline() string {
 	parts := slices.Concat(r.findingCounts(), r.changeCounts(), r.policyCounts())
 	switch {
 	case len(parts) > 0:
-	case len(r.Units) == 0 && r.Export == nil:
+	case len(r.Units) == 0 && (r.Export == nil || r.Export.unchecked()):
 		return "nothing to review"
 	case r.Base == "":
 		parts = []string{"no findings"}
@@ -72,6 +72,13 @@ func (r *Report) changeCounts() []string {
 	}
 	var parts []string
 	changes := r.effectiveChanges()
+	left := map[Fate]map[key]bool{Kept: {}, Pending: {}}
+	changes = slices.DeleteFunc(changes, func(c Change) bool {
+		if left[c.Fate] != nil {
+			left[c.Fate][key{c.Unit, c.Permission}] = true
+		}
+		return c.Fate != ""
+	})
 	for _, direction := range []Direction{Gained, Lost} {
 		known, unknown := map[key]bool{}, false
 		for _, c := range changes {
@@ -89,6 +96,12 @@ func (r *Report) changeCounts() []string {
 		if unknown {
 			parts = append(parts, "unknown permissions "+string(direction))
 		}
+	}
+	if n := len(left[Kept]); n > 0 {
+		parts = append(parts, object.Count(n, "permission")+" removed from Git and still granted")
+	}
+	if n := len(left[Pending]); n > 0 {
+		parts = append(parts, object.Count(n, "permission")+" revoked after a manual step")
 	}
 	return parts
 }

@@ -55,8 +55,7 @@ var (
 func (w *workspace) jobs() []pair {
 	pairs := w.pairs()
 	if name, concerned := w.concernsPolicy(pairs); concerned {
-		// The unit only gives a name to progress and failures.
-		pairs = append(pairs, pair{Head: &unit.Unit{Path: path.Dir(name), Kind: unit.Manifests}, Policy: true})
+		pairs = append(pairs, pair{Head: &unit.Unit{Path: path.Dir(name), Kind: unit.Manifests}, Job: policyJob})
 	}
 	return pairs
 }

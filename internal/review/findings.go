@@ -60,6 +60,9 @@ func (r *unitReview) findings(pass *rules.Pass) []report.Finding {
 	var findings []report.Finding
 	for _, f := range inHead {
 		_, added := old.Count(f)
+		if added > 0 {
+			f = r.anchorOnValue(f)
+		}
 		shown := r.describe(f, added > 0 || f.Rule.Standing)
 		if breaksDeclaration(f, pass) && r.config.Levels[f.Rule.ID] == "" {
 			shown.Level = report.Error

@@ -39,9 +39,15 @@ func Fix(ctx context.Context, options Options, follow report.Follow) (*Fixed, er
 	if err := w.configure(options); err != nil {
 		return nil, err
 	}
-	f := &fixer{options: options, follow: follow, original: w, current: w, pairs: w.jobs(), declined: map[string]string{}}
+	planned, err := w.planAlone(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	f := &fixer{options: options, follow: follow, original: w, current: w, pairs: planned.Jobs, declined: map[string]string{}}
 	for _, p := range f.pairs {
-		f.survey(p.current())
+		if p.Job != coverageJob {
+			f.survey(p.current())
+		}
 	}
 	if f.results, err = f.review(ctx, w, f.pairs); err != nil {
 		return nil, err

@@ -114,8 +114,9 @@ func (f *fixer) apply(ctx context.Context, own int, batch fix.Batch) (objection 
 	var readers []int
 	var pairs []pair
 	for i, p := range f.pairs {
-		if p.Head != nil && (i == own || p.Policy || next.reads(*p.Head, sortedKeys(changed))) {
-			readers, pairs = append(readers, i), append(pairs, pair{Base: p.Base, Head: cmp.Or(unitAt(next.head, p.Head.Path), p.Head), Policy: p.Policy})
+		if p.Head != nil && (i == own || p.Job != unitJob || p.OnlyDeployed || next.reads(*p.Head, sortedKeys(changed))) {
+			p.Head = cmp.Or(unitAt(next.head, p.Head.Path), p.Head)
+			readers, pairs = append(readers, i), append(pairs, p)
 		}
 	}
 	reviewed, err := f.review(ctx, next, pairs)

@@ -10,7 +10,6 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/first"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -91,7 +90,7 @@ func (w *workspace) renderModule(module *unit.Unit, conditions []string) (*rules
 	}
 	side := r.after.side(m)
 	// What a failing template holds would be missing from the declaration, and a fix might then remove it.
-	for _, f := range renderrules.Failures(side) {
+	for _, f := range side.Failures() {
 		if f.Template != at.File {
 			return side, fmt.Errorf("%s does not render, so nothing was written: %s; correct it, or supply what it needs with --set or --values", f.At, object.Printable(f.Message))
 		}

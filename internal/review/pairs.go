@@ -14,11 +14,27 @@ import (
 // pair is a unit in base and in head. Either may be nil.
 type pair struct {
 	Base, Head *unit.Unit
-	Policy     bool // it stands for the review of Argo CD's policy
+	Job        job
+
+	Origin       origin
+	Deployments  []deployedPair
+	OnlyDeployed bool         // the unit is only a name for its deployments, and the base has it if it has one of them
+	Undeployed   [2][]string  // the sources that no root reaches, in base and in head
+	Gaps         []object.Gap // of the plan
 
 	Wanted   []object.RemoteChart // what its deployments need, on either side
 	Archives []fetched
 }
+
+// job is the kind of work that a pair stands for. In the others than unitJob, the unit only gives a name to progress and failures.
+type job int
+
+const (
+	unitJob     job = iota
+	policyJob       // review Argo CD's policy
+	surveyJob       // plan the other jobs of a repository that has GitOps
+	coverageJob     // judge what its roots reach
+)
 
 // current returns the unit as head has it, or else as the base did.
 func (p pair) current() unit.Unit { return *cmp.Or(p.Head, p.Base) }

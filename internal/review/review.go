@@ -36,19 +36,26 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 	if err := w.configure(options); err != nil {
 		return nil, err
 	}
+	planned, err := w.plan(ctx, workers, options)
+	if err != nil {
+		return nil, err
+	}
 	var pairs []pair
-	for i, p := range w.jobs() {
-		if p.current().Kind == unit.Kustomization || len(p.current().Editions) > 0 {
-			i = 0 // overlays and editions share findings, which are merged within one report
+	for i, p := range planned.Jobs {
+		if p.current().Kind == unit.Kustomization || p.OnlyDeployed || len(p.current().Editions) > 0 {
+			i = 0 // overlays, deployments and editions share findings, which are merged within one report
 		}
 		if options.Shard.Takes(i) {
 			pairs = append(pairs, p)
 		}
 	}
-	w.fetchCharts(ctx, options, pairs, nil)
+	w.fetchCharts(ctx, options, pairs, planned.Named)
 	results, err := workers.reviewAll(ctx, w, options, pairs)
 	if err != nil {
 		return nil, err
+	}
+	if planned.failed != nil && options.Shard.Takes(0) {
+		results = append(results, *planned.failed)
 	}
 	return w.assemble(pairs, results, options), nil
 }

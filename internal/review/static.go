@@ -68,7 +68,10 @@ func (r *unitReview) finishStatic(result report.Report) report.Report {
 		return report.Report{}
 	}
 	result.Findings = slices.DeleteFunc(result.Findings, r.isNotAppliedAsWritten)
-	causes := r.changedKustomizations()
+	var causes []object.Span
+	if r.after != nil && r.after.unit.Kind == unit.Kustomization {
+		causes = r.changedKustomizations(r.after.unit.Path)
+	}
 	for i := range result.Findings {
 		f := &result.Findings[i]
 		f.Message = withoutValues.Replace(f.Message)
@@ -97,18 +100,18 @@ func (r *unitReview) concerns(v *version) bool {
 	if r.diff == nil || r.pair.current().Kind == unit.Kustomization {
 		return true
 	}
-	return slices.ContainsFunc(v.static.Objects, func(o *object.Object) bool { return o.IsRBAC() && r.diff.Touches(o.Template) }) ||
+	return slices.ContainsFunc(v.static.Objects, func(o *object.Object) bool { return o.ConcernsAccess() && r.diff.Touches(o.Template) }) ||
 		slices.ContainsFunc(v.static.Failures, func(f object.Failure) bool { return r.diff.Touches(f.Template) })
 }
 
-// changedKustomizations returns the first changed lines of each of head's kustomization files: a finding on an unchanged line goes there.
-func (r *unitReview) changedKustomizations() []object.Span {
-	if r.diff == nil || r.after == nil || r.after.unit.Kind != unit.Kustomization {
+// changedKustomizations returns the first changed lines of each kustomization file that a folder of head builds: a finding on an unchanged line goes there.
+func (r *unitReview) changedKustomizations(dir string) []object.Span {
+	if r.diff == nil {
 		return nil
 	}
 	_, head := r.layouts()
 	var spans []object.Span
-	for _, k := range head.Parts(r.after.unit.Path) {
+	for _, k := range head.Parts(dir) {
 		if hunks := r.diff.Hunks(k.Path); len(hunks) > 0 {
 			spans = append(spans, object.Origin{File: k.Path, Line: hunks[0].Head.Line}.Span())
 		}

@@ -13,6 +13,8 @@ type layout struct {
 	*unit.Index
 	files *tree.Tree
 	other *layout // the other side's; in a lint, an empty tree's
+
+	deployed *graphs // in head's; see workspace.graphs
 }
 
 // layouts returns those of base and head.

@@ -17,6 +17,15 @@ func (r *unitReview) prover(pass *rules.Pass, known rules.FactSet) *fix.Prover {
 		if r.after != nil && r.after.static != nil {
 			return r.tryStatic(files, known)
 		}
+		redeployed, err := r.redeployed(files)
+		if err != nil {
+			return nil, err
+		}
+		if r.pair.OnlyDeployed {
+			deployed := &unitReview{workspace: r.workspace, config: r.config, pair: r.pair, deployments: r.deployments}
+			after := deployed.pass(nil, &version{files: files, unit: r.pair.current(), redeployed: redeployed})
+			return &fix.Trial{Before: r.deployedRenders(headSide), After: redeployed, Known: known, Findings: r.judgeHead(after)}, nil
+		}
 		u := unitAt(files, r.pair.current().Path)
 		if u == nil || r.after == nil || r.after.chart == nil {
 			return nil, errors.New("the unit does not render")
@@ -26,13 +35,13 @@ func (r *unitReview) prover(pass *rules.Pass, known rules.FactSet) *fix.Prover {
 		if edited.chart == nil {
 			return nil, fmt.Errorf("%s would not load", object.Quote(edited.unloadable.Template))
 		}
-		edited.index = r.after.index + 1
+		edited.index, edited.redeployed = r.after.index+1, redeployed
 		m := r.matrix.With(edited.matrixSide(nil))
 		if broken := m.Broken(edited.index); len(broken) > 0 {
 			return nil, fmt.Errorf("it would not render %s", broken[0].Variant.Describe())
 		}
 		trial := &fix.Trial{Before: m.Renders(r.after.index), After: m.Renders(edited.index), Known: known, Findings: r.judgeHead(r.pass(m, edited))}
-		if len(trial.Before) != len(pass.Head.Renders) {
+		if len(trial.Before)+len(redeployed) != len(pass.Head.Renders) {
 			// The edit brought variants of its own. What head does in them is not its doing.
 			wider := r.pass(m, r.after)
 			trial.Known = rules.FactsOf(r.judgeSide(wider.Base), r.judgeHead(wider))
@@ -40,6 +49,7 @@ func (r *unitReview) prover(pass *rules.Pass, known rules.FactSet) *fix.Prover {
 		if whole {
 			trial.Before, trial.After = r.renderWhole(r.after, m), r.renderWhole(edited, m)
 		}
+		trial.Before, trial.After = append(trial.Before, r.deployedRenders(headSide)...), append(trial.After, redeployed...)
 		return trial, nil
 	}}
 }

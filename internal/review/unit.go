@@ -13,8 +13,8 @@ import (
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
 	"github.com/rbacbot/rbacbot/internal/rules/risk"
+	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
 // unitResult is one unit's part of the report. It is empty for a folder that turns out to hold no RBAC.
@@ -23,6 +23,7 @@ type unitResult struct {
 	Trace Trace
 
 	Holdings []report.Holding // in answer to a question
+	Plan     *plan            // of a survey
 }
 
 // unitReview is the review of one unit.
@@ -36,13 +37,22 @@ type unitReview struct {
 	proposed  []render.Condition // evaluated in every variant, for a first declaration
 	clock     stopwatch
 
+	deployments    []*deployment
+	deployedValues []object.Setting // those of the first, if the defaults do not render without them
+
 	before, after *version // nil for a side that lacks the unit
 	matrix        *matrix.Matrix
 }
 
 func (w *workspace) reviewUnit(p pair) unitResult {
-	if p.Policy {
+	switch p.Job {
+	case policyJob:
 		return w.reviewPolicy(p)
+	case surveyJob:
+		return unitResult{Plan: w.survey(p)}
+	case coverageJob:
+		return w.reviewCoverage(p)
+	case unitJob:
 	}
 	if w.question != nil {
 		return w.ask(p, *w.question)
@@ -64,8 +74,12 @@ func (w *workspace) reviewUnit(p pair) unitResult {
 		part.Changes = pass.Diff.Changes(p.current().Path)
 		risk.Flag(pass, part.Changes)
 		r.markFates(pass, part.Changes)
+		addPatchGaps(pass, &part.Units[0])
+		r.markUndeployed(part.Changes)
 	}
-	if p.current().IsStatic() {
+	if len(r.deployments) > 0 {
+		part = r.finishDeployed(part)
+	} else if p.current().IsStatic() {
 		part = r.finishStatic(part)
 	}
 	r.clock.lap("rules and fixes")
@@ -98,16 +112,29 @@ func (w *workspace) newUnitReview(p pair) *unitReview {
 		values, _ := w.head.ReadFile(p.Head.File("values.yaml")) // without one there is nothing to gain
 		r.session.ExpectValues(values)
 	}
-	if p.Base != nil {
-		r.before = r.load(w.base, *p.Base, false)
-	}
-	if p.Head != nil {
-		r.after = r.load(w.head, *p.Head, false)
-	}
+	r.renderDeployments()
+	r.loadSides()
 	r.clock.lap("load")
-	r.matrix = r.search(r.before, r.after)
+	if r.matrix = r.search(r.before, r.after); r.startFromDeployment() {
+		r.close()
+		r.loadSides()
+		r.matrix = r.search(r.before, r.after)
+	}
 	r.clock.lap("search and render")
 	return r
+}
+
+func (r *unitReview) loadSides() {
+	if r.pair.OnlyDeployed {
+		r.loadDeployedChart()
+		return
+	}
+	if r.pair.Base != nil {
+		r.before = r.load(r.base, *r.pair.Base, false)
+	}
+	if r.pair.Head != nil {
+		r.after = r.load(r.head, *r.pair.Head, false)
+	}
 }
 
 func (r *unitReview) close() {
@@ -137,7 +164,15 @@ func (r *unitReview) search(before, after *version) *matrix.Matrix {
 
 // pass puts the base beside a version of head.
 func (r *unitReview) pass(m *matrix.Matrix, head *version) *rules.Pass {
-	pass := &rules.Pass{Base: r.before.side(m), Head: head.side(m), Config: r.config}
+	pass := &rules.Pass{Base: r.withParameters(r.before.side(m)), Head: r.withParameters(head.side(m)), Config: r.config}
+	if len(r.deployments) > 0 {
+		r.putDeploymentsFirst(pass, head)
+	}
+	for i, side := range []*rules.Side{pass.Base, pass.Head} {
+		if side != nil {
+			side.Undeployed = side.Unit.Kind == unit.Chart && len(r.pair.Undeployed[i]) > 0
+		}
+	}
 	if r.diff == nil {
 		return pass
 	}
@@ -157,13 +192,16 @@ func (r *unitReview) pass(m *matrix.Matrix, head *version) *rules.Pass {
 	}
 	pass.Diff = rbac.Compare(renders[0], renders[1], r.outsideOf(r.pair, renders))
 	pass.Diff.Changed, pass.Diff.ChangedGate = r.diff.Changed, r.changedGate
+	pass.Removals = r.removals(pass)
 	return pass
 }
 
 // cross tries each change with the conditions of the templates that define and bind its role.
 func (r *unitReview) cross(pass *rules.Pass) (changed bool) {
 	for _, witness := range pass.Diff.Witnesses() {
-		changed = r.matrix.Cross(cmp.Or(pass.Head, pass.Base).Renders[witness.Variant], witness.Templates) || changed
+		if witness.Variant >= len(r.deployments) {
+			changed = r.matrix.Cross(r.searched(pass).Renders[witness.Variant], witness.Templates) || changed
+		}
 	}
 	return changed
 }
@@ -172,21 +210,31 @@ func (r *unitReview) cross(pass *rules.Pass) (changed bool) {
 func (r *unitReview) confirm(pass *rules.Pass) (changed bool) {
 	var witnesses []*object.Render
 	for _, witness := range pass.Diff.Witnesses() {
-		witnesses = append(witnesses, cmp.Or(pass.Head, pass.Base).Renders[witness.Variant])
+		if witness.Variant >= len(r.deployments) {
+			witnesses = append(witnesses, r.searched(pass).Renders[witness.Variant])
+		}
 	}
 	return len(witnesses) > 0 && r.matrix.Confirm(witnesses)
 }
 
+// searched returns the side whose variants the matrix knows: head, if it has the unit.
+func (r *unitReview) searched(pass *rules.Pass) *rules.Side {
+	if r.after == nil && r.before != nil {
+		return pass.Base
+	}
+	return pass.Head
+}
+
 // account says what was rendered of the unit, and what was not.
 func (r *unitReview) account(pass *rules.Pass) report.Unit {
-	v, side := r.after, pass.Head
-	if v == nil {
-		v, side = r.before, pass.Base
+	v, side := cmp.Or(r.after, r.before, &version{unit: r.pair.current()}), r.searched(pass)
+	u := report.Unit{Path: v.unit.Path, Kind: string(v.unit.Kind), Status: report.Reviewed, Variants: len(side.Renders)}
+	if r.pair.OnlyDeployed && v.chart == nil {
+		u.Gaps = doubts(side, nil)
 	}
-	u := report.Unit{Path: v.unit.Path, Kind: string(v.unit.Kind), Status: report.Reviewed}
 	if v.chart != nil {
 		coverage := r.matrix.Coverage(v.index)
-		u.Variants, u.Branches = len(side.Renders), report.Branches{Total: coverage.Total, Reached: coverage.Reached}
+		u.Branches = report.Branches{Total: coverage.Total, Reached: coverage.Reached}
 		u.BaseValues, u.MissingDependencies = v.chart.MadeUp, v.chart.MissingDependencies
 		u.Gaps = slices.Concat(v.chart.Gaps, doubts(side, coverage.Gaps), coverage.Gaps)
 		if r.matrix.Exhausted() {
@@ -195,14 +243,15 @@ func (r *unitReview) account(pass *rules.Pass) report.Unit {
 		}
 	}
 	if v.static != nil && v.unloadable == nil {
-		u.Variants, u.Gaps = 1, slices.Concat(v.static.Gaps, doubts(side, nil))
+		u.Gaps = slices.Concat(v.static.Gaps, doubts(side, nil))
 	}
 	if pass.Base != nil {
-		for _, f := range renderrules.Failures(pass.Base) {
+		for _, f := range pass.Base.Failures() {
 			u.Gaps = append(u.Gaps, object.Gap{Origin: f.At, Reason: "this does not render in the base, so gains and losses here are not listed"})
 		}
 	}
-	if pass.Head != nil && len(renderrules.Failures(pass.Head)) > 0 {
+	r.accountForDeployments(&u)
+	if u.Status == report.Failed || (pass.Head != nil && len(pass.Head.Failures()) > 0) {
 		u.Status = report.Failed
 	} else if len(u.Gaps) > 0 {
 		u.Status = report.Partial
@@ -213,7 +262,7 @@ func (r *unitReview) account(pass *rules.Pass) report.Unit {
 // doubts lists the templates that may hold RBAC and failed, and the variants that did where no unseen branch says so.
 func doubts(side *rules.Side, unseen []object.Gap) []object.Gap {
 	var gaps []object.Gap
-	for _, f := range side.Renders[0].Failures {
+	for _, f := range side.Defaults().Failures {
 		if f.Doubtful {
 			reason := fmt.Sprintf("%s may hold RBAC, and does not render: %s", object.Quote(f.Template), object.Quote(f.Message))
 			gaps = append(gaps, object.Gap{Origin: f.At, Reason: reason})

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"cmp"
 	"errors"
 	"path"
 	"slices"
@@ -30,6 +29,8 @@ type version struct {
 	unloadable *object.Failure
 	named      []object.Variant
 	index      int // of its side in the matrix
+
+	redeployed []*object.Render // for head with an edit, the unit's deployments
 }
 
 // load reads one version. What keeps it from loading is part of the result.
@@ -43,11 +44,8 @@ func (r *unitReview) load(files *tree.Tree, u unit.Unit, whole bool) *version {
 	if u.IsStatic() {
 		return r.loadStatic(files, u)
 	}
-	deployed := r.config.Unit(u.Path)
-	options := render.Options{
-		Release: deployed.Release, Namespace: cmp.Or(r.namespace, deployed.Namespace), Settings: r.settings,
-		Workloads: r.workloads, Selection: r.selection, Whole: whole, Conditions: slices.Clone(r.proposed),
-	}
+	options := r.chartOptions(u)
+	options.Workloads, options.Selection, options.Whole, options.Conditions = r.workloads, r.selection, whole, slices.Clone(r.proposed)
 	if u.Kind == unit.Module {
 		v.declaration = declaration.Load(files, u)
 		for _, condition := range v.declaration.Conditions() {

@@ -9,7 +9,6 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
 )
 
 // WhoCan finds who holds a permission in the working directory.
@@ -67,7 +66,7 @@ func (w *workspace) ask(p pair, question rbac.Question) unitResult {
 		answers = rbac.WhoCan(w.withOutsideRoles(p, side.Renders), question)
 	}
 	account := r.account(&rules.Pass{Head: side})
-	for _, f := range renderrules.Failures(side) {
+	for _, f := range side.Failures() {
 		account.Gaps = append(account.Gaps, object.Gap{Origin: f.At, Reason: "this does not render: " + object.Quote(f.Message)})
 	}
 	var holdings []report.Holding

@@ -2,7 +2,9 @@ package rules
 
 import (
 	"io/fs"
+	"slices"
 
+	"github.com/rbacbot/rbacbot/internal/carrier"
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -17,10 +19,13 @@ type Side struct {
 	Declaration *declaration.Declaration // nil unless the unit is a module
 	Exclusions  config.Exclusions        // from a module's .dmtlint.yaml
 
-	// Renders has one entry for each variant, the defaults first and then by
-	// distance from them: the first that shows something is its witness. It is
+	// Renders has one entry for each variant: the deployments, the defaults, and then by
+	// distance from those. The first that shows something is its witness. It is
 	// empty when the unit could not be loaded.
 	Renders []*object.Render
+
+	// Undeployed is set for a chart that no root uses, in a repository that has GitOps.
+	Undeployed bool
 
 	// Unshown is set for the base, whose findings only tell what is new. A message that is dear to make may be left out.
 	Unshown bool
@@ -39,6 +44,28 @@ type Side struct {
 	Unreached []object.Span
 }
 
+// Defaults returns the render with default values. It is empty for a unit that is only reviewed as it is deployed.
+func (s *Side) Defaults() *object.Render {
+	if i := slices.IndexFunc(s.Renders, func(r *object.Render) bool { return r.Variant.Deployment == nil }); i >= 0 {
+		return s.Renders[i]
+	}
+	return &object.Render{}
+}
+
+// Failures returns what keeps a side from rendering with default values, once for each cause.
+func (s *Side) Failures() []object.Failure {
+	if s.Unloadable != nil {
+		return []object.Failure{*s.Unloadable}
+	}
+	var failures []object.Failure
+	for _, f := range s.Defaults().Failures {
+		if !f.Doubtful && !slices.ContainsFunc(failures, func(known object.Failure) bool { return known.At == f.At || known.Message == f.Message }) {
+			failures = append(failures, f)
+		}
+	}
+	return failures
+}
+
 // Pass is the review of one unit. The renders of both sides pair up by index.
 type Pass struct {
 	Base *Side // nil in a lint, and for a unit that the base lacks
@@ -50,6 +77,8 @@ type Pass struct {
 	Config *config.Config
 
 	Diff *rbac.Diff // who gains and loses what; nil in a lint
+
+	Removals *carrier.Removals // what the change takes from its carriers; nil where Diff is
 
 	// PrivilegedNamespaces lists those, besides kube-system, in which a grant is as risky as a cluster-wide one.
 	PrivilegedNamespaces []string

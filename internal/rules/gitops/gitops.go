@@ -45,5 +45,8 @@ var (
 	}
 )
 
-// Checks names the rules.
-var Checks = []rules.Check{{Rules: []*rules.Rule{Unreached, HelmOnly, Unmanaged, UnknownApplication, BrokenSource, ChartNotBumped}}}
+// Checks names the rules. Most judge the repository and no unit, so the review calls Judge and Unbumped itself.
+var Checks = []rules.Check{
+	{Rules: []*rules.Rule{HelmOnly}, Side: helmOnly},
+	{Rules: []*rules.Rule{Unreached, Unmanaged, UnknownApplication, BrokenSource, ChartNotBumped}},
+}

@@ -47,23 +47,9 @@ var Checks = []rules.Check{
 
 const byHand = "only the author knows what was meant"
 
-// Failures returns what keeps a side from rendering with default values, once for each cause.
-func Failures(side *rules.Side) []object.Failure {
-	if side.Unloadable != nil {
-		return []object.Failure{*side.Unloadable}
-	}
-	var failures []object.Failure
-	for _, f := range side.Renders[0].Failures {
-		if !f.Doubtful && !slices.ContainsFunc(failures, func(known object.Failure) bool { return known.At == f.At || known.Message == f.Message }) {
-			failures = append(failures, f)
-		}
-	}
-	return failures
-}
-
 func failed(side *rules.Side) []rules.Finding {
 	var findings []rules.Finding
-	for _, f := range Failures(side) {
+	for _, f := range side.Failures() {
 		message := fmt.Sprintf("%s does not render with default values: %s. Its RBAC was not reviewed; repair this line", object.Quote(f.Template), object.Quote(f.Message))
 		if f.Limit {
 			message = fmt.Sprintf("the review of the %s %s was stopped here: %s. Look for a loop or a recursion that does not end, or raise the limit in `.rbacbot.yaml`",
@@ -104,11 +90,11 @@ func brokenVariants(side *rules.Side) []rules.Finding {
 }
 
 func failedBase(pass *rules.Pass) []rules.Finding {
-	if pass.Base == nil || (pass.Head != nil && len(Failures(pass.Head)) > 0) {
+	if pass.Base == nil || (pass.Head != nil && len(pass.Head.Failures()) > 0) {
 		return nil
 	}
 	var findings []rules.Finding
-	for _, f := range Failures(pass.Base) {
+	for _, f := range pass.Base.Failures() {
 		findings = append(findings, rules.Finding{
 			Rule: Base, Key: f.Template, At: f.At.Span(), InBase: true, NoFix: "head renders",
 			Message: fmt.Sprintf("%s does not render in the base: %s. Head was checked, but not compared with it", object.Quote(f.Template), object.Quote(f.Message)),

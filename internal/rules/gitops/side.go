@@ -1,0 +1,77 @@
+package gitops
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/gitops"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/tree"
+)
+
+// Side is as much of one tree as a change concerns.
+type Side struct {
+	Files       *tree.Tree
+	Graph       *gitops.Graph
+	Deployments []*gitops.Deployment // those that the change can affect
+	Manifests   []*object.Object     // of the files to judge, as they are written, by file
+	Elsewhere   []string             // the names of Applications that other repositories define
+
+	// These are set for head, in a review.
+
+	Base    *Side
+	Changed []string
+}
+
+// Judge returns the findings of one side.
+func Judge(s *Side) []rules.Finding {
+	var findings []rules.Finding
+	subjects := subjectsAmong(s.Manifests)
+	for len(subjects) > 0 {
+		n := 1
+		for n < len(subjects) && subjects[n].Template == subjects[0].Template {
+			n++
+		}
+		findings = slices.Concat(findings, s.unreached(subjects[:n]), s.unknownApplications(subjects[:n]))
+		subjects = subjects[n:]
+	}
+	return append(findings, s.brokenSources()...)
+}
+
+// subjectsAmong keeps the objects that GitOps should apply: RBAC and lasting workloads that no controller owns and no Hive set carries.
+func subjectsAmong(objects []*object.Object) []*object.Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool {
+		lasts := slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet", "CronJob"}, o.Kind)
+		return (!o.IsRBAC() && !lasts) || o.Set != nil || o.Field("metadata", "ownerReferences").Item(0).Node != nil
+	})
+}
+
+// accessFacts names each object with what it grants or runs as, so that a finding is new when one of those changes.
+func accessFacts(objects []*object.Object) []string {
+	var facts []string
+	for _, o := range objects {
+		access, _ := json.Marshal([]any{o.Rules, o.AggregationRule, o.RoleRef, o.Subjects, o.RunsAs}) // plain data
+		facts = append(facts, fmt.Sprintf("%s %x", o.ID, sha256.Sum256(access)))
+	}
+	return facts
+}
+
+// describe names the first objects, and counts the rest. A namespace is left out: a root may give another.
+func describe(objects []*object.Object) string {
+	const maxNamed = 3
+	var names []string
+	for _, o := range objects[:min(len(objects), maxNamed)] {
+		names = append(names, o.Kind+" "+object.Quote(o.Name))
+	}
+	if len(objects) > maxNamed {
+		names = append(names, object.Count(len(objects)-maxNamed, "other object"))
+	}
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return names[0]
+}
