@@ -67,7 +67,7 @@ func ParseLine(text string) *Line {
 func Format(fields ...string) string {
 	written := make([]string, len(fields))
 	for i, field := range fields {
-		if written[i] = field; strings.ContainsAny(field, `,"`) {
+		if written[i] = field; strings.ContainsAny(field, `,"`) || field != strings.TrimSpace(field) {
 			written[i] = `"` + strings.ReplaceAll(field, `"`, `""`) + `"`
 		}
 	}

@@ -295,6 +295,21 @@ func TestVersionOfChart(t *testing.T) {
 	}
 }
 
+// A line that is written again from its fields says the same.
+func FuzzFormat(f *testing.F) {
+	for _, text := range []string{"p, a, b, c, d, allow", `g,"a, ""b""",c # d`, `p, " a", b ,,"",x`, `"#p", a`, "g, a\tb, é\r"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if l := ParseLine(text); l != nil && l.Fault == "" && !strings.Contains(text, "\n") {
+			if again := ParseLine(Format(l.Fields...)); again == nil || again.Key() != l.Key() {
+				t.Errorf("%q is written as %q", l.Fields, Format(l.Fields...))
+			}
+		}
+	})
+}
+
+// Each change that a comparison lists is what the policy decides.
 func FuzzLine(f *testing.F) {
 	for _, pattern := range []string{"shop/*", "{a,}/{}", "[!a-", `\`, "{{a,b},c}*/?", "0{"} {
 		f.Add(Format("p", "devs", "*", pattern, pattern, Deny) + "\n" + Format("p", "devs", "*", "*", pattern+"*", Allow))

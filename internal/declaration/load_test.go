@@ -3,11 +3,13 @@ package declaration
 import (
 	"fmt"
 	"io/fs"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 	"text/template"
+	"unicode/utf8"
 
 	"github.com/Masterminds/sprig/v3"
 	"github.com/google/go-cmp/cmp"
@@ -135,7 +137,7 @@ func TestFindCRDs(t *testing.T) {
 	}
 }
 
-// Whatever the file holds, problems lie on its lines, and what compiles is a template.
+// Whatever the file holds, problems lie on its lines, what compiles is a template, and saving it on Windows changes nothing.
 func FuzzLoad(f *testing.F) {
 	for name := range exampleWarnings {
 		f.Add(string(read(f, examples, name+"/rbac.yaml")))
@@ -150,8 +152,14 @@ func FuzzLoad(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		d := load(text, testModule)
 		for _, p := range d.Problems {
-			if p.At.Line < 1 || p.At.EndLine < p.At.Line || strings.Contains(p.Message, "\n") {
+			if p.At.Line < 1 || p.At.EndLine < p.At.Line || p.At.Line > strings.Count(text, "\n")+1 || strings.Contains(p.Message, "\n") {
 				t.Errorf("malformed: %+v", p)
+			}
+		}
+		if d.Usable() && utf8.ValidString(text) && !strings.ContainsAny(text, "\r\ufeff") {
+			saved := load("\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"), testModule)
+			if !slices.Equal(saved.Problems, d.Problems) || !reflect.DeepEqual(saved.File, d.File) {
+				t.Errorf("saved on Windows, it has the problems %v and reads %+v", saved.Problems, saved.File)
 			}
 		}
 		for _, declared := range d.Templates {

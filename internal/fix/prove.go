@@ -2,11 +2,13 @@
 package fix
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
@@ -28,7 +30,8 @@ type Prover struct {
 	// Try reviews the edited tree. With whole, it renders every template of the chart.
 	Try func(edited *tree.Tree, whole bool) (*Trial, error)
 
-	attempts map[string]*attempt // by their edits: several findings may propose the same
+	attempts map[string]*attempt      // by their edits: several findings may propose the same
+	shown    map[string][]report.Hunk // by file
 }
 
 type attempt struct {
@@ -44,21 +47,28 @@ func (p *Prover) Fixes(finding rules.Finding) (fixes []report.Fix, noFix string)
 		repairs = finding.Repairs()
 	}
 	var objection error
-	for _, repair := range repairs {
-		for _, candidate := range repair.Candidates {
-			fix, err := p.prove(finding, repair, candidate)
-			if err == nil {
-				fixes = append(fixes, fix)
-				break
-			}
-			if objection == nil {
-				objection = err
-			}
+	proven := make([]report.Fix, len(repairs))
+	for i, repair := range repairs {
+		var err error
+		proven[i], err = p.first(finding, repair, repair.Candidates)
+		objection = cmp.Or(objection, err)
+	}
+	for i, repair := range repairs {
+		if p.Diff == nil || len(repair.Candidates) == 0 || !p.wantsRestoring(proven, i) {
+			continue
+		}
+		if fix, _ := p.first(finding, repair, p.restorations(finding, repair)); len(fix.Edits) > 0 {
+			proven[i] = fix
 		}
 	}
 	// The author meant the change, so the repair that keeps it leads.
-	kept := slices.DeleteFunc(slices.Clone(fixes), func(f report.Fix) bool { return f.Reverts })
-	fixes = append(kept, slices.DeleteFunc(fixes, func(f report.Fix) bool { return !f.Reverts })...)
+	for _, reverts := range []bool{false, true} {
+		for _, fix := range proven {
+			if len(fix.Edits) > 0 && fix.Reverts == reverts {
+				fixes = append(fixes, fix)
+			}
+		}
+	}
 	switch {
 	case len(fixes) > 0:
 		return fixes, ""
@@ -68,6 +78,21 @@ func (p *Prover) Fixes(finding rules.Finding) (fixes []report.Fix, noFix string)
 		return nil, "the edit that was tried did not pass its proof: " + objection.Error()
 	}
 	return nil, "no edit follows from the finding alone"
+}
+
+// first returns the first candidate that is proven, or else the objection to the first that was tried.
+func (p *Prover) first(finding rules.Finding, repair rules.Repair, candidates []rules.Candidate) (_ report.Fix, objection error) {
+	for _, candidate := range candidates {
+		if len(candidate.Edits) == 0 {
+			continue
+		}
+		fix, err := p.prove(finding, repair, candidate)
+		if err == nil {
+			return fix, nil
+		}
+		objection = cmp.Or(objection, err)
+	}
+	return report.Fix{}, objection
 }
 
 func (p *Prover) prove(finding rules.Finding, repair rules.Repair, candidate rules.Candidate) (report.Fix, error) {
@@ -93,7 +118,8 @@ func (p *Prover) prove(finding rules.Finding, repair rules.Repair, candidate rul
 		return report.Fix{}, err
 	}
 	slices.Sort(fix.Leaves)
-	fix.Leaves, fix.Patch, fix.Reverts = slices.Compact(fix.Leaves), p.Head.Patch(a.files), p.reverts(a.files)
+	fix.Leaves, fix.Patch = slices.Compact(fix.Leaves), p.Head.Patch(a.files)
+	fix.Reverts = p.reverts(a.files) || (repair.Follows != "" && p.erases(edits))
 	return fix, nil
 }
 
@@ -122,17 +148,5 @@ func (p *Prover) attempt(edits []object.Edit) *attempt {
 // reachesFar reports whether an edit is to a helper or to values, which templates that we do not render may use too.
 func reachesFar(edit object.Edit) bool {
 	name := path.Base(edit.File)
-	return strings.HasPrefix(name, "_") || (name != "rbac.yaml" && !strings.Contains("/"+edit.File, "/templates/"))
-}
-
-// reverts reports whether the edited files are nearer to the base than head is.
-func (p *Prover) reverts(files map[string][]byte) bool {
-	nearer := 0
-	for name, edited := range files {
-		if p.Diff != nil && p.Diff.Touches(name) {
-			now, _ := p.Head.ReadFile(name) // a file that head lacks is empty there
-			nearer += p.Diff.Distance(name, now) - p.Diff.Distance(name, edited)
-		}
-	}
-	return nearer > 0
+	return strings.HasPrefix(name, "_") || (name != declaration.FileName && !isTemplate(edit.File))
 }

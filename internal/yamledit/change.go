@@ -15,6 +15,7 @@ func (e *Editor) Set(path yamlfile.Path, value any) { e.SetAfter(path, value) }
 // SetAfter is Set, but puts a new key after the last of the given keys that its mapping has, not at the end.
 func (e *Editor) SetAfter(path yamlfile.Path, value any, keys ...string) {
 	e.spellOut(path[:len(path)-1])
+	e.release(path)
 	n := e.encode(value)
 	if e.err != nil {
 		return
@@ -109,7 +110,11 @@ func (e *Editor) Remove(path yamlfile.Path) {
 	if e.Node(path) == nil {
 		return
 	}
-	if e.spellOut(path[:len(path)-1]); e.err != nil {
+	e.spellOut(path[:len(path)-1])
+	if e.release(path); e.Len(path[:len(path)-1]) == 1 {
+		e.release(path[:len(path)-1])
+	}
+	if e.err != nil {
 		return
 	}
 	s, _ := e.find(path)

@@ -17,6 +17,9 @@ import (
 // it, so positions in a path count in the text as it then is. After a change
 // that fails, the others do nothing and Edits returns the error.
 type Editor struct {
+	// Alone keeps a change to an anchored value from reaching its aliases, which are written out first.
+	Alone bool
+
 	original []string
 	lines    []string
 	from     []int // for each of lines, its number in original; 0 if it is new
@@ -168,7 +171,49 @@ func (e *Editor) spellOut(path yamlfile.Path) {
 			e.replace(s, copyOf(s.value.Alias))
 			e.parse()
 		}
+		if e.Alone {
+			e.detach(path[:i], func(value, anchored *yaml.Node) bool { return value == anchored })
+		}
 	}
+}
+
+// release writes out the aliases of the anchors in a value that is about to go.
+func (e *Editor) release(path yamlfile.Path) { e.detach(path, contains) }
+
+// detach replaces by copies the aliases outside a path's value whose anchors are chosen.
+func (e *Editor) detach(path yamlfile.Path, chosen func(value, anchored *yaml.Node) bool) {
+	for e.err == nil {
+		s, rest := e.find(path)
+		if len(rest) > 0 {
+			return
+		}
+		alias, found := firstSlot(e.root, func(n *yaml.Node) bool {
+			return n.Kind == yaml.AliasNode && chosen(s.value, n.Alias) && !contains(s.value, n)
+		})
+		if !found {
+			return
+		}
+		e.replace(alias, copyOf(alias.value.Alias))
+		e.parse()
+	}
+}
+
+func firstSlot(parent *yaml.Node, wanted func(*yaml.Node) bool) (slot, bool) {
+	for i := range size(parent) {
+		s := slotAt(parent, i)
+		if wanted(s.value) {
+			return s, true
+		}
+		if inner, found := firstSlot(s.value, wanted); found {
+			return inner, true
+		}
+	}
+	return slot{}, false
+}
+
+func contains(outer, n *yaml.Node) bool {
+	_, found := firstSlot(outer, func(inner *yaml.Node) bool { return inner == n })
+	return found || outer == n
 }
 
 func copyOf(n *yaml.Node) *yaml.Node {

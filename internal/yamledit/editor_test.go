@@ -45,6 +45,8 @@ func TestChanges(t *testing.T) {
 		{"add to an empty list", "v: []\n", add("a"), "v:\n  - a\n"},
 		{"add through an alias", "w: &r [a]\nv: *r\n", add("b"), "w: &r [a]\nv: [a, b]\n"},
 		{"add to an anchor", "v: &r [a]\n", add("b"), "v: &r [a, b]\n"},
+		{"add to an anchor alone", "v: &r [a]\nw: *r\n", func(e *editor) { e.Alone = true; add("b")(e) }, "v: &r [a, b]\nw: [a]\n"},
+		{"remove an anchor", "v:\n- &r [a]\n- b\nw: *r\n", remove("v", 0), "v:\n- b\nw: [a]\n"},
 		{"rule like a flow rule", "r:\n- {g: [a], v: [b]}\n", rule, "r:\n- {g: [a], v: [b]}\n- {g: [\"\"], v: [get]}\n"},
 		{"rule like a block rule", "r:\n- g:\n  - a\n  v: [\"b\"]\n", rule, "r:\n- g:\n  - a\n  v: [\"b\"]\n- g:\n  - \"\"\n  v: [\"get\"]\n"},
 		{"remove from flow", "v: [a, b, c, d]\n", drop("a", "d"), "v: [b, c]\n"},

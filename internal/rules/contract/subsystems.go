@@ -59,7 +59,11 @@ func (c *checker) moduleYAML() {
 			f.Message = "`module.yaml` lists " + object.Quote(name) + ", which is no subsystem of the platform, and the module renders no role of it. " + c.unknownRemedy(name, c.subsystems()) + "."
 			if nearest := yamlfile.Nearest(name, c.subsystems()); nearest != "" {
 				f.Repairs = func() []rules.Repair {
-					return []rules.Repair{inspect.Repair("List "+object.Quote(nearest), c.relist([]string{nearest}, []string{name}))}
+					// The capabilities then need the label of that subsystem.
+					return []rules.Repair{{Candidates: []rules.Candidate{{
+						Title: "List " + object.Quote(nearest), Edits: c.relist([]string{nearest}, []string{name}),
+						Leaves: []*rules.Rule{SubsystemsMatch, {ID: "sync/edge"}},
+					}}}}
 				}
 			}
 		}

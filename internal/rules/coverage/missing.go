@@ -12,6 +12,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
@@ -37,7 +38,10 @@ func missing(side *rules.Side, crd declaration.CRD) rules.Finding {
 			return nil
 		}
 		title := "Add an entry for " + object.Quote(crd.Plural) + ", marked `TODO`"
-		return []rules.Repair{{Candidates: []rules.Candidate{{Title: title, Edits: edits, Leaves: []*rules.Rule{TODO}}}}}
+		return []rules.Repair{
+			{Candidates: []rules.Candidate{{Title: title, Edits: edits, Leaves: []*rules.Rule{TODO}}}},
+			{Follows: report.FollowTemplates, Candidates: []rules.Candidate{{}}}, // the base may have the entry
+		}
 	}
 	return finding
 }

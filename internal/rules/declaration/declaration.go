@@ -94,7 +94,7 @@ func deleted(pass *rules.Pass) []rules.Finding {
 		return nil
 	}
 	return []rules.Finding{{
-		Rule: Deleted, Key: declaration.FileName, Message: message, InBase: true,
+		Rule: Deleted, Key: declaration.FileName, Decision: declaration.FileName, Message: message, InBase: true,
 		At: object.Origin{File: pass.Base.Declaration.Path, Line: 1}.Span(), NoFix: "the base has the file to restore",
 	}}
 }

@@ -150,7 +150,7 @@ func (c *checker) ruleCondition(p *pairing.Pair, permissions ruleset.Set, grants
 	// A role that has taken over the one condition of its rules still has it on their lines.
 	f.Message = conditionMessage(p.Describe()+" grants "+what, p.Describe()+" does not grant "+what, mismatch, cmp.Or(when, p.Declared.When), declared)
 	if grants[0].Entry == nil {
-		f.NoFix = "`rbac.yaml` has no `when` for this rule alone."
+		f.NoFix = "`rbac.yaml` has no `when` for this rule alone"
 	}
 	c.report(p.File, f,
 		func() rules.Repair { return c.templates.GuardRules(p, permissions, when, mismatch) },

@@ -65,11 +65,24 @@ func (c *checker) reportDrift(group []drift) {
 	}
 	f.At = hull(rendered[:len(first.differences)])
 	f.Related = slices.Concat(declared, rendered, []object.Span{first.Declared.At}, around)
+	if shown.Topic == pairing.Edge && first.Declared.Source.Lineage == declaration.SystemLineage {
+		f.Related = append(c.listedSubsystems(), f.Related...)
+	}
 	f.Message = fmt.Sprintf("%s %s %s%s. %s", pairing.Names(pairs), agree(len(pairs), "has", "have"),
 		describeDifferences(first.differences), unlessDefault(shown.Render), metadataAdvice(first, declared[0]))
 	c.report(first.File, f,
 		func() rules.Repair { return c.templates.Metadata(pairs, all, topic.what) },
 		func() rules.Repair { return c.entries.Metadata(first.Pair, first.differences, topic.what) })
+}
+
+// listedSubsystems returns the lines of module.yaml from which the edges of a system capability follow.
+func (c *checker) listedSubsystems() []object.Span {
+	file := c.Sources.File(c.Unit.Locate(c.Files, "module.yaml"))
+	document, fault := yamlfile.Parse([]byte(file.Text))
+	if fault != nil || !file.Exists {
+		return nil
+	}
+	return []object.Span{file.Span(document.Lines(yamlfile.Path{"subsystems"}))}
 }
 
 func metadataAdvice(d drift, declared object.Span) string {

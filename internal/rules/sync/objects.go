@@ -9,6 +9,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
+	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
 func (c *checker) missingObjects() {
@@ -21,10 +22,12 @@ func (c *checker) missingObjects() {
 		case hasOld && !c.IsGated(file):
 			c.oldScheme(old, missing)
 		default:
-			// The objects of an entry come and go together, so they share their repairs.
+			// The objects of an entry come and go together, which is one decision.
 			for _, together := range groupBy(missing, func(p *pairing.Pair) string { return fmt.Sprint(p.Entry(), p.Former == nil) }) {
-				for _, p := range together {
-					c.missingObject(p, together)
+				if together[0].Former == nil {
+					c.missingObject(together)
+				} else {
+					c.renamed(together)
 				}
 			}
 		}
@@ -59,7 +62,8 @@ func facts(pairs []*pairing.Pair, suffix string) []string {
 func (c *checker) missingFile(missing []*pairing.Pair) {
 	first, name := missing[0], c.templates.Name(missing[0].File)
 	c.report(first.File, rules.Finding{
-		Rule: MissingFile, Key: name, Facts: facts(missing, ""), At: first.Declared.At, Related: declaredAt(missing...), Witness: due(first).Variant,
+		Rule: MissingFile, Key: name, Facts: facts(missing, ""), At: first.Declared.At, Witness: due(first).Variant,
+		Related: append(declaredAt(missing...), object.Origin{File: first.File, Line: 1}.Span()), // where a deletion shows
 		Message: fmt.Sprintf("%s does not exist, but %s puts %s there. Create the file, or remove the declaration.", name, line(first.Declared.At), pairing.Names(missing)),
 	},
 		func() rules.Repair { return c.templates.File(first.File) },
@@ -75,24 +79,31 @@ func (c *checker) oldScheme(old pairing.Sighting, missing []*pairing.Pair) {
 	})
 }
 
-func (c *checker) missingObject(p *pairing.Pair, together []*pairing.Pair) {
-	f := rules.Finding{Rule: MissingObject, Key: p.String(), At: p.Declared.At, Related: declaredAt(p), Witness: due(p).Variant}
-	if p.Former != nil {
+// renamed reports each object at its old name.
+func (c *checker) renamed(together []*pairing.Pair) {
+	for _, p := range together {
 		old := p.Former.Sightings[0]
-		f.At, f.Witness = old.Field("metadata", "name").Span(), old.Render.Variant
-		f.Related = append(f.Related, c.surroundings(old.Object, f.At.Start())...)
-		f.Message = fmt.Sprintf("%s, which %s declares, renders under the name %s. Give it the declared name.", p.Describe(), line(p.Declared.At), object.Quote(old.Name))
-		c.report(p.File, f,
+		at := old.Field("metadata", "name").Span()
+		c.report(p.File, rules.Finding{
+			Rule: MissingObject, Key: p.String(), Decision: MissingObject.ID + " " + together[0].String(),
+			At: at, Related: append(declaredAt(p), c.surroundings(old.Object, at.Start())...), Witness: old.Render.Variant,
+			Message: fmt.Sprintf("%s, which %s declares, renders under the name %s. Give it the declared name.", p.Describe(), line(p.Declared.At), object.Quote(old.Name)),
+		},
 			func() rules.Repair { return c.templates.Rename(together) },
 			func() rules.Repair { return c.entries.KeepNames(together) })
-		return
 	}
+}
+
+func (c *checker) missingObject(together []*pairing.Pair) {
+	p, them := together[0], agree(len(together), "it", "them")
+	f := rules.Finding{Rule: MissingObject, Key: p.String(), Facts: facts(together, ""), At: p.Declared.At, Related: declaredAt(together...), Witness: due(p).Variant}
 	file := c.Sources.File(p.File)
 	if after := c.templates.Place(p); len(file.Lines) > 0 {
-		f.Related = append(f.Related, file.Span(max(after, 1), min(after+1, len(file.Lines))), file.Whole())
+		f.Related = append(f.Related, file.Span(max(after, 1), min(after+1, len(file.Lines))))
 	}
-	f.Message = fmt.Sprintf("%s declares %s, but %s does not render it%s. Add it there, or remove the declaration.",
-		line(p.Declared.At), p.Describe(), c.templates.Name(p.File), unlessDefault(due(p)))
+	f.Related = append(f.Related, file.Span(1, max(len(file.Lines), 1)))
+	f.Message = fmt.Sprintf("%s declares %s, but %s does not render %s%s. Add %[4]s there, or remove the declaration.",
+		line(p.Declared.At), pairing.Names(together), c.templates.Name(p.File), them, unlessDefault(due(p)))
 	c.report(p.File, f,
 		func() rules.Repair { return c.templates.Add(together) },
 		func() rules.Repair { return c.entries.UndeclareObjects(together) })
@@ -120,25 +131,34 @@ func (c *checker) extraObjects() {
 			f.Message = fmt.Sprintf("%s grants %s%s, but `rbac.yaml` does not declare this role. Remove it, or declare its rules under %s.",
 				p.Describe(), ruleset.Describe(granted), unlessDefault(s.Render), object.Quote(string(lineage)+"."+key))
 		}
-		f.Related = append(c.entriesFor(granted), f.Related...)
+		f.Related = slices.Concat(c.entriesFor(granted), f.Related, []object.Span{c.Declaration.Span(yamlfile.Path{"resources"})})
 		c.report(p.File, f,
 			func() rules.Repair { return c.templates.Remove(p) },
 			func() rules.Repair { return c.entries.DeclareRole(p, s) })
 	}
 }
 
-func (c *checker) wrongFile(p *pairing.Pair) {
-	i := slices.IndexFunc(p.Sightings, func(s pairing.Sighting) bool { return s.Template != p.File })
-	if i < 0 {
-		return
+// wrongFiles reports together the objects of an entry that render from the same other template.
+func (c *checker) wrongFiles() {
+	astray := func(p *pairing.Pair) (s pairing.Sighting) {
+		if i := slices.IndexFunc(p.Sightings, func(s pairing.Sighting) bool { return s.Template != p.File }); i >= 0 {
+			s = p.Sightings[i]
+		}
+		return s
 	}
-	s := p.Sightings[i]
-	at := s.Field("metadata", "name").Span()
-	c.report(p.File, rules.Finding{
-		Rule: WrongFile, Key: p.String(), At: at, Related: append(declaredAt(p), c.surroundings(s.Object, at.Start())...), Witness: s.Render.Variant,
-		Message: fmt.Sprintf("%s renders from %s, but %s puts it in %s. Move it there.",
-			p.Describe(), c.templates.Name(s.Template), line(p.Declared.At), c.templates.Name(p.File)),
-	})
+	misplaced := filter(c.Declared, func(p *pairing.Pair) bool { return astray(p).Object != nil })
+	for _, together := range groupBy(misplaced, func(p *pairing.Pair) [2]string { return [2]string{p.Entry(), astray(p).Template} }) {
+		p, s, them := together[0], astray(together[0]), agree(len(together), "it", "them")
+		at := s.Field("metadata", "name").Span()
+		c.findings = append(c.findings, rules.Finding{
+			Rule: WrongFile, Key: p.String(), Facts: facts(together, ""),
+			At: at, Related: append([]object.Span{p.Declared.At}, c.surroundings(s.Object, at.Start())...), Witness: s.Render.Variant,
+			Message: fmt.Sprintf("%s %s from %s, but %s puts %s in %s. Move %[5]s there.",
+				pairing.Names(together), agree(len(together), "renders", "render"), c.templates.Name(s.Template), line(p.Declared.At), them, c.templates.Name(p.File)),
+			NoFix:   "a fix moves no object between files",
+			Repairs: func() []rules.Repair { return []rules.Repair{c.entries.KeepFile(p, s.Template)} },
+		})
+	}
 }
 
 func (c *checker) staleCopies() {
@@ -158,7 +178,8 @@ func (c *checker) staleCopies() {
 		}
 		at := stale.Field("metadata", "name").Span()
 		c.report(stale.Template, rules.Finding{
-			Rule: StaleCopy, Key: stale.String(), At: at, Related: append(declaredAt(stale.Of), c.surroundings(stale.Object, at.Start())...), Witness: stale.Render.Variant,
+			Rule: StaleCopy, Key: stale.String(), Decision: StaleCopy.ID + " " + together[0].String(),
+			At: at, Related: append(declaredAt(stale.Of), c.surroundings(stale.Object, at.Start())...), Witness: stale.Render.Variant,
 			Message: fmt.Sprintf("%s %s %s, which %s declares, and would keep its rights alive once that is dropped. Remove it.",
 				stale.Describe(), relation, stale.Of.Describe(), line(stale.Of.Declared.At)),
 		}, func() rules.Repair { return c.templates.Remove(together...) })

@@ -55,7 +55,7 @@ func (c *checker) extraPermissions(p *pairing.Pair) {
 		}
 		near := c.nearestDeclared(p, ruleset.Of(w.Rules[w.Rule]), own)
 		silent := line(near[0]) + " does not declare"
-		if from := p.Declared.Source; from.Lineage != "" && near[0] == c.Declaration.Span(yamlfile.Path{"resources"}) {
+		if from := p.Declared.Source; from.Lineage != "" && len(near) == 1 {
 			silent = "no entry of `rbac.yaml` declares under " + object.Quote(string(from.Lineage)+"."+from.Key)
 		}
 		c.report(p.File, rules.Finding{

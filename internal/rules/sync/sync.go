@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/first"
@@ -45,8 +46,8 @@ func check(side *rules.Side) []rules.Finding {
 	c.staleCopies()
 	c.objectConditions()
 	c.metadata()
+	c.wrongFiles()
 	for _, p := range c.Declared {
-		c.wrongFile(p)
 		c.extraPermissions(p)
 		c.missingPermissions(p)
 		c.ruleConditions(p)
@@ -69,7 +70,7 @@ func noDeclaration(side *rules.Side) []rules.Finding {
 			described, total = first.Count(side)
 		}
 		return []rules.Finding{{
-			Rule: NoDeclaration, Key: "rbac.yaml", NoFix: "What the module should grant is for its authors to declare.",
+			Rule: NoDeclaration, Key: "rbac.yaml", Decision: declaration.FileName, NoFix: "only the authors know what the module should grant",
 			At: r.Objects[i].Field("kind").Span(), Witness: r.Variant,
 			Message: fmt.Sprintf("Module %s has no `rbac.yaml`, so nothing says what it should grant. Run %s to write one that describes %d of its %s.",
 				object.Quote(side.Unit.Name), object.Quote("rbacbot init "+side.Unit.Path), described, object.Count(total, "RBAC object")),
@@ -83,7 +84,7 @@ func (c *checker) report(file string, f rules.Finding, repairs ...func() rules.R
 	if _, known := c.withheld[file]; !known {
 		c.withheld[file] = c.templates.Withheld(file)
 	}
-	f.NoFix = strings.TrimSpace(f.NoFix + " " + c.withheld[file])
+	f.NoFix = strings.Trim(f.NoFix+"; "+c.withheld[file], "; ")
 	var related []object.Span
 	for _, span := range f.Related {
 		if span.Line > 0 && span.EndLine >= span.Line && span != f.At && !slices.Contains(related, span) {
@@ -92,11 +93,9 @@ func (c *checker) report(file string, f rules.Finding, repairs ...func() rules.R
 	}
 	f.Related = related
 	f.Repairs = func() []rules.Repair {
-		var all []rules.Repair
-		for _, repair := range repairs {
-			if r := repair(); len(r.Candidates) > 0 {
-				all = append(all, r)
-			}
+		all := make([]rules.Repair, len(repairs))
+		for i, repair := range repairs {
+			all[i] = repair()
 		}
 		return all
 	}

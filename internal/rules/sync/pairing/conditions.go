@@ -56,7 +56,7 @@ func (m *Module) Mismatches(p *Pair) map[object.Permission]Mismatch {
 	for q, whens := range conditions {
 		var c Mismatch
 		for _, v := range p.Views {
-			unknown := slices.ContainsFunc(whens, func(when string) bool { _, known := Holds(v.Render, when); return !known })
+			unknown := slices.ContainsFunc(whens, func(when string) bool { return !m.tells(v.Render, when) })
 			if v.Object == nil || !v.Expected || unknown {
 				continue
 			}

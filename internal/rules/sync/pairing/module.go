@@ -150,7 +150,7 @@ func (m *Module) view(p *Pair, rendered []map[object.ID]*object.Object) {
 	}
 	for i, r := range m.Renders {
 		silent := slices.ContainsFunc(files, func(file string) bool { return m.IsSilent(r, file) })
-		if expected, known := Holds(r, p.Declared.When); known && !silent {
+		if expected, _ := Holds(r, p.Declared.When); m.tells(r, p.Declared.When) && !silent {
 			p.Views = append(p.Views, View{Sighting{rendered[i][p.ID], r}, expected})
 		}
 	}
@@ -165,6 +165,13 @@ func (m *Module) IsSilent(r *object.Render, file string) bool {
 func Holds(r *object.Render, when string) (holds, known bool) {
 	outcome, known := r.Conditions[when]
 	return outcome.Holds || when == "", known || when == ""
+}
+
+// tells reports whether a variant decides a `when`. None does if it fails with default values: that error comes first.
+func (m *Module) tells(r *object.Render, when string) bool {
+	_, known := Holds(r, when)
+	_, works := Holds(m.Renders[0], when)
+	return known && works
 }
 
 // Permissions returns the permissions of a role. The set must not be changed.

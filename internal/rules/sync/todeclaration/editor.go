@@ -30,16 +30,25 @@ type draft struct {
 	removals []yamlfile.Path // made last, because they move the items after them
 }
 
+// repair makes a change with the aliases of what it touches, and then without them.
+// With no edits, a candidate still lets the prover try the base's lines.
 func (e Editor) repair(title string, widens bool, change func(*draft)) rules.Repair {
-	d := &draft{Editor: yamledit.New(e.Declaration.Text)}
-	change(d)
-	slices.SortFunc(d.removals, comparePaths)
-	for _, path := range slices.Backward(slices.CompactFunc(d.removals, slices.Equal)) {
-		d.prune(path)
-	}
 	repair := rules.Repair{Follows: report.FollowTemplates, Widens: widens}
-	if edits, err := d.Edits(e.Declaration.Path); err == nil && len(edits) > 0 && !d.refused {
-		repair.Candidates = []rules.Candidate{{Title: title, Edits: edits, Leaves: d.leaves}}
+	for _, alone := range []bool{false, true} {
+		d := &draft{Editor: yamledit.New(e.Declaration.Text)}
+		d.Alone = alone
+		change(d)
+		slices.SortFunc(d.removals, comparePaths)
+		for _, path := range slices.Backward(slices.CompactFunc(d.removals, slices.Equal)) {
+			d.prune(path)
+		}
+		candidate := rules.Candidate{Title: title}
+		if edits, err := d.Edits(e.Declaration.Path); err == nil && !d.refused {
+			candidate.Edits, candidate.Leaves = edits, d.leaves
+		}
+		if repair.Candidates = append(repair.Candidates, candidate); !strings.Contains(e.Declaration.Text, "&") {
+			break
+		}
 	}
 	return repair
 }

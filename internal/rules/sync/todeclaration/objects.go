@@ -2,7 +2,9 @@ package todeclaration
 
 import (
 	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -108,6 +110,25 @@ func (e Editor) KeepNames(pairs []*pairing.Pair) rules.Repair {
 			default:
 				d.refused = true
 			}
+		}
+	})
+}
+
+// KeepFile gives the entry of objects the `path` of the template that renders them.
+func (e Editor) KeepFile(p *pairing.Pair, template string) rules.Repair {
+	_, inTemplates, _ := strings.Cut("/"+template, "/templates/")
+	dir := path.Dir(inTemplates)
+	title := "Declare " + object.Quote("path: "+dir) + " in `rbac.yaml`"
+	if dir == "." {
+		title = "Drop the `path` from `rbac.yaml`"
+	}
+	return e.repair(title, false, func(d *draft) {
+		entry := p.Declared.Source.Entry
+		d.refused = p.Declared.Class != declaration.NamedObject || path.Base(template) != path.Base(p.File)
+		if at := entry[:min(len(entry), 2)].To("path"); dir == "." {
+			d.Remove(at)
+		} else {
+			d.SetAfter(at, dir, "name")
 		}
 	})
 }

@@ -180,8 +180,10 @@ func (e Editor) RuleCondition(p *pairing.Pair, permissions ruleset.Set, c pairin
 		}
 	})
 	repair.Widens = repair.Widens || unrelated
-	if whens = slices.Compact(whens); len(whens) == 1 && len(repair.Candidates) > 0 {
-		repair.Candidates[0].Title = whenTitle(whens[0])
+	if whens = slices.Compact(whens); len(whens) == 1 {
+		for i := range repair.Candidates {
+			repair.Candidates[i].Title = whenTitle(whens[0])
+		}
 	}
 	return repair
 }

@@ -28,15 +28,16 @@ func newPlan(widens bool) *plan {
 	return &plan{rules.Repair{Follows: report.FollowDeclaration, Widens: widens}}
 }
 
+// add keeps a candidate with no edits too: it tells the prover what may change if the base's lines are put back.
 func (p *plan) add(title string, edits []object.Edit, changes ...rules.Scope) {
-	if len(edits) > 0 && !slices.ContainsFunc(p.Candidates, func(c rules.Candidate) bool { return slices.Equal(c.Edits, edits) }) {
+	if !slices.ContainsFunc(p.Candidates, func(c rules.Candidate) bool { return slices.Equal(c.Edits, edits) }) {
 		p.Candidates = append(p.Candidates, rules.Candidate{Title: title, Edits: edits, Changes: changes})
 	}
 }
 
 // addLarger adds a candidate that settles more than was asked, unless it would widen access under a repair that does not.
 func (p *plan) addLarger(title string, edits []object.Edit, widens bool, changes []rules.Scope) {
-	if len(p.Candidates) == 0 {
+	if !slices.ContainsFunc(p.Candidates, func(c rules.Candidate) bool { return len(c.Edits) > 0 }) {
 		p.Widens = p.Widens || widens
 	}
 	if p.Widens || !widens {
@@ -56,6 +57,7 @@ func scopes(pairs []*pairing.Pair, fields ...string) []rules.Scope {
 func (e Editor) withRewrites(plan *plan, pairs ...*pairing.Pair) rules.Repair {
 	e.rewriteDocuments(plan, pairs)
 	e.rewriteFile(plan, pairs[0].File)
+	plan.add("", nil, scopes(pairs)...)
 	return plan.Repair
 }
 
@@ -82,7 +84,7 @@ func (e Editor) rewriteDocuments(plan *plan, pairs []*pairing.Pair) {
 			}
 		}
 	}
-	plan.addLarger("Write "+pairing.Names(pairs)+" as declared", edits, slices.ContainsFunc(pairs, e.gains), scopes(changed))
+	plan.addLarger("Write "+pairing.Names(pairs)+" as declared"+e.effects(pairs), edits, slices.ContainsFunc(pairs, e.gains), scopes(changed))
 }
 
 func (e Editor) rewriteFile(plan *plan, file string) {
@@ -96,10 +98,7 @@ func (e Editor) rewriteFile(plan *plan, file string) {
 	f := e.Sources.File(file)
 	title := "Create " + e.Name(file)
 	if f.Exists {
-		title = "Rewrite " + e.Name(file) + " as declared"
-	}
-	if gone := slices.DeleteFunc(slices.Clone(pairs), func(p *pairing.Pair) bool { return p.Declared != nil }); len(gone) > 0 {
-		title += ", without " + pairing.Names(gone)
+		title = "Rewrite " + e.Name(file) + " as declared" + e.effects(pairs)
 	}
 	plan.addLarger(title, replace(f, f.Whole(), e.Declaration.Canonical(template)), slices.ContainsFunc(pairs, e.gains), scopes(pairs))
 }
@@ -137,8 +136,54 @@ func (e Editor) lacksPermissions(p *pairing.Pair) bool {
 			return true
 		}
 	}
+	return len(e.lacking(p)) > 0
+}
+
+// lacking returns the declared permissions of a role that render in no variant.
+func (e Editor) lacking(p *pairing.Pair) ruleset.Set {
 	granted := e.Granted(p)
-	return slices.ContainsFunc(e.Permissions(&p.Declared.Object).UnsortedList(), func(q object.Permission) bool { return !ruleset.Serves(granted, q) })
+	return ruleset.Filter(e.Permissions(&p.Declared.Object), func(q object.Permission) bool { return !ruleset.Serves(granted, q) })
+}
+
+// effects completes the title of a rewrite with the objects and permissions that it adds and removes.
+func (e Editor) effects(pairs []*pairing.Pair) string {
+	var added []*pairing.Pair
+	var adds, removes, renames []string
+	for _, p := range pairs {
+		switch {
+		case p.Former != nil:
+			renames = append(renames, p.Former.Describe()+" to "+object.Quote(p.Name))
+		case p.Successor != nil:
+		case p.Declared == nil:
+			removes = append(removes, p.Describe())
+		case len(p.Sightings) == 0:
+			added = append(added, p)
+		default:
+			in := ""
+			if len(pairs) > 1 {
+				in = " in " + p.Describe()
+			}
+			if missing := e.lacking(p); len(missing) > 0 {
+				adds = append(adds, ruleset.Describe(missing)+in)
+			}
+			if extra := e.Granted(p).Difference(e.Permissions(&p.Declared.Object)); len(extra) > 0 {
+				removes = append(removes, ruleset.Describe(extra)+in)
+			}
+		}
+	}
+	if len(added) > 0 {
+		adds = append(adds, pairing.Names(added))
+	}
+	var clauses []string
+	for i, parts := range [][]string{adds, removes, renames} {
+		if len(parts) > 0 {
+			clauses = append(clauses, []string{"adds ", "removes ", "renames "}[i]+strings.Join(parts, " and "))
+		}
+	}
+	if len(clauses) == 0 {
+		return ""
+	}
+	return ", which " + strings.Join(clauses, ", and ")
 }
 
 func (e Editor) declaredIn(file string) []*pairing.Pair {

@@ -1,0 +1,144 @@
+package fix
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/yamledit"
+)
+
+// maxRestorations bounds the trials for one repair: each renders the unit in every variant.
+const maxRestorations = 3
+
+// hunks returns what the pull request shows of a file.
+func (p *Prover) hunks(file string) []report.Hunk {
+	hunks, known := p.shown[file]
+	if !known && p.Diff != nil && p.Diff.Touches(file) {
+		hunks = report.ParseHunks(p.Diff.Patch(file))
+		if p.shown == nil {
+			p.shown = map[string][]report.Hunk{}
+		}
+		p.shown[file] = hunks
+	}
+	return hunks
+}
+
+// sides returns a hunk's text in the base and in head, and where head has it.
+func sides(file string, hunk report.Hunk) (base, head []string, at object.Span) {
+	at.File = file
+	for _, line := range hunk {
+		if line.Base > 0 {
+			base = append(base, line.Text)
+		}
+		if line.Head > 0 {
+			head = append(head, line.Text)
+			at.Line, at.EndLine = line.Head-len(head)+1, line.Head
+		}
+	}
+	return base, head, at
+}
+
+// inDiff reports whether one hunk holds all edits of a fix, as a suggestion needs.
+func (p *Prover) inDiff(fix report.Fix) bool {
+	if len(fix.Edits) == 0 {
+		return false
+	}
+	file := fix.Edits[0].File
+	return slices.ContainsFunc(p.hunks(file), func(hunk report.Hunk) bool {
+		_, _, at := sides(file, hunk)
+		return at.Line > 0 && !slices.ContainsFunc(fix.Edits, func(e object.Edit) bool { return e.File != file || e.Line < at.Line || e.EndLine > at.EndLine })
+	})
+}
+
+// wantsRestoring reports whether a finding's repair i should try the base's lines: no fix lies in the diff, or just
+// one that keeps both the old and the new entry of rbac.yaml, where the pull request put one in the other's place.
+func (p *Prover) wantsRestoring(fixes []report.Fix, i int) bool {
+	for j, fix := range fixes {
+		if p.inDiff(fix) && (j != i || fix.Reverts || fix.Follows != report.FollowTemplates) {
+			return false
+		}
+	}
+	return true
+}
+
+// restorations proposes to put back the base's lines of the hunks nearest to a finding, on the side that the repair edits.
+// They serve where a rule cannot edit what the author wrote, or edits it elsewhere.
+func (p *Prover) restorations(finding rules.Finding, repair rules.Repair) []rules.Candidate {
+	var candidates []rules.Candidate
+	for _, near := range append([]object.Span{finding.At}, finding.Related...) {
+		if !p.mayRestore(near.File, repair.Follows) {
+			continue
+		}
+		var here []object.Edit
+		for _, hunk := range p.hunks(near.File) {
+			if base, head, at := sides(near.File, hunk); at.Line > 0 && len(base) > 0 {
+				here = append(here, yamledit.Replace(near.File, at.Line, head, base)...)
+			}
+		}
+		distance := func(e object.Edit) int { return max(near.Line-e.EndLine, e.Line-near.EndLine, 0) }
+		if len(here) == 0 {
+			continue
+		}
+		edit := slices.MinFunc(here, func(a, b object.Edit) int { return distance(a) - distance(b) })
+		if !slices.ContainsFunc(candidates, func(c rules.Candidate) bool { return c.Edits[0] == edit }) {
+			title := fmt.Sprintf("Restore these lines of %s as the base has them", object.Quote(path.Base(edit.File)))
+			candidates = append(candidates, rules.Candidate{Title: title, Edits: []object.Edit{edit}, Changes: repair.Candidates[0].Changes})
+		}
+	}
+	return candidates[:min(len(candidates), maxRestorations)]
+}
+
+// mayRestore reports whether a file lies on the side that is to follow the other. The declaration is restored
+// only while the templates are the base's: an entry that went would leave its new objects unchecked.
+func (p *Prover) mayRestore(file string, follows report.Follow) bool {
+	if name := path.Base(file); isTemplate(file) || (name != declaration.FileName && name != "module.yaml") {
+		return follows == report.FollowDeclaration && isTemplate(file)
+	}
+	templates := path.Join(path.Dir(file), "templates") + "/"
+	return follows == report.FollowTemplates && !slices.ContainsFunc(p.Diff.Files, func(changed string) bool { return strings.HasPrefix(changed, templates) })
+}
+
+func isTemplate(file string) bool { return strings.Contains("/"+file, "/templates/") }
+
+// reverts reports whether the edited files are nearer to the base than head is.
+func (p *Prover) reverts(files map[string][]byte) bool {
+	nearer := 0
+	for name, edited := range files {
+		if p.Diff != nil && p.Diff.Touches(name) {
+			now, _ := p.Head.ReadFile(name) // a file that head lacks is empty there
+			nearer += p.Diff.Distance(name, now) - p.Diff.Distance(name, edited)
+		}
+	}
+	return nearer > 0
+}
+
+// erases reports whether the edits take away a word that the pull request wrote, whatever they put in its place.
+func (p *Prover) erases(edits []object.Edit) bool {
+	for _, edit := range edits {
+		for _, hunk := range p.hunks(edit.File) {
+			var removed, overwritten []string
+			for _, line := range hunk {
+				if line.Head == 0 {
+					removed = append(removed, words(line.Text)...)
+				} else if line.Base == 0 && edit.Line <= line.Head && line.Head <= edit.EndLine {
+					overwritten = append(overwritten, words(line.Text)...)
+				}
+			}
+			kept := slices.Concat(removed, words(edit.Text))
+			if slices.ContainsFunc(overwritten, func(word string) bool { return !slices.Contains(kept, word) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func words(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\n,[]{}\"'", r) })
+}
