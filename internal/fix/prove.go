@@ -40,18 +40,16 @@ type attempt struct {
 	err   error
 }
 
-// Fixes returns the proven fixes of a finding, the preferred one first, or the reason why it has none.
+// Fixes returns the proven fixes of a finding, the preferred one first. noFix says why
+// it has none, or why one side of a divergence has none, where that is known.
 func (p *Prover) Fixes(finding rules.Finding) (fixes []report.Fix, noFix string) {
 	var repairs []rules.Repair
 	if finding.Repairs != nil {
 		repairs = finding.Repairs()
 	}
-	var objection error
-	proven := make([]report.Fix, len(repairs))
+	proven, objections := make([]report.Fix, len(repairs)), make([]error, len(repairs))
 	for i, repair := range repairs {
-		var err error
-		proven[i], err = p.first(finding, repair, repair.Candidates)
-		objection = cmp.Or(objection, err)
+		proven[i], objections[i] = p.first(finding, repair, repair.Candidates)
 	}
 	for i, repair := range repairs {
 		if p.Diff == nil || len(repair.Candidates) == 0 || !p.wantsRestoring(proven, i) {
@@ -69,15 +67,26 @@ func (p *Prover) Fixes(finding rules.Finding) (fixes []report.Fix, noFix string)
 			}
 		}
 	}
-	switch {
-	case len(fixes) > 0:
-		return fixes, ""
-	case finding.NoFix != "":
-		return nil, finding.NoFix
-	case objection != nil:
-		return nil, "the edit that was tried did not pass its proof: " + objection.Error()
+	if len(fixes) == 0 {
+		return nil, cmp.Or(finding.NoFix, objected(cmp.Or(objections...)), "no edit follows from the finding alone")
 	}
-	return nil, "no edit follows from the finding alone"
+	for i, repair := range repairs {
+		switch {
+		case len(proven[i].Edits) > 0:
+		case repair.Follows == report.FollowDeclaration:
+			noFix = cmp.Or(finding.NoFix, objected(objections[i]))
+		case repair.Follows == report.FollowTemplates:
+			noFix = objected(objections[i])
+		}
+	}
+	return fixes, noFix
+}
+
+func objected(objection error) string {
+	if objection == nil {
+		return ""
+	}
+	return "the edit that was tried did not pass its proof: " + objection.Error()
 }
 
 // first returns the first candidate that is proven, or else the objection to the first that was tried.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
@@ -155,8 +156,11 @@ func (c *checker) wrongFiles() {
 			At: at, Related: append([]object.Span{p.Declared.At}, c.surroundings(s.Object, at.Start())...), Witness: s.Render.Variant,
 			Message: fmt.Sprintf("%s %s from %s, but %s puts %s in %s. Move %[5]s there.",
 				pairing.Names(together), agree(len(together), "renders", "render"), c.templates.Name(s.Template), line(p.Declared.At), them, c.templates.Name(p.File)),
-			NoFix:   "a fix moves no object between files",
-			Repairs: func() []rules.Repair { return []rules.Repair{c.entries.KeepFile(p, s.Template)} },
+			NoFix: fmt.Sprintf("%s is not rewritten (`belongs-elsewhere`), nor is %s (`held-elsewhere`): a fix moves no object between files",
+				c.templates.Name(s.Template), c.templates.Name(p.File)),
+			Repairs: func() []rules.Repair {
+				return []rules.Repair{{Follows: report.FollowDeclaration}, c.entries.KeepFile(p, s.Template)}
+			},
 		})
 	}
 }

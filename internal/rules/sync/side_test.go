@@ -1,7 +1,9 @@
 package sync_test
 
 import (
+	"io/fs"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -74,6 +76,20 @@ func TestWhatNoVariantReachedIsNotMissing(t *testing.T) {
 	} {
 		if got := findingsOf(t, map[string]string{forUs: text, "templates/user-authz-cluster-roles.yaml": legacy}); len(got) != want {
 			t.Errorf("want %d findings, got %v for\n%s", want, got, text)
+		}
+	}
+}
+
+func TestALinkOrAnUnreadableFileIsNotRewritten(t *testing.T) {
+	for want, file := range map[string]*fstest.MapFile{
+		"(`symlink`)":    {Mode: fs.ModeSymlink, Data: []byte("other.yaml")},
+		"(`unreadable`)": {Mode: fs.ModeDir},
+	} {
+		files := fstest.MapFS{"rbac.yaml": {Data: []byte(declaredApp)}, forUs: file, "templates/other.yaml": {}}
+		side := &rules.Side{Files: files, Unit: unit.Unit{Path: ".", Kind: unit.Module, Name: "m", Namespace: "d8-m"}, Renders: []*object.Render{{}}}
+		side.Declaration = declaration.Load(files, side.Unit)
+		if !slices.ContainsFunc(sync.Checks[0].Side(side), func(f rules.Finding) bool { return strings.Contains(f.NoFix, want) }) {
+			t.Errorf("no finding names %s", want)
 		}
 	}
 }
