@@ -1,24 +1,36 @@
-# BUILD_IMAGE needs Go. RUNTIME_IMAGE needs apt, or git and certificates already.
-ARG BUILD_IMAGE=golang:1.26-bookworm
-ARG RUNTIME_IMAGE=debian:bookworm-slim
+# GIT_IMAGE is the Debian that git and the certificates are taken from.
+ARG BUILD_IMAGE=docker.io/library/golang:1.26-bookworm
+ARG GIT_IMAGE=docker.io/library/debian:bookworm-slim
 
-FROM ${BUILD_IMAGE} AS build
+# Go compiles for another processor by itself, much faster than under emulation.
+FROM --platform=${BUILDPLATFORM:-linux} ${BUILD_IMAGE} AS build
+ARG TARGETARCH
+ARG VERSION
 WORKDIR /src
 COPY go.mod go.sum ./
 COPY cmd cmd
 COPY internal internal
-RUN CGO_ENABLED=0 go build -trimpath -ldflags=-s -o /rbacbot ./cmd/bot
+RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags="-s -X main.version=$VERSION" -o /rbacbot ./cmd/bot
 
-FROM ${RUNTIME_IMAGE}
-RUN if ! command -v git || ! test -s /etc/ssl/certs/ca-certificates.crt; then \
-      apt-get update && \
-      apt-get install --yes --no-install-recommends git ca-certificates && \
-      rm -rf /var/lib/apt/lists/*; \
-    fi
+# Debian's git package brings Perl and much else. A review needs git itself, its HTTP transport, and the shell that git runs helpers with.
+FROM ${GIT_IMAGE} AS git
+RUN apt-get update && apt-get install --yes --no-install-recommends git ca-certificates
+RUN set -e; \
+    programs="/bin/sh /usr/bin/git /usr/lib/git-core/git-remote-http"; \
+    mkdir /image; \
+    cp --parents --dereference $programs $(ldd $programs | grep -o '/[^ ]*\.so[^ ]*' | sort -u) \
+      /etc/passwd /etc/ssl/certs/ca-certificates.crt /usr/share/doc/*/copyright /image; \
+    ln -s git-remote-http /image/usr/lib/git-core/git-remote-https; \
+    mkdir -p /image/root /image/usr/share/git-core/templates; \
+    mkdir -m 1777 /image/tmp
 # The mounted workspace belongs to the runner's user, which git distrusts unless told.
-RUN git config --system --add safe.directory '*'
-COPY --from=build /rbacbot /usr/local/bin/rbacbot
+RUN git config --file /image/etc/gitconfig safe.directory '*'
 
-# No USER: an action's container must run as root. No shell either: dash drops INPUT_FAIL-ON for its hyphen.
-ENTRYPOINT ["/usr/local/bin/rbacbot"]
+FROM scratch
+COPY --from=git /image /
+COPY --from=build /rbacbot /usr/bin/rbacbot
+ENV PATH=/usr/bin:/bin
+
+# No USER: an action's container must run as root. No shell around it either: dash drops INPUT_FAIL-ON for its hyphen.
+ENTRYPOINT ["/usr/bin/rbacbot"]
 CMD ["action"]

@@ -1,19 +1,53 @@
-.PHONY: build test test-real lint demo bench
+.PHONY: build install dist test test-real test-image lint demo bench
+
+VERSION ?= $(shell git describe --tags --match 'v*.*.*' --always --dirty 2>/dev/null)
+BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)
+PROGRAM = rbacbot$(shell go env GOEXE)
 
 build:
-	go build -o bin/rbacbot ./cmd/bot
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/$(PROGRAM) ./cmd/bot
+
+install: build
+	install -d '$(BINDIR)'
+	install bin/$(PROGRAM) '$(BINDIR)'
+
+dist:
+	scripts/dist.sh '$(VERSION)'
 
 test:
-	go test ./...
+	go test $(TESTFLAGS) ./...
 
-# Needs Helm and the Kubernetes servers on PATH, and GitHub's API descriptions: .ci/run installs them.
+# The tests in files with the build tag real, and the packages that use the GitHub test server,
+# which under that tag holds every request to GitHub's API descriptions.
+REAL_FILES = $(shell grep -rlx --include='*_test.go' '//go:build real' .)
+REAL_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' $(REAL_FILES) | paste -sd'|' -)
+GITHUB_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '/githubtest"$$|^package githubtest' .)))
+
+# Needs Helm, kubectl, the Kubernetes servers and docker-registry on PATH, and RBACBOT_OCTOKIT: .ci/run installs them.
 test-real:
-	go test -tags real ./...
+	go test -tags real $(TESTFLAGS) -run '^($(REAL_TESTS))$$' $(filter-out $(GITHUB_PACKAGES),$(sort $(dir $(REAL_FILES))))
+	go test -tags real $(TESTFLAGS) $(GITHUB_PACKAGES)
+
+# Needs root, buildah, debootstrap and docker-registry.
+test-image: .tools/debian.tar
+	RBACBOT_ROOTFS='$(abspath $<)' go test -tags image -count 1 -timeout 30m -run '^TestImage' -v ./e2e
+
+# Stands in for the Dockerfile's base images, so that the test needs no public registry.
+.tools/debian.tar:
+	rm -rf .tools/debian
+	mkdir -p .tools
+	debootstrap --variant=minbase bookworm .tools/debian >.tools/debootstrap.log
+	tar -cf $@.part -C .tools/debian --exclude '*.deb' --exclude './dev/*' .
+	rm -rf .tools/debian
+	mv $@.part $@
 
 lint:
-	go vet -tags real ./...
-	golangci-lint run --build-tags real ./...
-	actionlint examples/workflows/*.y*ml
+	go vet -tags real,image ./...
+	golangci-lint run --build-tags real,image ./...
+	go test -count 1 -run TestImportsGoOneWay ./internal
+	dead=$$(go run golang.org/x/tools/cmd/deadcode@v0.53.0 -test -tags real,image ./...) && test -z "$$dead" || { echo "$$dead"; exit 1; }
+	actionlint .github/workflows/*.yml examples/workflows/*.yml
+	shellcheck .ci/run scripts/*.sh examples/demo/run.sh
 
 demo: build
 	@sh examples/demo/run.sh

@@ -17,6 +17,9 @@ inputs:
   fail-on:
     description: The lowest level of a new finding that fails the check (error, warning or never).
     default: error
+  offline:
+    description: true to fetch no remote chart. One that is needed is then reported as a gap.
+    default: "false"
   shard:
     description: I/N, such as 2/4. Review only that share of the units, save the report, and publish nothing.
     default: ""

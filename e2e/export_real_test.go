@@ -26,7 +26,9 @@ spec:
 `
 
 const deployed = `
-{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: shop}}
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: shop}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -60,6 +60,11 @@ func rootCommand() *cobra.Command {
 		Long: "rbacbot renders Helm charts and Deckhouse modules across their values, says who gains or loses\n" +
 			"which permission, holds modules to their rbac.yaml, and offers fixes that it has proven.\n\n" +
 			"Exit status: 0 passed, 1 a finding at or above --fail-on, 2 could not do the job.",
+		Example: "  rbacbot review                 # what this branch changes, against the default branch\n" +
+			"  rbacbot lint charts/web        # the findings of one chart as it stands\n" +
+			"  rbacbot who-can list secrets   # who holds a permission, and under which values\n" +
+			"  rbacbot explain risk/wildcard  # why a rule matters, and what to do",
+		Version:       describeVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -67,6 +72,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(reviewCommand(), lintCommand(), fixCommand(), initCommand(), whoCanCommand(), explainCommand(), actionCommand(), publishCommand(), workerCommand())
+	addCompletions(root)
 	return root
 }
 
@@ -74,7 +80,11 @@ func actionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "action",
 		Short: "Run as a GitHub Action: read the event, review, publish",
-		Args:  cobra.NoArgs,
+		Long: "Run as a GitHub Action: read the event, review, publish.\n\n" +
+			"It takes the runner's GITHUB_* variables, and the inputs of action.yml as INPUT_* variables.\n" +
+			"To see on your own machine what it would post, run `rbacbot review --format markdown`.",
+		Example: "  # a step in a workflow, after actions/checkout\n  - run: rbacbot action\n    env: {GITHUB_TOKEN: \"${{ github.token }}\"}",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return exitStatus(action.Run(cmd.Context(), os.Getenv, cmd.OutOrStdout(), cmd.ErrOrStderr()))
 		},
