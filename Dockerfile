@@ -2,8 +2,8 @@
 ARG BUILD_IMAGE=docker.io/library/golang:1.26-bookworm
 ARG GIT_IMAGE=docker.io/library/debian:bookworm-slim
 
-# Go compiles for another processor by itself, much faster than under emulation.
-FROM --platform=${BUILDPLATFORM:-linux} ${BUILD_IMAGE} AS build
+# Go compiles for another processor by itself, much faster than under emulation. Older builders do not set BUILDPLATFORM.
+FROM --platform=${BUILDPLATFORM:-linux/amd64} ${BUILD_IMAGE} AS build
 ARG TARGETARCH
 ARG VERSION
 WORKDIR /src

@@ -19,6 +19,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"sigs.k8s.io/yaml"
@@ -88,9 +89,10 @@ func newImageHost(t *testing.T) *imageHost {
 	must(t, err)
 	must(t, listener.Close())
 	h := &imageHost{t: t, registry: listener.Addr().String()}
-	h.env = append(os.Environ(), "BUILDAH_ISOLATION=chroot", "PLATFORMS=linux/"+runtime.GOARCH,
-		"CONTAINERS_STORAGE_CONF="+h.file("[storage]\ndriver = 'vfs'\ngraphroot = %q\nrunroot = %q\n", t.TempDir(), t.TempDir()),
-		"CONTAINERS_REGISTRIES_CONF="+h.file("[[registry]]\nlocation = %q\ninsecure = true\n", h.registry))
+	home := t.TempDir()
+	must(t, os.CopyFS(home, fstest.MapFS{".config/containers/registries.conf": {Data: fmt.Appendf(nil, "[[registry]]\nlocation = %q\ninsecure = true\n", h.registry)}}))
+	h.env = append(os.Environ(), "HOME="+home, "BUILDAH_ISOLATION=chroot", "PLATFORMS=linux/"+runtime.GOARCH,
+		"CONTAINERS_STORAGE_CONF="+h.file("[storage]\ndriver = 'vfs'\ngraphroot = %q\nrunroot = %q\n", t.TempDir(), t.TempDir()))
 
 	server := h.command("docker-registry", "serve", h.file("{version: 0.1, storage: {filesystem: {rootdirectory: %q}}, http: {addr: %q}}", t.TempDir(), h.registry))
 	must(t, server.Start())
@@ -120,7 +122,7 @@ func (h *imageHost) release() string {
 
 	args := []string{h.registry + "/rbacbot", imageVersion, "--pull-never", "--build-arg", "BUILD_IMAGE=" + base, "--build-arg", "GIT_IMAGE=" + base}
 	for _, folder := range []string{"GOROOT", "GOMODCACHE", "GOCACHE"} {
-		args = append(args, "--volume", h.run("go", "env", folder)+":/go/"+folder)
+		args = append(args, "--volume", h.run("env", "HOME="+os.Getenv("HOME"), "go", "env", folder)+":/go/"+folder)
 	}
 	return h.run("../scripts/image.sh", args...)
 }

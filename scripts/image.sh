@@ -12,4 +12,9 @@ list=localhost/rbacbot-release-$$
 trap 'rm -f "$digest"; buildah manifest rm "$list" >/dev/null 2>&1 || true' EXIT
 buildah build --manifest "$list" --platform "${PLATFORMS:-linux/amd64,linux/arm64}" --build-arg "VERSION=$version" "$@" . >&2
 buildah manifest push --all --digestfile "$digest" "$list" "docker://$repository:$version" >&2
+# Asked for a digest, some versions of buildah exit with 0 when the push failed.
+if [ ! -s "$digest" ]; then
+  echo "image: could not push to $repository; check the address and the login" >&2
+  exit 1
+fi
 echo "$repository@$(cat "$digest")"

@@ -27,7 +27,6 @@ fi
 
 scripts/dist.sh "$version"
 image=$(scripts/image.sh "$repository" "$version" "$@")
-[[ $image =~ @sha256:[0-9a-f]{64}$ ]] || refuse "the image was pushed as '$image', which has no digest"
 
 # The commit is made in an index of its own, so the checkout stays as it is.
 pinned=$(sed "s|^  image: Dockerfile\$|  image: docker://$image|" action.yml | git hash-object -w --stdin)
