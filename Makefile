@@ -20,7 +20,7 @@ test:
 # The tests in files with the build tag real, and the packages that use the GitHub test server,
 # which under that tag holds every request to GitHub's API descriptions.
 REAL_FILES = $(shell grep -rlx --include='*_test.go' '//go:build real' .)
-REAL_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' $(REAL_FILES) | paste -sd'|' -)
+REAL_TESTS = $(shell grep -ho '^func Test[[:alnum:]_]*' $(REAL_FILES) | cut -c6- | paste -sd'|' -)
 GITHUB_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '/githubtest"$$|^package githubtest' .)))
 
 # Needs Helm, kubectl, the Kubernetes servers and docker-registry on PATH, and RBACBOT_OCTOKIT: .ci/run installs them.
