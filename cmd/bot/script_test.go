@@ -28,7 +28,7 @@ func TestScripts(t *testing.T) {
 				Dir:           filepath.Join("testdata", dir.Name()),
 				UpdateScripts: os.Getenv("UPDATE") != "",
 				Setup: func(env *testscript.Env) error {
-					env.Vars = append(env.Vars, "MODULES="+modules, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
+					env.Vars = append(env.Vars, "MODULES="+modules, "RBACBOT_OFFLINE=1", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
 						"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_AUTHOR_DATE=2026-01-01T00:00:00Z",
 						"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com", "GIT_COMMITTER_DATE=2026-01-01T00:00:00Z")
 					return nil

@@ -37,6 +37,7 @@ func (r *unitReview) judgeHead(pass *rules.Pass) []rules.Finding {
 
 // reportable gives findings their configured level, and drops those that are off or ignored.
 func (r *unitReview) reportable(findings []rules.Finding) []rules.Finding {
+	findings = forAuthor(findings, r.inRemoteChart)
 	for i, f := range findings {
 		findings[i].Level = r.config.Level(f.Rule.ID, cmp.Or(f.Level, f.Rule.Level))
 		switch {

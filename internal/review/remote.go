@@ -2,18 +2,153 @@ package review
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
 
+	"github.com/rbacbot/rbacbot/internal/chartrepo"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
 // fetched is a remote chart, as a worker gets it.
 type fetched struct {
 	Chart   object.RemoteChart
 	Archive object.Archive
+
+	// At is set for a dependency with a problem: the changed line that asked for it.
+	At object.Origin
+}
+
+// upgrade is remote charts that are compared with each other, so that none is of use without the rest.
+type upgrade struct {
+	charts   []object.RemoteChart
+	vendored []object.RemoteChart // those of them that a side has a copy of
+	at       object.Origin
 }
 
 // fetchCharts fills the jobs' Archives. named lists the remote charts of the base's deployments.
 func (w *workspace) fetchCharts(ctx context.Context, options Options, jobs []pair, named []object.RemoteChart) {
+	if w.diff == nil {
+		return
+	}
+	upgrades := make([][]upgrade, len(jobs))
+	var wanted []object.RemoteChart
+	for i, p := range jobs {
+		upgrades[i] = append(w.dependencyUpgrades(p), upgrade{charts: p.Wanted})
+		for _, u := range upgrades[i] {
+			for _, chart := range u.charts {
+				if !slices.Contains(u.vendored, chart) && !slices.Contains(wanted, chart) {
+					wanted = append(wanted, chart)
+				}
+			}
+		}
+	}
+	if len(wanted) == 0 {
+		return
+	}
+	archives := w.fetchAll(ctx, options, wanted, named)
+	for i := range jobs {
+		jobs[i].Archives = settle(upgrades[i], archives)
+	}
+}
+
+func (w *workspace) fetchAll(ctx context.Context, options Options, wanted, named []object.RemoteChart) map[object.RemoteChart]object.Archive {
+	const atOnce = 4
+	client := chartrepo.New(int64(w.baseConfig().Limits.OrDefault().ArchiveMB) << 20)
+	allows := w.repositoryGate(named)
+	results, slots := make([]object.Archive, len(wanted)), make(chan struct{}, atOnce)
+	var group sync.WaitGroup
+	for i, chart := range wanted {
+		switch {
+		case options.Offline:
+			results[i].Problem = "the review is offline; run it without `--offline`"
+		case os.Getenv("RBACBOT_OFFLINE") != "":
+			results[i].Problem = "the review is offline; run it without `RBACBOT_OFFLINE`"
+		case !allows(chart.Repository):
+			results[i].Problem = "the base takes no chart from " + object.Quote(chartrepo.Shown(chart.Repository)) +
+				"; add that to `gitops.chartRepositories` in a pull request of its own"
+		default:
+			group.Go(func() {
+				slots <- struct{}{}
+				results[i] = client.Fetch(ctx, chart)
+				<-slots
+			})
+		}
+	}
+	group.Wait()
+	archives := map[object.RemoteChart]object.Archive{}
+	for i, chart := range wanted {
+		archives[chart] = results[i]
+	}
+	return archives
+}
+
+// repositoryGate returns the test of where charts may come from. It reads nothing of head, or a pull request could allow its own address.
+func (w *workspace) repositoryGate(named []object.RemoteChart) func(repository string) bool {
+	ofDependencies := sync.OnceValue(func() (charts []object.RemoteChart) {
+		for _, dir := range unit.Candidates(w.base, ".") {
+			for _, d := range render.Dependencies(w.base, dir) {
+				charts = append(charts, d.Chart)
+			}
+		}
+		return charts
+	})
+	return func(repository string) bool {
+		same := func(chart object.RemoteChart) bool { return chartrepo.Same(repository, chart.Repository) }
+		return slices.ContainsFunc(w.baseConfig().GitOps.ChartRepositories, func(address string) bool { return chartrepo.Within(repository, address) }) ||
+			slices.ContainsFunc(named, same) || slices.ContainsFunc(ofDependencies(), same)
+	}
+}
+
+// settle gives a job its archives. If one side of an upgrade is missing, the other
+// is withheld too: alone it would read as everything gained, or everything lost.
+func settle(upgrades []upgrade, archives map[object.RemoteChart]object.Archive) []fetched {
+	failed := map[object.RemoteChart]fetched{}
+	for _, u := range upgrades {
+		for _, chart := range u.charts {
+			if problem := archives[chart].Problem; problem != "" && !slices.Contains(u.vendored, chart) {
+				for _, withheld := range u.charts { // head's comes last, and is the one to name
+					failed[withheld] = fetched{Archive: object.Archive{Problem: notAnalysed(chart, problem)}, At: u.at}
+				}
+			}
+		}
+	}
+	// Two aliases of a chart may share a version, and then share their fate.
+	for range upgrades {
+		for _, u := range upgrades {
+			if i := slices.IndexFunc(u.charts, func(chart object.RemoteChart) bool { return failed[chart] != fetched{} }); i >= 0 {
+				for _, chart := range u.charts {
+					if _, done := failed[chart]; !done {
+						failed[chart] = failed[u.charts[i]]
+					}
+				}
+			}
+		}
+	}
+	var settled []fetched
+	for _, u := range upgrades {
+		for _, chart := range u.charts {
+			f, withheld := failed[chart]
+			if f.Chart = chart; !withheld {
+				f.Archive = archives[chart]
+			}
+			if withheld || f.Archive.Path != "" {
+				settled = append(settled, f)
+			}
+		}
+	}
+	return settled
+}
+
+func notAnalysed(chart object.RemoteChart, problem string) string {
+	name := object.Quote(chart.Name)
+	if chart.Version != "" {
+		name += " " + object.Quote(chart.Version)
+	}
+	return fmt.Sprintf("this change was not analysed, as the chart %s was not fetched: %s", name, problem)
 }
 
 // archives returns the job's remote charts as a render.Session takes them.

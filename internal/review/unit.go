@@ -106,7 +106,7 @@ func (w *workspace) failedUnit(p pair, failure *object.Failure) unitResult {
 // newUnitReview loads both sides and renders them in every variant.
 func (w *workspace) newUnitReview(p pair) *unitReview {
 	r := &unitReview{workspace: w, config: w.configOf(p), pair: p, session: render.NewSession(), clock: stopwatch{last: time.Now()}}
-	r.session.Step, r.session.Archives = w.announce, p.archives()
+	r.session.Step, r.session.Archives, r.session.Changed = w.announce, p.archives(), w.changedLine
 	r.workloads = p.Base != nil && p.Head != nil && !p.Head.IsStatic() && w.mayMoveWorkload(p.Head.Path)
 	if p.Base != nil && p.Head != nil {
 		values, _ := w.head.ReadFile(p.Head.File("values.yaml")) // without one there is nothing to gain
@@ -251,6 +251,7 @@ func (r *unitReview) account(pass *rules.Pass) report.Unit {
 		}
 	}
 	r.accountForDeployments(&u)
+	u.Gaps = r.pair.withFetchGaps(u.Gaps)
 	if u.Status == report.Failed || (pass.Head != nil && len(pass.Head.Failures()) > 0) {
 		u.Status = report.Failed
 	} else if len(u.Gaps) > 0 {

@@ -1,0 +1,174 @@
+package review
+
+import (
+	"cmp"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
+	"github.com/rbacbot/rbacbot/internal/yamlfile"
+)
+
+// dependencyUpgrades lists the remote dependencies that the change adds, removes or alters.
+// The others are not fetched, so that an ordinary review stays off the network.
+func (w *workspace) dependencyUpgrades(p pair) []upgrade {
+	if p.Policy || (p.Base == nil && p.Head == nil) || p.current().IsStatic() {
+		return nil
+	}
+	var variantFiles []render.ValuesFile
+	variants := w.config.Unit(p.current().Path).Variants
+	for _, name := range sortedKeys(variants) {
+		for _, file := range variants[name] {
+			variantFiles = append(variantFiles, render.ValuesFile{Name: file})
+		}
+	}
+	if !slices.ContainsFunc(w.diff.Files, mayAlterDependency) && !slices.ContainsFunc(variantFiles, func(f render.ValuesFile) bool { return w.changesFile(f.Name) }) {
+		return nil
+	}
+	values := valuesDiff{w, render.NewSession()}
+	var upgrades []upgrade
+	for _, sides := range pairDependencies(dependenciesOf(w.base, p.Base), dependenciesOf(w.head, p.Head)) {
+		before, after := sides[0], sides[1]
+		at, altered := w.entryChange(before, after)
+		if !altered {
+			at, altered = values.change(after.Reads(), slices.Concat(before.Defaults, variantFiles), slices.Concat(after.Defaults, variantFiles))
+		}
+		if !altered && !w.touchesCopy(*after) {
+			continue
+		}
+		u := upgrade{at: at}
+		var copies [2]bool
+		for i, files := range []*tree.Tree{w.base, w.head} {
+			if sides[i] != nil {
+				copies[i] = sides[i].Vendored(files)
+				u.charts = append(u.charts, sides[i].Chart)
+			}
+		}
+		for i, d := range sides {
+			if other := sides[1-i]; copies[i] && (other == nil || copies[1-i] || other.Chart != d.Chart) {
+				u.vendored = append(u.vendored, d.Chart)
+			}
+		}
+		if !altered {
+			u.at = after.Origin(func(object.Origin) bool { return false })
+		}
+		if altered || copies[0] != copies[1] {
+			upgrades = append(upgrades, u)
+		}
+	}
+	return upgrades
+}
+
+func mayAlterDependency(file string) bool {
+	return slices.Contains([]string{"Chart.yaml", "Chart.lock", "requirements.yaml", "requirements.lock", "values.yaml"}, path.Base(file)) ||
+		path.Ext(file) == ".tgz"
+}
+
+func dependenciesOf(files *tree.Tree, u *unit.Unit) []render.Dependency {
+	if u == nil {
+		return nil
+	}
+	return render.Dependencies(files, path.Dir(u.Locate(files, "Chart.yaml")))
+}
+
+// pairDependencies pairs base's with head's by the path of their values, and then by name: an alias may change.
+func pairDependencies(before, after []render.Dependency) [][2]*render.Dependency {
+	pairs := make([][2]*render.Dependency, len(after))
+	for i := range after {
+		pairs[i][1] = &after[i]
+	}
+	for i, old := range before {
+		j := slices.IndexFunc(pairs, func(p [2]*render.Dependency) bool { return p[0] == nil && slices.Equal(p[1].Path, old.Path) })
+		if j < 0 {
+			j = slices.IndexFunc(pairs, func(p [2]*render.Dependency) bool {
+				return p[0] == nil && p[1].Chart.Name == old.Chart.Name &&
+					!slices.ContainsFunc(before, func(d render.Dependency) bool { return slices.Equal(d.Path, p[1].Path) })
+			})
+		}
+		if j < 0 {
+			pairs = append(pairs, [2]*render.Dependency{&before[i], nil})
+		} else {
+			pairs[j][0] = &before[i]
+		}
+	}
+	return pairs
+}
+
+// entryChange returns the line of head at which a dependency's entry was changed, if it was.
+func (w *workspace) entryChange(before, after *render.Dependency) (object.Origin, bool) {
+	if after == nil {
+		return object.Origin{File: before.Origin(func(object.Origin) bool { return false }).File, Line: 1}, true
+	}
+	if before != nil && before.Same(*after) && slices.Equal(before.Path, after.Path) {
+		return object.Origin{}, false
+	}
+	return after.Origin(func(at object.Origin) bool { return w.diff.Changed(at, false) }), true
+}
+
+// touchesCopy reports whether the change may have vendored a dependency, or stopped to.
+func (w *workspace) touchesCopy(d render.Dependency) bool {
+	prefix := path.Join(d.Dir, "charts", d.Chart.Name)
+	return slices.ContainsFunc(w.diff.Files, func(file string) bool {
+		return strings.HasPrefix(file, prefix) && w.base.Exists(file) != w.head.Exists(file)
+	})
+}
+
+// valuesDiff compares values files by what they hold, so that a comment or another key alters nothing.
+type valuesDiff struct {
+	*workspace
+	session *render.Session
+}
+
+// change returns a line of head at which a value at one of the paths was changed, if one was.
+func (v valuesDiff) change(paths [][]string, before, after []render.ValuesFile) (object.Origin, bool) {
+	for i, file := range after {
+		old := before[min(i, len(before)-1)]
+		if old.Name == file.Name && !v.changesFile(file.Name) {
+			continue
+		}
+		was, is := v.read(v.base, old.Name), v.read(v.head, file.Name)
+		for _, full := range paths {
+			if !object.HasPrefix(full, file.Path) {
+				continue
+			}
+			within := full[len(file.Path):]
+			a, _ := object.Lookup(was, within...)
+			if b, _ := object.Lookup(is, within...); !reflect.DeepEqual(a, b) {
+				return v.changedLine(file.Name, within), true
+			}
+		}
+	}
+	return object.Origin{}, false
+}
+
+func (v valuesDiff) read(files *tree.Tree, name string) map[string]any {
+	data, _ := files.ReadFile(name)
+	values, _ := v.session.ParseValues(name, data) // the unit's review reports a file that does not parse
+	return values
+}
+
+// changedLine returns the first changed line of a value, or else its first.
+func (v valuesDiff) changedLine(name string, keys []string) object.Origin {
+	at := object.Origin{File: name, Line: 1}
+	data, _ := v.head.ReadFile(name)
+	file, err := yamlfile.Parse(data)
+	if err != nil {
+		return at
+	}
+	var steps yamlfile.Path
+	for _, key := range keys {
+		steps = steps.To(key)
+	}
+	first, last := file.Lines(steps)
+	for at.Line = first; at.Line <= last; at.Line++ {
+		if v.diff.Changed(at, false) {
+			return at
+		}
+	}
+	return object.Origin{File: name, Line: cmp.Or(first, 1)}
+}
