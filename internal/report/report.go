@@ -66,6 +66,10 @@ type Unit struct {
 	MissingDependencies []string       `json:"missingDependencies"`
 	Gaps                []Gap          `json:"gaps"`
 
+	// Release and Namespace are set if derived variants take them from a deployment.
+	Release   string `json:"release,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+
 	Resources []Resource `json:"resources,omitempty"` // a module's CRDs, in a lint
 }
 
@@ -198,14 +202,15 @@ const (
 
 // Fix is a set of edits that was applied in memory, rendered in every variant, and found to work.
 type Fix struct {
-	Title    string        `json:"title"` // starts with a verb
-	Edits    []object.Edit `json:"edits"` // sorted; they do not overlap
-	Patch    string        `json:"patch"` // the same edits, for `git apply`
-	Follows  Follow        `json:"follows,omitempty"`
-	Widens   bool          `json:"widens,omitempty"`   // it grants or declares more access
-	Reverts  bool          `json:"reverts,omitempty"`  // it takes back what the pull request changed
-	Proposal bool          `json:"proposal,omitempty"` // a decision for a person, never applied unasked
-	Leaves   []string      `json:"leaves,omitempty"`   // rules whose new findings are the fix's purpose
+	Title     string        `json:"title"` // starts with a verb
+	Edits     []object.Edit `json:"edits"` // sorted; they do not overlap
+	Patch     string        `json:"patch"` // the same edits, for `git apply`
+	Follows   Follow        `json:"follows,omitempty"`
+	Widens    bool          `json:"widens,omitempty"`    // it grants or declares more access
+	Reverts   bool          `json:"reverts,omitempty"`   // it takes back what the pull request changed
+	Proposal  bool          `json:"proposal,omitempty"`  // a decision for a person, never applied unasked
+	NeedsBase bool          `json:"needsBase,omitempty"` // its finding shows only against the base, so `rbacbot fix` takes it only with --base
+	Leaves    []string      `json:"leaves,omitempty"`    // rules whose new findings are the fix's purpose
 }
 
 // Option is a decision written out as YAML.

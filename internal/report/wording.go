@@ -119,13 +119,17 @@ func (r *Report) fixHint(side Follow) string {
 	fixable := slices.DeleteFunc(r.NewFindings(), func(f Finding) bool {
 		return !slices.ContainsFunc(f.Fixes, func(fix Fix) bool { return !fix.Proposal && cmp.Or(fix.Follows, FollowDeclaration) == side })
 	})
+	command := "rbacbot fix"
+	if slices.ContainsFunc(fixable, func(f Finding) bool { return f.Fixes[0].NeedsBase }) {
+		command += " --base " + r.Base[:min(len(r.Base), 12)]
+	}
 	switch {
 	case len(fixable) == 0:
 		return ""
 	case side == FollowDeclaration:
-		return "`rbacbot fix` can repair " + object.Count(len(fixable), "finding") + "."
+		return "`" + command + "` can repair " + object.Count(len(fixable), "finding") + "."
 	}
-	return "`rbacbot fix --follow templates` can repair " + object.Count(len(fixable), "finding") + " by editing `rbac.yaml`."
+	return "`" + command + " --follow templates` can repair " + object.Count(len(fixable), "finding") + " by editing `rbac.yaml`."
 }
 
 // account says how much of the unit was seen.

@@ -49,7 +49,8 @@ func (r *unitReview) valueBehind(key string, at object.Origin, inBase bool) (cau
 
 // blameValues renders head with each changed value taken back, and notes the lines that then differ.
 func (r *unitReview) blameValues(causes map[object.Origin]cause, base, head *gitops.Source) {
-	suspects := changedPaths(base.Variant.Settings, head.Variant.Settings)
+	before := givenSettings(base)
+	suspects := changedPaths(before, givenSettings(head))
 	if len(suspects) == 0 {
 		return
 	}
@@ -63,8 +64,10 @@ func (r *unitReview) blameValues(causes map[object.Origin]cause, base, head *git
 		below := func(s object.Setting) bool { return object.HasPrefix(s.Path, path) }
 		reverted := head.Variant
 		reverted.Settings = slices.DeleteFunc(slices.Clone(reverted.Settings), below)
-		if i := slices.IndexFunc(base.Variant.Settings, below); i >= 0 {
-			reverted = reverted.With(base.Variant.Settings[i])
+		if i := slices.IndexFunc(before, below); i >= 0 {
+			reverted = reverted.With(before[i])
+		} else if head.Chart.Values != nil {
+			reverted = reverted.With(object.Setting{Path: path})
 		}
 		line, found := r.lineOfValue(base, head, path)
 		without := printedLines(chart.Render(reverted))
@@ -76,6 +79,14 @@ func (r *unitReview) blameValues(causes map[object.Origin]cause, base, head *git
 			}
 		}
 	}
+}
+
+// givenSettings returns all values that a root gives a chart, those that stand in for its defaults included.
+func givenSettings(s *gitops.Source) []object.Setting {
+	if s.Chart.Values == nil {
+		return s.Variant.Settings
+	}
+	return object.Flatten(object.Overlay(s.Chart.Values, s.Variant.Settings))
 }
 
 // lineOfValue returns the changed line that sets a value in head, or that did in the base.

@@ -36,7 +36,7 @@ func (w *workspace) reviewCoverage(p pair) unitResult {
 	for _, f := range findings {
 		f, unitPath := r.joinRemoval(g, f)
 		shown := w.describeIn(unitPath, f.At.File, f, true)
-		shown.Fixes, shown.NoFix = prover.Fixes(f)
+		shown.Fixes, shown.NoFix = provenFixes(prover, f)
 		part.Findings = append(part.Findings, shown)
 	}
 	gaps := p.Gaps

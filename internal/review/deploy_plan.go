@@ -98,13 +98,18 @@ func (w *workspace) survey(own pair) *plan {
 
 func currentOf(both [2]*gitops.Deployment) *gitops.Deployment { return cmp.Or(both[1], both[0]) }
 
+// isRedefined reports whether a deployment comes, goes, or gets other sources, versions or values.
+func isRedefined(both [2]*gitops.Deployment) bool {
+	return both[baseSide] == nil || both[headSide] == nil || both[baseSide].Signature() != both[headSide].Signature()
+}
+
 // reachedDeployments pairs the deployments that the change can affect: first those whose own root changed. In a lint, all.
 func (w *workspace) reachedDeployments(g *graphs) [][2]*gitops.Deployment {
 	var edited, others [][2]*gitops.Deployment
 	for _, both := range gitops.Pair(g.base, g.head) {
-		switch base, head := both[0], both[1]; {
+		switch base, head := both[baseSide], both[headSide]; {
 		case !w.selectsDeployment(currentOf(both)):
-		case base == nil || head == nil || base.Key != head.Key || base.Signature() != head.Signature():
+		case isRedefined(both) || base.Key != head.Key:
 			edited = append(edited, both)
 		case slices.ContainsFunc(w.diff.Files, func(name string) bool { return base.Reads(name) || head.Reads(name) }):
 			others = append(others, both)
@@ -168,7 +173,7 @@ func (s *surveyor) place(both [2]*gitops.Deployment) {
 			keys[side], s.placed = d.Key, append(s.placed, d)
 		}
 		for _, chart := range remoteCharts(d) {
-			if !slices.Contains(job.Wanted, chart) {
+			if isRedefined(both) && !slices.Contains(job.Wanted, chart) {
 				job.Wanted = append(job.Wanted, chart)
 			}
 		}

@@ -33,6 +33,11 @@ type deployment struct {
 
 func (d *deployment) current() *gitops.Deployment { return currentOf(d.sides) }
 
+// isUnseen reports whether nothing of it was compared.
+func (d *deployment) isUnseen() bool {
+	return d.skipped || (len(d.gaps) > 0 && len(d.renders[baseSide].Objects)+len(d.renders[headSide].Objects) == 0)
+}
+
 // renderDeployments renders those of the job.
 func (r *unitReview) renderDeployments() {
 	for _, keys := range r.pair.Deployments {
@@ -115,14 +120,20 @@ func shownVariant(d *gitops.Deployment, v object.Variant) object.Variant {
 	return v
 }
 
-// placeGaps returns a deployment's gaps. One for a source that is not rendered goes to the file that changed in it.
+// placeGaps moves the gap for a source that is not rendered to the file that changed in it, or in a remote chart's values.
 func (r *unitReview) placeGaps(d *gitops.Deployment, found []object.Gap) []object.Gap {
 	gaps := slices.Clone(found)
 	for i, gap := range gaps {
-		if r.diff != nil && !r.diff.Touches(gap.File) {
-			if hidden := slices.IndexFunc(r.diff.Files, func(name string) bool { return hides(d, name) }); hidden >= 0 {
-				gaps[i].Origin = object.Origin{File: r.diff.Files[hidden], Line: 1}
-			}
+		if r.diff == nil || r.diff.Touches(gap.File) {
+			continue
+		}
+		unseen := slices.IndexFunc(r.diff.Files, func(name string) bool {
+			return hides(d, name) || slices.ContainsFunc(d.Sources, func(s *gitops.Source) bool {
+				return s.Remote != nil && s.VersionAt == gap.Origin && slices.Contains(s.Variant.Files, name)
+			})
+		})
+		if unseen >= 0 {
+			gaps[i].Origin = object.Origin{File: r.diff.Files[unseen], Line: 1}
 		}
 	}
 	return gaps
@@ -213,6 +224,15 @@ func (r *unitReview) loadDeployedChart() {
 	r.before, r.after = versions[baseSide], versions[headSide]
 }
 
+// deploysRemoteAt reports whether a line names the version of a deployment's remote chart, and so stands for all of that.
+func (r *unitReview) deploysRemoteAt(at object.Origin) bool {
+	return len(r.pair.Wanted) > 0 && slices.ContainsFunc(r.deployments, func(d *deployment) bool {
+		return slices.ContainsFunc(slices.Concat(sourcesOf(d.sides[baseSide]), sourcesOf(d.sides[headSide])), func(s *gitops.Source) bool {
+			return s.Remote != nil && s.VersionAt == at
+		})
+	})
+}
+
 // deployedAs returns how the first deployment installs the unit's chart. Variants that we derive start from there.
 func (r *unitReview) deployedAs() (source *gitops.Source) {
 	if len(r.deployments) > 0 {
@@ -249,11 +269,18 @@ func (r *unitReview) chartOptions(u unit.Unit) render.Options {
 
 // accountForDeployments adds to the unit's account what its deployments leave unseen.
 func (r *unitReview) accountForDeployments(u *report.Unit) {
+	if len(r.deployments) > 0 && u.Variants > len(r.deployments) {
+		derived := r.chartOptions(r.pair.current())
+		u.Release, u.Namespace = derived.Release, derived.Namespace
+	}
 	for _, d := range r.deployments {
 		for _, gap := range d.gaps {
 			if !slices.ContainsFunc(u.Gaps, func(known object.Gap) bool { return known.Origin == gap.Origin && known.Reason == gap.Reason }) {
 				u.Gaps = append(u.Gaps, gap)
 			}
+		}
+		if d.isUnseen() {
+			u.Variants = max(0, u.Variants-1)
 		}
 		if d.broken != nil && d.skipped {
 			u.Status = report.Failed

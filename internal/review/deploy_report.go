@@ -101,7 +101,7 @@ func (r *unitReview) describeDeployment(d *deployment) report.Deployment {
 		shown.Release, shown.TargetNamespace = source.Chart.Release, source.Chart.Namespace
 	}
 	switch {
-	case d.skipped || (len(d.gaps) > 0 && len(rbacObjects(d.renders[:]...)) == 0):
+	case d.isUnseen():
 		shown.Access = report.Unseen
 	case r.diff != nil && r.changesAccess(d.renders[baseSide], d.renders[headSide]):
 		shown.Access = report.Changed

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/fix"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	declarationrules "github.com/rbacbot/rbacbot/internal/rules/declaration"
+	gitopsrules "github.com/rbacbot/rbacbot/internal/rules/gitops"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
@@ -37,7 +39,7 @@ func (r *unitReview) judgeHead(pass *rules.Pass) []rules.Finding {
 
 // reportable gives findings their configured level, and drops those that are off or ignored.
 func (r *unitReview) reportable(findings []rules.Finding) []rules.Finding {
-	findings = forAuthor(findings, r.inRemoteChart)
+	findings = forAuthor(findings, func(f rules.Finding) bool { return r.inRemoteChart(f) || r.deploysRemoteAt(f.At.Start()) })
 	for i, f := range findings {
 		findings[i].Level = r.config.Level(f.Rule.ID, cmp.Or(f.Level, f.Rule.Level))
 		switch {
@@ -70,13 +72,24 @@ func (r *unitReview) findings(pass *rules.Pass) []report.Finding {
 		}
 		if shown.New {
 			shown.Related = append(slices.Clip(shown.Related), r.causes(f.At.Start(), f.InBase)...)
-			shown.Fixes, shown.NoFix = prover.Fixes(f)
+			shown.Fixes, shown.NoFix = provenFixes(prover, f)
 		} else {
 			shown.NoFix = "the base has it too; `rbacbot lint` shows its fixes"
 		}
 		findings = append(findings, shown)
 	}
 	return findings
+}
+
+// provenFixes returns a finding's fixes, or why it has none.
+func provenFixes(prover *fix.Prover, f rules.Finding) ([]report.Fix, string) {
+	fixes, noFix := prover.Fixes(f)
+	needsBase := f.Rule == gitopsrules.BrokenSource || f.Rule == gitopsrules.ChartNotBumped ||
+		slices.ContainsFunc(checks, func(c rules.Check) bool { return c.Change != nil && slices.Contains(c.Rules, f.Rule) })
+	for i := range fixes {
+		fixes[i].NeedsBase = needsBase
+	}
+	return fixes, noFix
 }
 
 // breaksDeclaration reports whether a change makes a working rbac.yaml unusable.

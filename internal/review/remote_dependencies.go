@@ -17,7 +17,7 @@ import (
 // dependencyUpgrades lists the remote dependencies that the change adds, removes or alters.
 // The others are not fetched, so that an ordinary review stays off the network.
 func (w *workspace) dependencyUpgrades(p pair) []upgrade {
-	if p.Policy || (p.Base == nil && p.Head == nil) || p.current().IsStatic() {
+	if p.Job != unitJob || p.OnlyDeployed || (p.Base == nil && p.Head == nil) || p.current().IsStatic() {
 		return nil
 	}
 	var variantFiles []render.ValuesFile

@@ -11,6 +11,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
 // Side is as much of one tree as a change concerns.
@@ -29,8 +30,11 @@ type Side struct {
 
 // Judge returns the findings of one side.
 func Judge(s *Side) []rules.Finding {
-	var findings []rules.Finding
-	subjects := subjectsAmong(s.Manifests)
+	findings, moved := s.brokenSources()
+	// What moved away from under its root is reached again once that is repaired.
+	subjects := slices.DeleteFunc(subjectsAmong(s.Manifests), func(o *object.Object) bool {
+		return slices.ContainsFunc(moved, func(dir string) bool { return unit.Within(o.Template, dir) })
+	})
 	for len(subjects) > 0 {
 		n := 1
 		for n < len(subjects) && subjects[n].Template == subjects[0].Template {
@@ -39,7 +43,7 @@ func Judge(s *Side) []rules.Finding {
 		findings = slices.Concat(findings, s.unreached(subjects[:n]), s.unknownApplications(subjects[:n]))
 		subjects = subjects[n:]
 	}
-	return append(findings, s.brokenSources()...)
+	return findings
 }
 
 // subjectsAmong keeps the objects that GitOps should apply: RBAC and lasting workloads that no controller owns and no Hive set carries.

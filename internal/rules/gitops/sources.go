@@ -18,9 +18,8 @@ import (
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
-// brokenSources reports each missing path once, however many deployments name it.
-func (s *Side) brokenSources() []rules.Finding {
-	var findings []rules.Finding
+// brokenSources reports each missing path once, however many deployments name it, and returns where those that were moved are now.
+func (s *Side) brokenSources() (findings []rules.Finding, newPaths []string) {
 	for _, d := range s.Deployments {
 		for _, missing := range d.Missing {
 			if d.Pinned != "" || d.Approximate || slices.ContainsFunc(findings, func(f rules.Finding) bool { return f.Key == missing.Path && f.At == missing.At.Span() }) {
@@ -36,6 +35,7 @@ func (s *Side) brokenSources() []rules.Finding {
 				f.Related = []object.Span{{File: s.Changed[i], Line: 1, EndLine: 1}}
 			}
 			if moved, file := s.movedTo(missing.Path); moved != "" {
+				newPaths = append(newPaths, moved)
 				f.Related, f.NoFix = []object.Span{{File: file, Line: 1, EndLine: 1}}, ""
 				f.Message = strings.Replace(f.Message, "Restore it, or change this line", "It was moved to "+object.Quote(moved)+"; name that here", 1)
 				f.Repairs = func() []rules.Repair { return []rules.Repair{{Candidates: s.repoint(missing, moved)}} }
@@ -43,7 +43,7 @@ func (s *Side) brokenSources() []rules.Finding {
 			findings = append(findings, f)
 		}
 	}
-	return findings
+	return findings, newPaths
 }
 
 // movedTo returns the new name of a file or folder, and a new file that has the content of one of its old ones.

@@ -28,7 +28,6 @@ func (s *Side) unreached(subjects []*object.Object) []rules.Finding {
 	if reach.Cause != gitops.UnderNoRoot {
 		f.Related = []object.Span{reach.At.Span()}
 	}
-	const orManual = ", or list the file under `gitops.manual` if it is applied by other means"
 	var why, advice string
 	var candidates []rules.Candidate
 	switch reach.Cause {
@@ -41,18 +40,18 @@ func (s *Side) unreached(subjects []*object.Object) []rules.Finding {
 		})
 	case gitops.NotRecursed:
 		why = reach.By.Describe() + " takes only the files at the top of its path"
-		advice = "Set `directory.recurse: true` at " + object.Quote(reach.At.String()) + " or move the file up"
+		advice = "Set `directory.recurse: true` at " + object.Quote(reach.At.String()) 
 		candidates = editDocument(s.Files, reach.At, "Set `directory.recurse: true`", func(e *yamledit.Editor, source yamlfile.Path) {
 			e.SetAfter(source.To("directory", "recurse"), true, "path")
 		})
 	case gitops.Excluded:
-		why, advice = object.Quote(reach.At.String())+" excludes this file", "Change that line"
+		why, advice = "The line "+object.Quote(reach.At.String())+" excludes this file", "Change that"
 	case gitops.UnderNoRoot:
-		why, advice = "no Application or Flux Kustomization reaches this file", "Point one at its folder"
+		why, advice = "No Application or Flux Kustomization reaches this file", "Point one at its folder"
 	}
-	f.Message = fmt.Sprintf("GitOps will not apply %s: %s. %s%s", describe(subjects), why, advice, orManual)
+	f.Message = fmt.Sprintf("GitOps will not apply %s. %s. %s. If the file is applied by other means, list it under `gitops.manual`", describe(subjects), why, advice)
 	if s.Base != nil && s.Base.Files.Exists(file) && s.Base.Graph.Reach(file).Reached {
-		f.Message = fmt.Sprintf("GitOps no longer applies %s: %s. Delete the file if that is meant. Otherwise: %s%s", describe(subjects), why, advice, orManual)
+		f.Message = fmt.Sprintf("GitOps no longer applies %s. %s. %s, or delete the file if it is meant to go", describe(subjects), why, advice)
 	}
 	f.Repairs = func() []rules.Repair { return []rules.Repair{{Widens: true, Proposal: true, Candidates: candidates}} }
 	if len(candidates) == 0 {
