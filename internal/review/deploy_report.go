@@ -2,6 +2,7 @@ package review
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/gitops"
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -41,6 +42,11 @@ func (r *unitReview) finishDeployed(part report.Report) report.Report {
 			part.Deployments = append(part.Deployments, r.describeDeployment(d))
 		}
 	}
+	// What stands in for a value that we cannot see may be no valid name.
+	part.Findings = slices.DeleteFunc(part.Findings, func(f report.Finding) bool {
+		d := r.deploymentOf(f.Witness.Deployment)
+		return d != nil && d.current().Approximate && strings.HasPrefix(f.Rule, "rbac/")
+	})
 	if r.pair.OnlyDeployed && !holdsRBAC && len(part.Findings)+len(part.Changes) == 0 {
 		return report.Report{}
 	}
