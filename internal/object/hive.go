@@ -76,15 +76,18 @@ func (o *Object) Targets() *Targets {
 // Slot is an identity within one set of one file. Several sets may hold the same identity.
 type Slot struct {
 	ID, Set ID
-	File    string // empty outside a set
+	File    string // empty but for a set and what it holds
 }
 
 // Slot pairs the object with its other version.
 func (o *Object) Slot() Slot {
-	if o.Set == nil {
-		return Slot{ID: o.ID}
+	switch {
+	case o.Defines != nil:
+		return Slot{ID: o.ID, File: o.Template}
+	case o.Set != nil:
+		return Slot{ID: o.ID, Set: o.Set.ID, File: o.Template}
 	}
-	return Slot{ID: o.ID, Set: o.Set.ID, File: o.Set.Template}
+	return Slot{ID: o.ID}
 }
 
 // Copies tells the files that define a set of the same name. They are for different hubs, so their objects never meet.

@@ -133,19 +133,39 @@ func (d *Diff) Creates(account object.ID) bool {
 }
 
 // Gains returns every effective gain, by variant.
-func (d *Diff) Gains() []*Effect {
-	var gains []*Effect
+func (d *Diff) Gains() []*Effect { return d.effects(report.Gained) }
+
+// Losses returns every effective loss, by variant.
+func (d *Diff) Losses() []*Effect { return d.effects(report.Lost) }
+
+func (d *Diff) effects(direction report.Direction) []*Effect {
+	var effects []*Effect
 	for _, e := range d.order {
 		switch {
-		case e.witness.comparison.direction != report.Gained:
+		case e.witness.comparison.direction != direction:
 		case e.reach == unbound:
-			gains = append(gains, e.witness)
+			effects = append(effects, e.witness)
 		case e.reach == effective:
-			gains = append(gains, e.effects...)
+			effects = append(effects, e.effects...)
 		}
 	}
-	slices.SortStableFunc(gains, func(a, b *Effect) int { return cmp.Compare(a.Variant, b.Variant) })
-	return gains
+	slices.SortStableFunc(effects, func(a, b *Effect) int { return cmp.Compare(a.Variant, b.Variant) })
+	return effects
+}
+
+// RestsOn returns the objects that bring the permission to the holder: the binding, the role, and those that collect it.
+func (e *Effect) RestsOn() []*object.Object {
+	objects := e.role.definitions
+	if e.hold == nil {
+		return objects
+	}
+	if e.hold.binding != nil {
+		objects = slices.Concat([]*object.Object{e.hold.binding}, objects)
+	}
+	for _, l := range e.hold.path {
+		objects = slices.Concat(objects, l.collector.definitions)
+	}
+	return objects
 }
 
 // Policy returns the side that has the permission: head, for a gain.

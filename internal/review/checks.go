@@ -10,8 +10,11 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rules/coverage"
 	declarationrules "github.com/rbacbot/rbacbot/internal/rules/declaration"
 	"github.com/rbacbot/rbacbot/internal/rules/exception"
+	"github.com/rbacbot/rbacbot/internal/rules/hive"
 	"github.com/rbacbot/rbacbot/internal/rules/module"
+	"github.com/rbacbot/rbacbot/internal/rules/protected"
 	rbacrules "github.com/rbacbot/rbacbot/internal/rules/rbac"
+	"github.com/rbacbot/rbacbot/internal/rules/removal"
 	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
 	"github.com/rbacbot/rbacbot/internal/rules/risk"
 	syncrules "github.com/rbacbot/rbacbot/internal/rules/sync"
@@ -27,6 +30,9 @@ var checks = slices.Concat(
 	module.Checks,
 	risk.Checks,
 	rbacrules.Checks,
+	protected.Checks,
+	removal.Checks,
+	hive.Checks,
 	argorules.Checks,
 	exception.Checks,
 )

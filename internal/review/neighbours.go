@@ -32,11 +32,19 @@ func (n *neighbour) bindings(side int, role object.ID) []*object.Object {
 
 // neighboursOn renders the other units whose text names a role: those that changed first, then the nearest.
 func (o *outside) neighboursOn(role object.ID) []*neighbour {
+	return o.neighboursAmong(o.files(), namesRole(role.Name))
+}
+
+// neighboursAmong renders the other units of the files that pass a test.
+func (o *outside) neighboursAmong(files []string, names func(l *layout, file string) bool) []*neighbour {
 	base, head := o.layouts()
-	names, counts := namesRole(role.Name), func(dir string) bool { return !o.config.Excludes(dir) }
+	counts := func(dir string) bool { return !o.config.Excludes(dir) }
 	var units []unit.Unit
 	changed := map[string]int{}
-	for _, file := range o.files() {
+	for _, file := range files {
+		if o.own.Kind == unit.Manifests && slices.Contains(o.own.Sources, file) {
+			continue // it may be large, and is not searched once for each of its roles
+		}
 		sides := []*layout{head}
 		if o.diff != nil && o.diff.Touches(file) {
 			sides = append(sides, base)
@@ -122,9 +130,12 @@ func (w *workspace) defaultObjects(l *layout, named unit.Unit) (objects []*objec
 	if v.unloadable != nil {
 		return nil, false
 	}
+	var defaults *object.Render
 	if v.static != nil {
-		return rbacObjects(&v.static.Render), len(v.static.Failures) == 0
+		defaults = &v.static.Render
+	} else {
+		defaults = v.chart.Render(object.Variant{}).Render
 	}
-	defaults := v.chart.Render(object.Variant{})
-	return rbacObjects(defaults.Render), len(defaults.Failures) == 0
+	parameters := object.Parameters{Values: w.config.TemplateParameters}
+	return parameters.Apply(rbacObjects(defaults)), len(defaults.Failures) == 0
 }

@@ -18,17 +18,19 @@ type outside struct {
 	pair  pair
 	own   neighbour // with the objects of every variant
 	files func() []string
+
+	templates map[string]bool // the files that own's objects come from
 }
 
 // outsideOf returns the rest of the repository for a unit that has those renders in base and in head.
 func (w *workspace) outsideOf(p pair, renders [2][]*object.Render) *outside {
-	o := &outside{workspace: w, pair: p, own: neighbour{Unit: p.current()}}
+	o := &outside{workspace: w, pair: p, own: neighbour{Unit: p.current()}, templates: map[string]bool{}}
 	o.files = sync.OnceValue(func() []string {
 		var names []string
 		for side := range renders {
 			o.own.objects[side] = rbacObjects(renders[side]...)
 			for _, own := range o.own.objects[side] {
-				if own.IsRole() {
+				if o.templates[own.Template] = true; own.IsRole() {
 					names = append(names, own.Name)
 				} else if own.IsBinding() {
 					names = append(names, own.RoleRef.Name)
@@ -49,7 +51,7 @@ func rbacObjects(renders ...*object.Render) []*object.Object {
 	seen := map[*object.Object]bool{}
 	for _, r := range renders {
 		for _, o := range r.Objects {
-			if o.IsRBAC() && !seen[o] {
+			if (o.IsRBAC() || o.Defines != nil || o.Kind == object.SubjectPermission) && !seen[o] {
 				seen[o], objects = true, append(objects, o)
 			}
 		}
@@ -60,7 +62,29 @@ func rbacObjects(renders ...*object.Render) []*object.Object {
 // Role implements rbac.Outside.
 func (o *outside) Role(role object.ID) (base, head []*object.Object) {
 	neighbours := slices.DeleteFunc(o.neighboursOn(role), o.sharesFiles)
+	for i, n := range neighbours {
+		neighbours[i] = o.withinReach(n, role)
+	}
 	return o.join(0, role, neighbours), o.join(1, role, neighbours)
+}
+
+// withinReach returns a neighbour without the Hive sets that share no cluster with our own uses of a role.
+func (o *outside) withinReach(n *neighbour, role object.ID) *neighbour {
+	concerns := func(of *object.Object) bool { return of.ID == role || of.Uses(role) }
+	var ours []*object.Object
+	near := *n
+	for side, objects := range n.objects {
+		near.objects[side] = slices.DeleteFunc(slices.Clone(objects), func(theirs *object.Object) bool {
+			if theirs.Set == nil || !concerns(theirs) {
+				return false
+			}
+			if ours == nil {
+				ours = slices.DeleteFunc(slices.Concat(o.own.objects[:]...), func(own *object.Object) bool { return !concerns(own) })
+			}
+			return !slices.ContainsFunc(ours, func(own *object.Object) bool { return own.Targets().Overlaps(theirs.Targets()) })
+		})
+	}
+	return &near
 }
 
 // join returns what the neighbours add to a role on one side.
@@ -132,8 +156,5 @@ func nearness(a, b string) int {
 
 // sharesFiles reports whether a neighbour renders RBAC from our own files, as another overlay of our base does.
 func (o *outside) sharesFiles(n *neighbour) bool {
-	return slices.ContainsFunc(slices.Concat(n.objects[:]...), func(theirs *object.Object) bool {
-		same := func(ours *object.Object) bool { return ours.Template == theirs.Template }
-		return slices.ContainsFunc(o.own.objects[0], same) || slices.ContainsFunc(o.own.objects[1], same)
-	})
+	return slices.ContainsFunc(slices.Concat(n.objects[:]...), func(theirs *object.Object) bool { return o.templates[theirs.Template] })
 }

@@ -1,0 +1,142 @@
+package review
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/carrier"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
+)
+
+// surroundings is the repository as the removals of one unit see it. It implements carrier.Repository.
+type surroundings struct {
+	*outside
+	review  *unitReview
+	renders [2][]*object.Render
+	known   map[[2]object.ID][2][]*object.Object // by object and role
+}
+
+// Around implements carrier.Repository.
+func (s *surroundings) Around(o *object.Object) (base, head []*object.Object) {
+	role := o.ID
+	if o.IsBinding() {
+		role = rbac.RoleOf(o)
+	}
+	key := [2]object.ID{o.ID, role}
+	if _, asked := s.known[key]; !asked {
+		if s.known == nil {
+			s.known = map[[2]object.ID][2][]*object.Object{}
+		}
+		s.known[key] = s.around(o.ID, role)
+	}
+	return s.known[key][0], s.known[key][1]
+}
+
+func (s *surroundings) around(id, role object.ID) (sides [2][]*object.Object) {
+	namesObject := namesRole(id.Name)
+	names := func(l *layout, file string) bool {
+		text := textOnRoles(l.files, file)
+		return bytes.Contains(text, []byte(id.Name)) && (namesObject(l, file) || bytes.Contains(text, []byte(object.SubjectPermission)))
+	}
+	neighbours := slices.DeleteFunc(s.neighboursAmong(s.files(), names), s.sharesFiles)
+	isBuiltIn := slices.ContainsFunc(builtin.Roles(), func(o *object.Object) bool { return o.ID == role })
+	if role.IsRole() && (role == id || !isBuiltIn) {
+		sides[0], sides[1] = s.Role(role)
+	}
+	for side := range sides {
+		for _, n := range neighbours {
+			// Outside Hive, whoever had the object while we did has a copy for another cluster, and has not taken it over.
+			isHeir := side == 1 && n.definition(0, id) == nil
+			joined := slices.Clone(sides[side])
+			for _, o := range n.objects[side] {
+				meets := o.Set != nil || o.Defines != nil || (isHeir && (o.ID == id || (o.Kind == object.SubjectPermission && o.Uses(id))))
+				if meets && !slices.Contains(joined, o) {
+					sides[side] = append(sides[side], o)
+				}
+			}
+		}
+	}
+	return sides
+}
+
+// SelectsOn implements carrier.Repository.
+func (s *surroundings) SelectsOn(label string) bool {
+	selects := func(o *object.Object) bool {
+		return o.Defines != nil && slices.Contains(o.Defines.Targets.Labels(), label)
+	}
+	if slices.ContainsFunc(rbacObjects(slices.Concat(s.renders[:]...)...), selects) {
+		return true
+	}
+	names := func(l *layout, file string) bool {
+		text, _ := l.files.ReadFile(file) // a file that one side lacks is empty there
+		return bytes.Contains(text, []byte(label)) && bytes.Contains(text, []byte(object.SelectorSyncSet))
+	}
+	return slices.ContainsFunc(s.neighboursAmong(s.mentioning([]string{label}, ""), names), func(n *neighbour) bool {
+		return slices.ContainsFunc(slices.Concat(n.objects[:]...), selects)
+	})
+}
+
+// Locate implements carrier.Repository: the removed name, or else the changed line that takes the object away.
+func (s *surroundings) Locate(r *carrier.Removal) (at object.Origin, inBase bool) {
+	name := r.Object.Field("metadata", "name").Origin()
+	if s.diff.Changed(name, true) {
+		return name, true
+	}
+	places := []object.Place{r.Object.Root()}
+	switch {
+	case r.Cause == carrier.CarrierGone:
+		places = append(places, r.Carrier.Field("metadata", "name"))
+	case r.Cause == carrier.Retargeted:
+		places = nil
+		for _, key := range []string{"clusterDeploymentRefs", "clusterDeploymentSelector"} {
+			if at, found := s.firstChanged(r.Successor.Field("spec", key), false); found {
+				return at, false
+			}
+			places = append(places, r.Carrier.Field("spec", key))
+		}
+	}
+	for _, place := range places {
+		if at, found := s.firstChanged(place, true); found {
+			return at, true
+		}
+	}
+	if causes := slices.Concat(s.review.causes(name, true), s.review.changedKustomizations()); len(causes) > 0 {
+		return causes[0].Start(), false
+	}
+	if at, inBase, found := s.changedInput(r); found {
+		return at, inBase
+	}
+	return name, true
+}
+
+// changedInput returns the first changed line of the variant's root or values files.
+func (s *surroundings) changedInput(r *carrier.Removal) (at object.Origin, inBase, found bool) {
+	if r.Object.Set == nil && r.Successor != nil {
+		if at, found := s.firstChanged(r.Successor.Field("spec"), false); found {
+			return at, false, true
+		}
+		if at, found := s.firstChanged(r.Carrier.Field("spec"), true); found {
+			return at, true, true
+		}
+	}
+	for _, file := range slices.Backward(r.Variant().Files) {
+		if hunks := s.diff.Hunks(file); len(hunks) > 0 && hunks[0].Head.EndLine >= hunks[0].Head.Line {
+			return object.Origin{File: file, Line: hunks[0].Head.Line}, false, true
+		} else if len(hunks) > 0 {
+			return object.Origin{File: file, Line: hunks[0].Base.Line}, true, true
+		}
+	}
+	return at, false, false
+}
+
+func (s *surroundings) firstChanged(place object.Place, inBase bool) (object.Origin, bool) {
+	span := place.Span()
+	for at := span.Start(); place.Node != nil && at.Line <= span.EndLine; at.Line++ {
+		if s.diff.Changed(at, inBase) {
+			return at, true
+		}
+	}
+	return object.Origin{}, false
+}
