@@ -10,6 +10,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rules/coverage"
 	declarationrules "github.com/rbacbot/rbacbot/internal/rules/declaration"
 	"github.com/rbacbot/rbacbot/internal/rules/exception"
+	gitopsrules "github.com/rbacbot/rbacbot/internal/rules/gitops"
 	"github.com/rbacbot/rbacbot/internal/rules/hive"
 	"github.com/rbacbot/rbacbot/internal/rules/module"
 	"github.com/rbacbot/rbacbot/internal/rules/protected"
@@ -33,6 +34,7 @@ var checks = slices.Concat(
 	protected.Checks,
 	removal.Checks,
 	hive.Checks,
+	gitopsrules.Checks,
 	argorules.Checks,
 	exception.Checks,
 )

@@ -41,20 +41,22 @@ func mergeRemovals(r *report.Report) {
 	var merged []report.Finding
 	index, places := map[key]int{}, map[int][]string{}
 	for _, f := range r.Findings {
-		k := key{f.Rule, f.Message, f.New}
+		said, others := removal.CutElsewhere(f.Message)
+		k := key{f.Rule, said, f.New}
 		switch i, known := index[k]; {
 		case !slices.Contains([]string{"protected", "removal", "hive"}, (&rules.Rule{ID: f.Rule}).Family()):
 		case !known:
 			index[k] = len(merged)
 		case merged[i].File != f.File: // overlays that share the line are merged with the other findings
 			merged[i].Fixes, merged[i].NoFix = joinFixes(merged[i], f)
-			places[i] = append(places[i], object.Quote(f.File))
+			places[i] = slices.Concat(places[i], others, []string{object.Quote(f.File)})
 			continue
 		}
 		merged = append(merged, f)
 	}
-	for i, files := range places {
-		merged[i].Message += removal.Elsewhere(files)
+	for i, more := range places {
+		said, others := removal.CutElsewhere(merged[i].Message)
+		merged[i].Message = said + removal.Elsewhere(append(others, more...))
 	}
 	r.Findings = merged
 }

@@ -64,7 +64,18 @@ func Elsewhere(places []string) string {
 	if len(places) == 0 {
 		return ""
 	}
-	return " The same holds in " + List(slices.Sorted(slices.Values(places))) + "."
+	return elsewhereLead + List(slices.Sorted(slices.Values(places))) + "."
+}
+
+const elsewhereLead = " The same holds in "
+
+// CutElsewhere splits a message into what it says, and the places that Elsewhere added.
+func CutElsewhere(message string) (said string, places []string) {
+	said, listed, found := strings.Cut(message, elsewhereLead)
+	if !found {
+		return message, nil
+	}
+	return said, strings.Split(strings.ReplaceAll(strings.TrimSuffix(listed, "."), "` and ", "`, "), ", ")
 }
 
 // Event says, without a full stop, what the change does to an object: "ClusterRole `a` is removed from SyncSet `b`".
