@@ -8,6 +8,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
+	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
 // surroundings is the repository as the removals of one unit see it. It implements carrier.Repository.
@@ -102,26 +103,28 @@ func (s *surroundings) Locate(r *carrier.Removal) (at object.Origin, inBase bool
 			return at, true
 		}
 	}
-	if causes := slices.Concat(s.review.causes(name, true), s.review.changedKustomizations()); len(causes) > 0 {
-		return causes[0].Start(), false
-	}
-	if at, inBase, found := s.changedInput(r); found {
+	if at, inBase, found := s.changedInput(r.Variant(), name); found {
 		return at, inBase
 	}
 	return name, true
 }
 
-// changedInput returns the first changed line of the variant's root or values files.
-func (s *surroundings) changedInput(r *carrier.Removal) (at object.Origin, inBase, found bool) {
-	if r.Object.Set == nil && r.Successor != nil {
-		if at, found := s.firstChanged(r.Successor.Field("spec"), false); found {
-			return at, false, true
+// changedInput returns the changed condition, value, root or kustomization that keeps an unchanged line of the base from rendering.
+func (s *surroundings) changedInput(v object.Variant, line object.Origin) (at object.Origin, inBase, found bool) {
+	causes := s.review.causes(line, true)
+	if v.Deployment != nil {
+		if value, found := s.review.valueBehind(v.Deployment.Key, line, true); found {
+			return value.Origin, value.inBase, true
 		}
-		if at, found := s.firstChanged(r.Carrier.Field("spec"), true); found {
-			return at, true, true
-		}
+		causes = append(causes, s.review.rootCauses(v.Deployment.Key)...)
 	}
-	for _, file := range slices.Backward(r.Variant().Files) {
+	if head := s.pair.Head; head != nil && head.Kind == unit.Kustomization {
+		causes = append(causes, s.review.changedKustomizations(head.Path)...)
+	}
+	if len(causes) > 0 {
+		return causes[0].Start(), false, true
+	}
+	for _, file := range slices.Backward(v.Files) {
 		if hunks := s.diff.Hunks(file); len(hunks) > 0 && hunks[0].Head.EndLine >= hunks[0].Head.Line {
 			return object.Origin{File: file, Line: hunks[0].Head.Line}, false, true
 		} else if len(hunks) > 0 {

@@ -103,7 +103,7 @@ func (c checker) deleteDenied(g removal.Group) rules.Finding {
 	if r.Cause == carrier.Retargeted {
 		restore = "Restore the set's targets"
 	} else if r.Carrier != nil && len(r.Holders()) > 0 {
-		message += " That head holds it elsewhere does not help, since " + object.Quote(r.Carrier.Name) + " deletes what it held all the same."
+		message += " Its new carrier does not help: the deletion is tried all the same."
 		restore = "Leave the role in " + object.Quote(r.Carrier.Name) + ", under that name"
 	}
 	return g.Finding(c.Pass, DeleteDenied, message+" "+restore+", or have the guard's owners allow "+object.Quote(who.user)+" first.")

@@ -19,7 +19,7 @@ func checkBindings(pass *rules.Pass) []rules.Finding {
 	for _, g := range Groups(pass.Removals.List(), func(r *carrier.Removal) bool { return len(dangling(r)) > 0 }) {
 		r := g[0]
 		bindings, renamed := dangling(r), r.RenamedTo()
-		names, advice := "names it. It", "Remove it too, or restore the role."
+		names, advice := "names it. That", "Remove it too, or restore the role."
 		if len(bindings) > 1 {
 			names, advice = "name it. Each", "Remove them too, or restore the role."
 		}
@@ -31,7 +31,7 @@ func checkBindings(pass *rules.Pass) []rules.Finding {
 			advice = "Name " + object.Quote(renamed.Name) + " there."
 		}
 		f := g.Finding(pass, DanglingBinding, fmt.Sprintf(
-			"%s, but %s still %s grants nothing once the role is deleted, and then whatever is next created under that name. %s",
+			"%s, but %s still %s grants nothing once the role is deleted, and will grant whatever is next created under that name. %s",
 			Event(r), Names(bindings), names, advice))
 		for _, b := range bindings {
 			f.Related = append(f.Related, b.Field("roleRef", "name").Origin().Span())

@@ -41,7 +41,7 @@ func (g Group) Finding(pass *rules.Pass, rule *rules.Rule, message string) rules
 	return rules.Finding{
 		Rule: rule, Key: r.Object.String(), Decision: "removal " + r.Object.String(),
 		At: at.Span(), InBase: inBase, Witness: r.Variant(), Message: message + g.elsewhere(),
-		NoFix: "it takes a decision, and the lines are no longer in head",
+		NoFix: "whether and how to remove it is a decision",
 	}
 }
 
@@ -141,12 +141,7 @@ const maxListed = 5
 
 // List joins the first few of some phrases, each once: "a, b and c".
 func List(phrases []string) string {
-	seen := map[string]bool{}
-	phrases = slices.DeleteFunc(slices.Clone(phrases), func(phrase string) bool {
-		repeated := seen[phrase]
-		seen[phrase] = true
-		return repeated
-	})
+	phrases = distinct(phrases)
 	if len(phrases) > maxListed+1 {
 		phrases = append(phrases[:maxListed], object.Count(len(phrases)-maxListed, "other"))
 	}
@@ -154,4 +149,13 @@ func List(phrases []string) string {
 		return strings.Join(phrases[:last], ", ") + " and " + phrases[last]
 	}
 	return strings.Join(phrases, "")
+}
+
+func distinct(phrases []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(phrases), func(phrase string) bool {
+		repeated := seen[phrase]
+		seen[phrase] = true
+		return repeated
+	})
 }

@@ -61,6 +61,8 @@ func stays(r *carrier.Removal, objects []*object.Object) string {
 	return text
 }
 
+const maxAbilities = 3
+
 // describeAccess says what the first holder keeps, and who else keeps something.
 func describeAccess(access []survivor) string {
 	first := access[0].Holder.ID
@@ -76,10 +78,20 @@ func describeAccess(access []survivor) string {
 			targets, verbs[s.Target()] = append(targets, s.Target()), append(verbs[s.Target()], s.Verb)
 		}
 	}
+	var lists []string
+	byVerbs := map[string][]string{}
 	for _, target := range targets {
-		abilities = append(abilities, object.QuoteAll(verbs[target])+" on "+object.Quote(target))
+		list := object.QuoteAll(verbs[target])
+		lists, byVerbs[list] = append(lists, list), append(byVerbs[list], target)
 	}
-	text := first.Describe() + " keeps " + List(abilities) + "."
+	for _, list := range lists {
+		abilities = append(abilities, list+" on "+List(byVerbs[list]))
+	}
+	abilities = distinct(abilities)
+	if len(abilities) > maxAbilities {
+		abilities = append(abilities[:maxAbilities], "and more")
+	}
+	text := first.Describe() + " keeps " + strings.Join(abilities, "; ") + "."
 	if len(others) > 0 {
 		text += " Access also stays with " + List(others) + "."
 	}
@@ -88,13 +100,13 @@ func describeAccess(access []survivor) string {
 
 func remedy(r *carrier.Removal, objects []*object.Object) string {
 	if r.Cause == carrier.NotUpdated {
-		return "To revoke that, set `applyBehavior: Apply`" + byHand(objects, ", or after the merge have Hive create it anew, with ") + "."
+		return "To revoke that, set `applyBehavior: Apply`" + byHand(objects, "; or delete it after the merge, so that Hive creates it anew: ") + "."
 	}
 	var ways []string
 	if r.First != "" {
 		ways = append(ways, r.First+" in one pull request and make this removal in the next")
 	}
-	if r.Object.IsBinding() && (r.Object.Set == nil || !r.Object.Set.CreateOnly) {
+	if r.Cause == carrier.Dropped && r.Object.IsBinding() && (r.Object.Set == nil || !r.Object.Set.CreateOnly) {
 		ways = append(ways, "keep the binding with `subjects: []`")
 	}
 	ways = append(ways, "delete it by hand after the merge"+byHand(objects, ": "))
