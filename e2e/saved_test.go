@@ -44,7 +44,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 			p.Git("reset", "--hard", "HEAD^")
 			p.pastePatches(o)
-			if want := strings.Replace(declared, "[watch, get, list]", "[watch, get, list, delete]", 1); p.Read(p.path("rbac.yaml")) != want {
+			anyEnds := strings.NewReplacer("\r\n", "\n").Replace
+			if want := strings.Replace(declared, "[watch, get, list]", "[watch, get, list, delete]", 1); anyEnds(p.Read(p.path("rbac.yaml"))) != anyEnds(want) {
 				t.Errorf("the patch gives %q", p.Read(p.path("rbac.yaml")))
 			}
 			p.run()

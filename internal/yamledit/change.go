@@ -149,6 +149,8 @@ func (e *Editor) removeFromBlock(s slot) {
 func (e *Editor) removeFromFlow(s slot) {
 	start, end := e.slotStart(s), e.end(s.value)
 	switch {
+	case e.isJSON && s.index+1 == size(s.parent): // which allows no comma at the end
+		e.splice(e.end(slotAt(s.parent, s.index-1).value), end, "")
 	case e.startsLine(start) && e.endsLine(end):
 		e.replaceLines(start.line, end.line+1)
 	case s.index+1 < size(s.parent):
@@ -177,7 +179,7 @@ func (e *Editor) insert(parent *yaml.Node, i int, key, value *yaml.Node) {
 		}
 		return
 	}
-	text := flowEntry(key, value)
+	text := flowEntry(e.conform(key), e.conform(value))
 	switch ownLine := e.startsLine(start) && e.endsLine(end); {
 	case i == 0 && ownLine:
 		e.replaceLines(start.line, start.line, margin+text+",")
@@ -202,7 +204,7 @@ func (e *Editor) replace(s slot, n *yaml.Node) {
 	start, end := e.start(s.value), e.end(s.value)
 	switch {
 	case isFlow(s.parent):
-		e.splice(start, end, inline(n, true))
+		e.splice(start, end, inline(e.conform(n), true))
 	case isInline(n) && isInline(s.value) && start != end:
 		e.splice(start, end, inline(n, false))
 	default:
@@ -228,6 +230,20 @@ func (e *Editor) encode(value any) *yaml.Node {
 	n := &yaml.Node{}
 	if err := n.Encode(value); err != nil {
 		e.fail("%w", err)
+	}
+	return n
+}
+
+// conform quotes the strings of a new value in JSON text.
+func (e *Editor) conform(n *yaml.Node) *yaml.Node {
+	if n == nil || !e.isJSON {
+		return n
+	}
+	if n.Tag == "!!str" {
+		n.Style = yaml.DoubleQuotedStyle
+	}
+	for _, inner := range n.Content {
+		e.conform(inner)
 	}
 	return n
 }

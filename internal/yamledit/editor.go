@@ -3,6 +3,7 @@
 package yamledit
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,6 +25,7 @@ type Editor struct {
 	lines    []string
 	from     []int // for each of lines, its number in original; 0 if it is new
 	root     *yaml.Node
+	isJSON   bool // and must stay so
 	err      error
 }
 
@@ -34,7 +36,7 @@ func New(text string) *Editor {
 		e.original = append(e.original, strings.TrimRight(line, "\r\n"))
 		e.from = append(e.from, len(e.original))
 	}
-	e.lines = slices.Clone(e.original)
+	e.lines, e.isJSON = slices.Clone(e.original), json.Valid([]byte(join(e.original)))
 	e.parse()
 	return e
 }

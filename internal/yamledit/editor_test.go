@@ -82,6 +82,19 @@ func TestChanges(t *testing.T) {
 	}
 }
 
+func TestJSONStaysJSON(t *testing.T) {
+	const text = "{\n  \"m\": {},\n  \"v\": [\n    \"a\",\n    \"b\"\n  ]\n}\n"
+	e := yamledit.New(text)
+	e.RemoveStrings(path{"v"}, "b")
+	e.Set(path{"m", "k"}, "x")
+	e.Set(path{"n"}, true)
+	edits, _ := e.Edits("f")
+	got, err := tree.Apply([]byte(text), edits)
+	if want := "{\n  \"m\": {\"k\": \"x\"},\n  \"v\": [\n    \"a\"\n  ],\n  \"n\": true\n}\n"; err != nil || string(got) != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestEditsNameTheVeryLinesAmongEqualOnes(t *testing.T) {
 	e := yamledit.New("r:\n- g:\n  - a\n- g:\n  - b\n")
 	e.Remove(path{"r", 0})

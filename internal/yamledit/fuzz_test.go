@@ -1,8 +1,10 @@
 package yamledit_test
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -48,7 +50,7 @@ func changed(value any, at path, change func(any) []any) []any {
 	return []any{mapping}
 }
 
-// A change is refused, or the edited text decodes to the old value with just that change.
+// A change is refused, or the edited text decodes to the old value with just that change. JSON stays JSON.
 func FuzzChange(f *testing.F) {
 	for i, text := range []string{
 		"a:\n  - b # why\n  - {c: [d, 'e'], f: \"g\"}\nh: |\n  one\n  two\ni: one\n  two\n",
@@ -95,11 +97,12 @@ func FuzzChange(f *testing.F) {
 			return
 		}
 		edited, err := tree.Apply([]byte(text), edits)
+		wasJSON := json.Valid([]byte(text)) && strconv.Quote(word) == `"`+word+`"`
 		var got any
 		if err == nil {
 			err = yaml.Unmarshal(edited, &got)
 		}
-		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateNaNs()); err != nil || diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateNaNs()); err != nil || diff != "" || (wasJSON && !json.Valid(edited)) {
 			t.Fatalf("operation %d at %s turns %q into %q: %v\n%s", operation, at, text, edited, err, diff)
 		}
 	})

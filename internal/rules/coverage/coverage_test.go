@@ -1,6 +1,7 @@
 package coverage
 
 import (
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -142,6 +143,13 @@ func TestStubs(t *testing.T) {
 				t.Errorf("%q leaves %q and %v", before, places(left), after.Declaration.Problems)
 			}
 		}
+	}
+}
+
+func TestStubsKeepJSON(t *testing.T) {
+	got := repaired(t, side(files(`{"apiVersion": "`+declaration.APIVersion+`", "resources": [{"resource": "pods", "noAccess": "no"}]}`)), Missing)
+	if !json.Valid([]byte(got)) || strings.Count(got, `"TODO"`) != 2 {
+		t.Errorf("got %s", got)
 	}
 }
 

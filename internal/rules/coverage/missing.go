@@ -1,6 +1,7 @@
 package coverage
 
 import (
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"reflect"
@@ -129,6 +130,9 @@ func asLine(text string) string {
 // say where they end, so it tries each such bracket until the file reads as it should.
 func (s stubber) inFlow(within object.Span, bracket, before, after string) []object.Edit {
 	stub := fmt.Sprintf("{group: %s, resource: %s, noAccess: \"TODO\"},\n", declaration.Scalar(s.crd.Group), declaration.Scalar(s.crd.Plural))
+	if bracket == "}" && json.Valid([]byte(strings.Join(s.lines, "\n"))) { // which allows no comma at the end
+		before, stub = "", fmt.Sprintf(`, {"group": %q, "resource": %q, "noAccess": "TODO"}`+"\n", s.crd.Group, s.crd.Plural)
+	}
 	for n := within.Line; n <= min(within.EndLine, len(s.lines)); n++ {
 		line := s.lines[n-1]
 		indent := indentOf(line)
