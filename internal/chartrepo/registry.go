@@ -40,8 +40,8 @@ func (c *Client) resolveInRegistry(ctx context.Context, s source, chart object.R
 		}
 	}
 	reference := name + ":" + version
-	if strings.HasPrefix(version, "sha256:") {
-		reference = name + "@" + version
+	if _, digest, pinned := strings.Cut(version, "sha256:"); pinned {
+		reference = name + "@sha256:" + digest // beside a tag, the client would ignore it
 	}
 	return release{version: version, download: func() ([]byte, error) { return c.pull(ctx, s.address, reference) }}, nil
 }

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"cmp"
 	"path"
 	"reflect"
 	"slices"
@@ -38,8 +37,10 @@ func (w *workspace) dependencyUpgrades(p pair) []upgrade {
 		if !altered {
 			at, altered = values.change(after.Reads(), slices.Concat(before.Defaults, variantFiles), slices.Concat(after.Defaults, variantFiles))
 		}
-		if !altered && !w.touchesCopy(*after) {
-			continue
+		if !altered {
+			if at = w.changedCopy(*after); at.File == "" {
+				continue
+			}
 		}
 		u := upgrade{at: at}
 		var copies [2]bool
@@ -49,13 +50,10 @@ func (w *workspace) dependencyUpgrades(p pair) []upgrade {
 				u.charts = append(u.charts, sides[i].Chart)
 			}
 		}
-		for i, d := range sides {
+		for i, d := range sides { // a version that both ask for is fetched unless both have it
 			if other := sides[1-i]; copies[i] && (other == nil || copies[1-i] || other.Chart != d.Chart) {
 				u.vendored = append(u.vendored, d.Chart)
 			}
-		}
-		if !altered {
-			u.at = after.Origin(func(object.Origin) bool { return false })
 		}
 		if altered || copies[0] != copies[1] {
 			upgrades = append(upgrades, u)
@@ -110,12 +108,14 @@ func (w *workspace) entryChange(before, after *render.Dependency) (object.Origin
 	return after.Origin(func(at object.Origin) bool { return w.diff.Changed(at, false) }), true
 }
 
-// touchesCopy reports whether the change may have vendored a dependency, or stopped to.
-func (w *workspace) touchesCopy(d render.Dependency) bool {
-	prefix := path.Join(d.Dir, "charts", d.Chart.Name)
-	return slices.ContainsFunc(w.diff.Files, func(file string) bool {
-		return strings.HasPrefix(file, prefix) && w.base.Exists(file) != w.head.Exists(file)
-	})
+// changedCopy returns a file by which the change may have vendored a dependency, or stopped to.
+func (w *workspace) changedCopy(d render.Dependency) object.Origin {
+	for _, file := range w.diff.Files {
+		if strings.HasPrefix(file, path.Join(d.Dir, "charts", d.Chart.Name)) && w.base.Exists(file) != w.head.Exists(file) {
+			return object.Origin{File: file, Line: 1}
+		}
+	}
+	return object.Origin{}
 }
 
 // valuesDiff compares values files by what they hold, so that a comment or another key alters nothing.
@@ -170,5 +170,5 @@ func (v valuesDiff) changedLine(name string, keys []string) object.Origin {
 			return at
 		}
 	}
-	return object.Origin{File: name, Line: cmp.Or(first, 1)}
+	return object.Origin{File: name, Line: first}
 }

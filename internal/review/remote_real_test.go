@@ -1,0 +1,18 @@
+//go:build real
+
+package review_test
+
+import (
+	"testing"
+
+	"github.com/rbacbot/rbacbot/internal/chartrepo/repotest"
+	"github.com/rbacbot/rbacbot/internal/corpus"
+)
+
+func TestRealCorpusUpgradesFromARegistry(t *testing.T) {
+	corpus.Dir(t)
+	repotest.Isolate(t)
+	registry := repotest.StartRegistry(t)
+	registry.Login(t)
+	testCorpusUpgrades(t, func(t *testing.T, _, _ string, archive []byte) string { return registry.Push(t, archive) })
+}
