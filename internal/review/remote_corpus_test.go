@@ -75,6 +75,40 @@ var places = map[string]func(corpus.Pair, object.RemoteChart) (string, files){
 				chart.Name, chart.Repository, chart.Version),
 		}
 	},
+	"Application": func(pair corpus.Pair, chart object.RemoteChart) (string, files) {
+		return "apps/app.yaml", files{"apps/app.yaml": fmt.Sprintf(`apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: %s, namespace: argocd}
+spec:
+  project: default
+  destination: {server: "https://kubernetes.default.svc", namespace: %s}
+  source:
+    repoURL: %s
+    chart: %s
+    targetRevision: %s
+`, pair.Release, pair.Namespace, strings.TrimPrefix(chart.Repository, "oci://"), chart.Name, chart.Version)}
+	},
+	"HelmRelease": func(pair corpus.Pair, chart object.RemoteChart) (string, files) {
+		kind := "default"
+		if strings.HasPrefix(chart.Repository, "oci://") {
+			kind = "oci"
+		}
+		return "apps/app.yaml", files{"apps/app.yaml": fmt.Sprintf(`apiVersion: source.toolkit.fluxcd.io/v1
+kind: HelmRepository
+metadata: {name: charts, namespace: flux-system}
+spec: {type: %s, url: %q}
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: %s, namespace: %s}
+spec:
+  chart:
+    spec:
+      sourceRef: {kind: HelmRepository, name: charts, namespace: flux-system}
+      chart: %s
+      version: %s
+`, kind, chart.Repository, pair.Release, pair.Namespace, chart.Name, chart.Version)}
+	},
 }
 
 func packageChart(t *testing.T, dir, version string) (name string, archive []byte) {
