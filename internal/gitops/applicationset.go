@@ -148,10 +148,8 @@ func (r *repository) pathsOf(spec *located.Value) []namedPath {
 func (r *repository) templateFolders(set *object.Object) []string {
 	var dirs []string
 	for _, source := range writtenSources(r.resource(set).Get("spec", "template", "spec")) {
-		if dir, _, isOpen := strings.Cut(source.Get("path").Text(), "{{"); isOpen {
-			dirs = append(dirs, path.Dir(fromRoot(dir+"*")))
-		} else if dir != "" {
-			dirs = append(dirs, fromRoot(dir))
+		if dir := source.Get("path").Text(); dir != "" {
+			dirs = append(dirs, fixedFolder(dir))
 		}
 	}
 	return dirs

@@ -154,7 +154,7 @@ func (w *walk) adopt(p pending, d *Deployment) {
 
 func (w *walk) descend(p pending, d *Deployment, s *Source) {
 	d.failed = d.failed || s.broken != nil
-	if s.dir == "" || s.broken != nil {
+	if w.noteEmbedded(p.entry, s); s.dir == "" || s.broken != nil {
 		return
 	}
 	if w.shelf.sources = append(w.shelf.sources, s); !w.mayHoldRoots(s) {

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -142,7 +141,11 @@ func (r *repository) manifest(name, namespace string) Result {
 			return result
 		}
 	}
-	result := fromStatic(static.Render(r.files, unit.Unit{Sources: []string{name}}, static.Options{Namespace: namespace, Vital: namesRoot}))
+	vital := func(text []byte) bool {
+		r.unparsed[name] = true
+		return namesRoot(text)
+	}
+	result := fromStatic(static.Render(r.files, unit.Unit{Sources: []string{name}}, static.Options{Namespace: namespace, Vital: vital}))
 	if !slices.ContainsFunc(result.Objects, func(o *object.Object) bool { return o.Namespace == namespace }) {
 		namespace = ""
 	}
@@ -158,8 +161,9 @@ func (r *repository) renderKustomization(s *Source) Result {
 	key := fmt.Sprint(s.signature(), s.edits.Print((*located.Value).Origin), s.variables.origins())
 	result, known := r.built[key]
 	if !known {
-		c := r.contents(s)
-		result = s.variables.substitute(build(c.edited(s), s.dir, s.namespace), s.namespace)
+		if result, known = r.concatenate(s); !known {
+			result = s.variables.substitute(build(r.contents(s).edited(s), s.dir, s.namespace), s.namespace)
+		}
 		r.built[key] = result
 	}
 	return result
@@ -169,8 +173,6 @@ func build(d draft, dir, namespace string) Result {
 	return d.restore(fromStatic(static.Render(d.files, unit.Unit{Sources: []string{dir}}, static.Options{Namespace: namespace, Vital: namesRoot})))
 }
 
-var mayBeManifest = regexp.MustCompile(`(?m)^\W*kind["']?\s*:|[{,]\s*["']?kind["']?\s*:`)
-
 // edited returns the tree as the controller leaves it: with the root's settings in the kustomization, which Flux writes if there is none.
 func (c *contents) edited(s *Source) draft {
 	name, written := path.Join(s.dir, unit.KustomizationNames[0]), (*located.Value)(nil)
@@ -178,8 +180,7 @@ func (c *contents) edited(s *Source) draft {
 	case s.selection != nil:
 		resources := located.List(s.At)
 		for _, resource := range c.resources {
-			// Any other YAML would stop the build, and says nothing about access.
-			if data, err := c.files.ReadFile(resource); resource != name && (err != nil || mayBeManifest.Match(data)) {
+			if resource != name && c.isResource(resource) {
 				resources.Items = append(resources.Items, located.New("./"+strings.TrimPrefix(resource, s.dir+"/"), s.At))
 			}
 		}

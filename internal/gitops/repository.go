@@ -27,6 +27,7 @@ type repository struct {
 
 	parsed    map[string]parsedFile
 	manifests map[manifestKey]Result
+	unparsed  map[string]bool          // the manifests with a document that is no YAML
 	resources map[*byte]*located.Value // by an object's JSON, which its copies share
 	charts    map[string][]string
 	rooted    map[string]bool // whether a chart's folder names roots
@@ -48,7 +49,7 @@ func newRepository(files draft, options Options) *repository {
 	r := &repository{
 		draft: files, options: options, index: unit.NewIndex(files.files), rootSession: render.NewSession(),
 		parsed: map[string]parsedFile{}, manifests: map[manifestKey]Result{}, resources: map[*byte]*located.Value{},
-		charts: map[string][]string{}, rooted: map[string]bool{}, usesFiles: map[string]bool{},
+		charts: map[string][]string{}, unparsed: map[string]bool{}, rooted: map[string]bool{}, usesFiles: map[string]bool{},
 		built: map[string]Result{}, artifacts: map[string]*repository{},
 	}
 	r.rootSession.Step = options.Session.Step

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
@@ -20,7 +19,7 @@ import (
 type fileSystem struct {
 	filesys.FileSystem // an empty one, for the methods that a build does not use
 
-	files *tree.Tree
+	*build
 	specs map[string]types.Kustomization // by file
 }
 
@@ -36,7 +35,13 @@ func (f fileSystem) ReadFile(name string) ([]byte, error) {
 	if slices.Contains(unit.KustomizationNames, path.Base(name)) {
 		return nil, fs.ErrNotExist
 	}
-	return f.files.ReadFile(name)
+	data, err := f.files.ReadFile(name)
+	if !f.whole {
+		var trimmed bool
+		data, trimmed = leanFile(data)
+		f.trimmed = f.trimmed || trimmed
+	}
+	return data, err
 }
 
 func (f fileSystem) CleanedAbs(name string) (dir filesys.ConfirmedDir, file string, err error) {

@@ -23,6 +23,8 @@ type build struct {
 	files *tree.Tree
 	parts []*unit.KustomizationFile // the top one first
 	gaps  []object.Gap
+
+	whole, trimmed bool // whether the schemas of custom resources must stay, and whether any was left out
 }
 
 func (r *Result) addKustomization(files *tree.Tree, dir string, options Options) {
@@ -67,8 +69,12 @@ func isTemplate(files, base *tree.Tree, name string) bool {
 
 // objects builds the kustomization and traces its output.
 func (b *build) objects(namespace string) ([]*object.Object, error) {
-	t := newTracer(b)
 	resources, err := b.run(nil)
+	if err != nil && b.trimmed { // a patch may reach into a schema
+		b.whole = true
+		resources, err = b.run(nil)
+	}
+	t := newTracer(b)
 	if err != nil && len(b.gaps) > 0 {
 		resources, err = b.runWithoutGaps(t.patches)
 	}
@@ -153,7 +159,7 @@ var building sync.Mutex
 
 // run builds the kustomization, each part adapted first if there is a function for that.
 func (b *build) run(adapt func(*unit.KustomizationFile, *types.Kustomization)) (resources []*resource.Resource, err error) {
-	system := fileSystem{FileSystem: filesys.MakeFsInMemory(), files: b.files, specs: map[string]types.Kustomization{}}
+	system := fileSystem{FileSystem: filesys.MakeFsInMemory(), build: b, specs: map[string]types.Kustomization{}}
 	for _, k := range b.parts {
 		spec := k.Spec
 		if adapt != nil {

@@ -36,7 +36,10 @@ func readManifest(files *tree.Tree, name, namespace string) manifest {
 		return m
 	}
 	for _, document := range unit.Documents(name, data) {
-		objects, err := object.Decode(name, document, namespace)
+		objects, err := object.Decode(name, withoutSchemas(document), namespace)
+		if err != nil {
+			objects, err = object.Decode(name, document, namespace)
+		}
 		m.objects = append(m.objects, slices.DeleteFunc(objects, isForeign)...)
 		if err == nil {
 			continue

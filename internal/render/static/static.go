@@ -33,7 +33,7 @@ type Options struct {
 	Base    *tree.Tree
 	Touches func(file string) bool
 
-	// Vital, if set, tells by its text a file that must parse although it shows no RBAC.
+	// Vital, if set, is asked about each manifest that does not parse: is that a failure even if it shows no RBAC?
 	Vital func(text []byte) bool
 }
 

@@ -33,7 +33,10 @@ func newTracer(b *build) *tracer {
 func (b *build) documents(name string) [][]object.Line {
 	name, _ = b.files.Resolve(name)
 	data, _ := b.files.ReadFile(name) // kustomize reports what cannot be read
-	return unit.Documents(name, data)
+	if b.whole {
+		return unit.Documents(name, data)
+	}
+	return leanDocuments(name, data)
 }
 
 // objects returns one built resource with its origins.
