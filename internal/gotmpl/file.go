@@ -35,7 +35,7 @@ type File struct {
 	parsed    sync.Once
 	templates map[string]*Template
 	err       *Error
-	newlines  []int
+	newlines  func() []int
 	defines   []string
 }
 
@@ -56,7 +56,17 @@ func (e *Error) Error() string { return e.At.String() + ": " + e.Message }
 
 // NewFile wraps a source.
 func NewFile(source Source) *File {
-	return &File{Source: source, defines: definedNames(source.Text)}
+	return &File{Source: source, defines: definedNames(source.Text), newlines: sync.OnceValue(func() []int { return newlinesOf(source.Text) })}
+}
+
+func newlinesOf(text string) []int {
+	offsets := make([]int, 0, strings.Count(text, "\n"))
+	for i := range len(text) {
+		if text[i] == '\n' {
+			offsets = append(offsets, i)
+		}
+	}
+	return offsets
 }
 
 var definition = regexp.MustCompile("^\\{\\{-?\\s*(?:define|block)\\s+(\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`)")
@@ -135,15 +145,7 @@ func (f *File) Origin(pos parse.Pos) object.Origin {
 	if f.Packed {
 		return cmp.Or(f.Fetched, object.Origin{File: f.Path, Line: 1})
 	}
-	if f.newlines == nil {
-		f.newlines = make([]int, 0, strings.Count(f.Text, "\n"))
-		for i := range len(f.Text) {
-			if f.Text[i] == '\n' {
-				f.newlines = append(f.newlines, i)
-			}
-		}
-	}
-	before, _ := slices.BinarySearch(f.newlines, int(pos))
+	before, _ := slices.BinarySearch(f.newlines(), int(pos))
 	return object.Origin{File: f.Path, Line: before + 1}
 }
 

@@ -117,11 +117,18 @@ func (m *Matrix) With(added Side) *Matrix {
 }
 
 func (m *Matrix) addNamed(i int) {
-	e := &entry{variant: m.sides[len(m.sides)-1].Named[i], goal: symbolic.True}
+	results := m.render(func(s *side) object.Variant { return s.Named[i] })
+	m.record(&entry{variant: m.sides[len(m.sides)-1].Named[i], goal: symbolic.True, results: results})
+}
+
+// render renders each side in its form of a variant.
+func (m *Matrix) render(variantOf func(*side) object.Variant) []*render.Result {
+	var charts []*render.Chart
+	var variants []object.Variant
 	for _, s := range m.sides {
-		e.results = append(e.results, s.Chart.Render(s.Named[i]))
+		charts, variants = append(charts, s.Chart), append(variants, variantOf(s))
 	}
-	m.record(e)
+	return render.Together(charts, variants)
 }
 
 // add renders a variant on every side, unless the matrix has it.
@@ -130,10 +137,7 @@ func (m *Matrix) add(v object.Variant, goal *symbolic.Expr) *entry {
 		return known
 	}
 	v = m.sides[len(m.sides)-1].solver.noted(v)
-	e := &entry{variant: v, goal: goal}
-	for _, s := range m.sides {
-		e.results = append(e.results, s.Chart.Render(v))
-	}
+	e := &entry{variant: v, goal: goal, results: m.render(func(*side) object.Variant { return v })}
 	m.record(e)
 	return e
 }

@@ -15,6 +15,7 @@ const maxRemedies = 24
 
 // supplyDefaults gives every side the values without which one of them does not render.
 func (m *Matrix) supplyDefaults() {
+	m.render(func(*side) object.Variant { return object.Variant{} }) // side by side; the loop finds the outputs ready
 	for _, s := range m.sides {
 		for range maxRemedies {
 			supplied := false

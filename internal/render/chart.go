@@ -70,7 +70,7 @@ type Chart struct {
 	dropped []*Template
 	broken  []object.Failure // templates that do not parse
 	groups  []*group
-	drivers map[string]*driver // by the conditions that they force
+	drivers map[driverKey]*driver
 	schema  *Schema
 	gates   map[object.Origin]Gates
 }
@@ -91,7 +91,7 @@ func (s *Session) Load(files *tree.Tree, u unit.Unit, options Options) (*Chart, 
 	}
 	options.Release, options.Namespace = cmp.Or(options.Release, "release"), cmp.Or(options.Namespace, "default")
 	s.step(files, u.Path)
-	c := &Chart{Unit: u, MadeUp: map[string]any{}, session: s, files: files, options: options, drivers: map[string]*driver{}, gates: map[object.Origin]Gates{}}
+	c := &Chart{Unit: u, MadeUp: map[string]any{}, session: s, files: files, options: options, drivers: map[driverKey]*driver{}, gates: map[object.Origin]Gates{}}
 	for _, step := range []func() error{c.collect, c.coalesce, c.parse, c.readFiles} {
 		if err := step(); err != nil {
 			return nil, err

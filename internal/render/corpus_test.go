@@ -65,7 +65,9 @@ var rbacKind = regexp.MustCompile(`(?m)^kind: *"?((Cluster)?Role(Binding)?|Servi
 
 func compareWithPlain(t *testing.T, c *Chart, v object.Variant, plain map[string]string) {
 	t.Helper()
-	for template, out := range c.run(v, c.overlay(v.Settings)) {
+	p := c.plan(v)
+	p.execute()
+	for template, out := range p.outputs() {
 		if template.silent {
 			continue
 		}

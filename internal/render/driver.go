@@ -21,9 +21,11 @@ const (
 
 // driver keeps one call of Helm's engine running as a coroutine. A failing job ends the call, and the next starts another.
 type driver struct {
-	chart   *Chart
-	program *gotmpl.Program
-	started bool
+	chart    *Chart
+	program  *gotmpl.Program
+	marks    gotmpl.Marks
+	started  bool
+	failures int
 
 	pending *job
 	next    func() (error, bool)
@@ -81,24 +83,46 @@ func (e *execution) addContext(s *scope, helm map[string]any) map[string]any {
 	return e.contexts[s]
 }
 
-func (c *Chart) driver(forced []object.Force) *driver {
-	key := object.Variant{Forced: forced}.Key()
+type driverKey struct {
+	forced string
+	alone  *Template // the first of the one group that it serves; nil if it serves all
+}
+
+// sharedFailures is how many failures the driver of all templates takes. Helm parses a driver's whole program again
+// after each, and a refused value often fails every template, so from then on each group gets a small one of its own.
+const sharedFailures = 2
+
+// driverFor returns a driver that is ready for the group. The needed templates are those about to be executed.
+func (c *Chart) driverFor(g *group, needed []*Template, forced []object.Force) *driver {
+	key := driverKey{forced: object.Variant{Forced: forced}.Key()}
+	if d := c.driver(key, forced); d.failures < sharedFailures {
+		d.prepare(needed, c.Templates)
+		return d
+	}
+	key.alone = g.templates[0]
+	d := c.driver(key, forced)
+	d.prepare(g.templates, g.templates)
+	return d
+}
+
+func (c *Chart) driver(key driverKey, forced []object.Force) *driver {
 	if c.drivers[key] == nil {
-		program := gotmpl.NewProgram(c.set, &c.session.marks)
-		program.StubMissing, program.Forced = c.stubsHelpers(), map[string]bool{}
+		d := &driver{chart: c}
+		d.program = gotmpl.NewProgram(c.set, &d.marks)
+		d.program.StubMissing, d.program.Forced = c.stubsHelpers(), map[string]bool{}
 		for _, force := range forced {
-			program.Forced[force.Key] = force.Outcome
+			d.program.Forced[force.Key] = force.Outcome
 		}
-		c.drivers[key] = &driver{chart: c, program: program}
+		c.drivers[key] = d
 	}
 	return c.drivers[key]
 }
 
 // prepare makes sure that the program has the templates. It starts with just
 // those, since the proof of a fix runs one or two; when more come, it takes all.
-func (d *driver) prepare(templates []*Template) {
+func (d *driver) prepare(templates, all []*Template) {
 	if d.started && slices.ContainsFunc(templates, func(t *Template) bool { return !d.program.Has(t.file.Name) }) {
-		templates = d.chart.Templates
+		templates = all
 		d.close()
 	}
 	for _, t := range templates {
@@ -121,6 +145,7 @@ func (d *driver) execute(t *Template, run *execution) (string, *gotmpl.Fault) {
 		d.close()
 		fault := d.program.Explain(err, d.chart.root.name(programFile))
 		if fault.Missing == "" || !d.program.Link(fault.Missing, false) {
+			d.failures++
 			return "", &fault
 		}
 		// A computed name, or text given to `tpl`, called a helper that we had left out. It may call any other.

@@ -13,6 +13,7 @@ import (
 type group struct {
 	templates []*Template // in Helm's order of execution
 	reads     [][]string
+	switches  [][]string // the values that turn their subcharts on
 
 	digest                       uint64 // of everything but the variant; 0 until first needed
 	mutates, capabilities, files bool
@@ -61,7 +62,7 @@ func (g *group) add(t *Template) {
 	}
 	t.scope.enabled.Visit(func(e *symbolic.Expr) bool {
 		if e.Op == symbolic.Ref {
-			g.read(e.Path)
+			g.switches = append(g.switches, e.Path)
 		}
 		return true
 	})
@@ -101,5 +102,5 @@ func (g *group) private(values map[string]any, opaque bool) map[string]any {
 
 // Reads reports whether a template that is rendered may depend on the value at a path.
 func (c *Chart) Reads(path []string) bool {
-	return slices.ContainsFunc(c.groups, func(g *group) bool { return symbolic.Overlaps(g.reads, path) })
+	return slices.ContainsFunc(c.groups, func(g *group) bool { return symbolic.Overlaps(g.reads, path) || symbolic.Overlaps(g.switches, path) })
 }

@@ -18,12 +18,13 @@ import (
 type outputKey struct {
 	digest  uint64
 	variant string
+	skipped string // which of its templates lie in a subchart that is off
 }
 
 var digestSeed = maphash.MakeSeed()
 
 // key also tells whether the group is opaque in the variant: one that passes an action to `tpl` may read anything.
-func (c *Chart) key(g *group, v object.Variant) (key outputKey, opaque bool) {
+func (c *Chart) key(g *group, v object.Variant, enabled func(*scope) bool) (key outputKey, opaque bool) {
 	if g.digest == 0 {
 		g.digest = c.digest(g)
 	}
@@ -44,6 +45,11 @@ func (c *Chart) key(g *group, v object.Variant) (key outputKey, opaque bool) {
 		seen.APIVersions, seen.KubeVersion = v.APIVersions, v.KubeVersion
 	}
 	key.variant = seen.Key()
+	for i, t := range g.templates {
+		if t.scope.parent != nil && !enabled(t.scope) {
+			key.skipped += fmt.Sprint(i, " ")
+		}
+	}
 	if g.printsValue && len(seen.Settings) > 0 {
 		for _, file := range v.Files { // the origins of what it prints
 			data, _ := c.files.ReadFile(file)
@@ -81,9 +87,12 @@ func (c *Chart) digest(g *group) uint64 {
 	}
 	maphash.WriteComparable(&h, c.stubsHelpers())
 	for _, s := range c.scopes {
-		_ = json.NewEncoder(&h).Encode(s.chart.Metadata) // a hash takes every write
-		if g.files {
-			hashFiles(&h, s.chart.Files)
+		// A subchart sees nothing of its parent's Chart.yaml, which most changes touch for its version.
+		if slices.ContainsFunc(g.templates, func(t *Template) bool { return object.HasPrefix(s.path, t.scope.path) }) {
+			_ = json.NewEncoder(&h).Encode(s.chart.Metadata) // a hash takes every write
+			if g.files {
+				hashFiles(&h, s.chart.Files)
+			}
 		}
 		if g.opaque {
 			hashFiles(&h, s.chart.Templates)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/gotmpl"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/symbolic"
 )
 
 // Result is a render, and what the search for variants learns from it.
@@ -49,8 +48,13 @@ func (r *Result) Arms(visit func(gotmpl.Arm)) {
 
 // Render renders the chart in a variant. A template that fails does not stop the others.
 func (c *Chart) Render(v object.Variant) *Result {
-	result := &Result{Render: &object.Render{Variant: v, Values: c.overlay(v.Settings), Failures: slices.Clone(c.broken)}}
-	outputs := c.run(v, result.Values)
+	return Together([]*Chart{c}, []object.Variant{v})[0]
+}
+
+func (p *plan) result() *Result {
+	c := p.chart
+	result := &Result{Render: &object.Render{Variant: p.variant, Values: p.values, Failures: slices.Clone(c.broken)}}
+	outputs := p.outputs()
 	for _, t := range c.Templates {
 		switch out := outputs[t]; {
 		case out.skipped || t.silent:
@@ -92,48 +96,16 @@ func (r *Result) decide(t *Template, out *output) {
 	r.outputs = append(r.outputs, out)
 }
 
-// run returns every template's output, executing the groups whose output is not known yet.
-func (c *Chart) run(v object.Variant, values map[string]any) map[*Template]*output {
-	keys, opaque := make([]outputKey, len(c.groups)), make([]bool, len(c.groups))
-	var needed []*Template
-	for i, g := range c.groups {
-		if keys[i], opaque[i] = c.key(g, v); c.session.outputs[keys[i]] == nil {
-			needed = append(needed, g.templates...)
-		}
-	}
-	d := c.driver(v.Forced)
-	d.prepare(needed)
-
-	env, caps := symbolic.Env{Defaults: values}, capabilities(v)
-	enabled := func(s *scope) bool {
-		holds, _ := env.Holds(s.enabled)
-		return holds
-	}
-	outputs := make(map[*Template]*output, len(c.Templates))
-	for i, g := range c.groups {
-		if c.session.outputs[keys[i]] == nil {
-			run := &execution{values: g.private(values, opaque[i]), capabilities: caps, enabled: enabled, root: c.root}
-			for _, t := range g.templates {
-				c.session.outputs[keys[i]] = append(c.session.outputs[keys[i]], c.execute(d, t, run, v))
-			}
-		}
-		for j, t := range g.templates {
-			outputs[t] = c.session.outputs[keys[i]][j]
-		}
-	}
-	return outputs
-}
-
 func (c *Chart) execute(d *driver, t *Template, run *execution, v object.Variant) *output {
 	if !run.enabled(t.scope) {
 		return &output{skipped: true}
 	}
-	c.session.step(c.files, t.file.Origin(0).File)
+	c.session.steps.enter(c, t.file.Origin(0).File)
 	marked, fault := d.execute(t, run)
 	if fault != nil || t.silent {
 		return &output{fault: fault}
 	}
-	stripped := c.session.marks.Strip(marked, t.file.Origin(0))
+	stripped := d.marks.Strip(marked, t.file.Origin(0))
 	out := &output{lines: stripped.Lines, arms: stripped.Arms}
 	if t.Condition != "" {
 		return out
@@ -184,7 +156,7 @@ func (c *Chart) decode(t *Template, document []object.Line) ([]*object.Object, e
 		}
 		lines = append(append(binary.AppendVarint(lines, int64(line.Line)), line.Text...), '\n')
 	}
-	return remember(c.session.documents, documentKey{t.Path, c.options.Namespace, string(lines)}, func() ([]*object.Object, error) {
+	return c.session.documents.get(documentKey{t.Path, c.options.Namespace, string(lines)}, func() ([]*object.Object, error) {
 		return object.Decode(t.Path, document, c.options.Namespace)
 	})
 }

@@ -31,32 +31,32 @@ type Session struct {
 	// Changed, if set, tells the lines that the change wrote. Of the lines that ask for a remote dependency, it picks the origin.
 	Changed func(files *tree.Tree, at object.Origin) bool
 
-	marks gotmpl.Marks
+	steps steps
 
 	files      map[gotmpl.Source]*gotmpl.File
 	values     map[string]func() (map[string]any, error)
 	archives   map[string][]*loader.BufferedFile
 	analyses   map[analysisKey][]*symbolic.Analysis
 	outputs    map[outputKey][]*output
-	documents  map[documentKey][]*object.Object
-	positions  map[string]*yamlv3.Node
+	documents  shared[documentKey, []*object.Object]
+	positions  shared[string, *yamlv3.Node]
 	schemas    map[*byte]*Schema
 	validators map[*byte]*jsonschema.Schema
 }
 
 // NewSession returns a session that has seen nothing.
 func NewSession() *Session {
-	return &Session{
+	s := &Session{
 		files:      map[gotmpl.Source]*gotmpl.File{},
 		values:     map[string]func() (map[string]any, error){},
 		archives:   map[string][]*loader.BufferedFile{},
 		analyses:   map[analysisKey][]*symbolic.Analysis{},
 		outputs:    map[outputKey][]*output{},
-		documents:  map[documentKey][]*object.Object{},
-		positions:  map[string]*yamlv3.Node{},
 		schemas:    map[*byte]*Schema{},
 		validators: map[*byte]*jsonschema.Schema{},
 	}
+	s.steps.tell, s.steps.active = s.step, map[*Chart]string{}
+	return s
 }
 
 // remember returns what the cache has for a key, or what compute gives without an error.
@@ -70,6 +70,25 @@ func remember[K comparable, V any](cache map[K]V, key K, compute func() (V, erro
 		cache[key] = value
 	}
 	return value, err
+}
+
+// shared is a cache for charts that are rendered together. Each value is computed once.
+type shared[K comparable, V any] struct {
+	mutex sync.Mutex
+	known map[K]func() (V, error)
+}
+
+func (s *shared[K, V]) get(key K, compute func() (V, error)) (V, error) {
+	s.mutex.Lock()
+	once := s.known[key]
+	if once == nil {
+		if once = sync.OnceValues(compute); s.known == nil {
+			s.known = map[K]func() (V, error){}
+		}
+		s.known[key] = once
+	}
+	s.mutex.Unlock()
+	return once()
 }
 
 func (s *Session) step(files *tree.Tree, path string) {

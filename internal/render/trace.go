@@ -64,7 +64,7 @@ func (c *Chart) valuesSources(path, variantFiles []string) []valuesSource {
 
 // position returns a values file with its line numbers, or nil.
 func (s *Session) position(data []byte) *yaml.Node {
-	root, _ := remember(s.positions, string(data), func() (*yaml.Node, error) {
+	root, _ := s.positions.get(string(data), func() (*yaml.Node, error) {
 		var document yaml.Node
 		if yaml.Unmarshal(data, &document) == nil && len(document.Content) > 0 {
 			return document.Content[0], nil
