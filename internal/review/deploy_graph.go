@@ -32,13 +32,14 @@ func (w *workspace) graphs(p pair) *graphs {
 		g.base, g.head = gitops.Discover(base.files, g.options), gitops.Discover(w.head, g.options)
 		head.deployed = g
 	}
+	clear(head.deployed.options.Session.Archives) // or a job would see those of whichever this worker did before
 	maps.Copy(head.deployed.options.Session.Archives, p.archives())
 	return head.deployed
 }
 
 func (w *workspace) gitopsOptions(o origin) gitops.Options {
 	session := render.NewSession()
-	session.Step, session.Archives = w.announce, map[object.RemoteChart]object.Archive{}
+	session.Step, session.Changed, session.Archives = w.announce, w.changedLine, map[object.RemoteChart]object.Archive{}
 	options := gitops.Options{
 		URLs: slices.Clone(w.config.GitOps.RepoURLs), Session: session,
 		Ignores: func(name string) bool { return w.config.GitOps.Ignores(name) || w.config.Excludes(name) },

@@ -178,6 +178,7 @@ func (s *surveyor) place(both [2]*gitops.Deployment) {
 			}
 		}
 	}
+	job.Revalued = append(job.Revalued, s.revaluedIn(both)...)
 	job.Deployments = append(job.Deployments, deployedPair{keys[0], keys[1]})
 }
 

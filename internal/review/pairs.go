@@ -23,6 +23,7 @@ type pair struct {
 	Gaps         []object.Gap // of the plan
 
 	Wanted   []object.RemoteChart // what its deployments need, on either side
+	Revalued []revalued           // what they give the chart differently
 	Archives []fetched
 }
 

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/gitops"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/symbolic"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
@@ -16,7 +18,13 @@ import (
 // dependencyUpgrades lists the remote dependencies that the change adds, removes or alters.
 // The others are not fetched, so that an ordinary review stays off the network.
 func (w *workspace) dependencyUpgrades(p pair) []upgrade {
-	if p.Job != unitJob || p.OnlyDeployed || (p.Base == nil && p.Head == nil) || p.current().IsStatic() {
+	if p.Job != unitJob || p.current().IsStatic() {
+		return nil
+	}
+	if p.OnlyDeployed {
+		p.Base, p.Head = unitAt(w.base, p.current().Path), unitAt(w.head, p.current().Path)
+	}
+	if p.Base == nil && p.Head == nil {
 		return nil
 	}
 	var variantFiles []render.ValuesFile
@@ -26,7 +34,8 @@ func (w *workspace) dependencyUpgrades(p pair) []upgrade {
 			variantFiles = append(variantFiles, render.ValuesFile{Name: file})
 		}
 	}
-	if !slices.ContainsFunc(w.diff.Files, mayAlterDependency) && !slices.ContainsFunc(variantFiles, func(f render.ValuesFile) bool { return w.changesFile(f.Name) }) {
+	if len(p.Revalued) == 0 && !slices.ContainsFunc(w.diff.Files, mayAlterDependency) &&
+		!slices.ContainsFunc(variantFiles, func(f render.ValuesFile) bool { return w.changesFile(f.Name) }) {
 		return nil
 	}
 	values := valuesDiff{w, render.NewSession()}
@@ -36,6 +45,11 @@ func (w *workspace) dependencyUpgrades(p pair) []upgrade {
 		at, altered := w.entryChange(before, after)
 		if !altered {
 			at, altered = values.change(after.Reads(), slices.Concat(before.Defaults, variantFiles), slices.Concat(after.Defaults, variantFiles))
+		}
+		for _, value := range p.Revalued {
+			if !altered && symbolic.Overlaps(after.Reads(), value.Path) {
+				at, altered = value.At, true
+			}
 		}
 		if !altered {
 			if at = w.changedCopy(*after); at.File == "" {
@@ -60,6 +74,42 @@ func (w *workspace) dependencyUpgrades(p pair) []upgrade {
 		}
 	}
 	return upgrades
+}
+
+// revalued is a value that the change alters in a deployment of a chart. An empty path stands for all.
+type revalued struct {
+	Path []string
+	At   object.Origin
+}
+
+// revaluedIn lists what a deployment gives its chart differently. One that is added, removed or moved alters everything.
+func (w *workspace) revaluedIn(both [2]*gitops.Deployment) []revalued {
+	current := w.mainSource(currentOf(both))
+	if w.diff == nil || current == nil || current.Kind != gitops.Helm || current.Path == "" {
+		return nil
+	}
+	everything := []revalued{{At: current.At}}
+	if both[baseSide] == nil || both[headSide] == nil {
+		return everything
+	}
+	base := w.mainSource(both[baseSide])
+	if base == nil || base.Path != current.Path || base.Chart.Release != current.Chart.Release || base.Chart.Namespace != current.Chart.Namespace {
+		return everything
+	}
+	settings := func(s *gitops.Source) []object.Setting {
+		return object.Variant{Settings: object.Flatten(s.Chart.Values)}.With(s.Variant.Settings...).Settings
+	}
+	var values []revalued
+	for _, keys := range changedPaths(settings(base), settings(current)) {
+		at := current.At
+		for _, source := range []*gitops.Source{base, current} {
+			if line, isSet := source.ValuesAt(keys); isSet {
+				at = line
+			}
+		}
+		values = append(values, revalued{Path: keys, At: at})
+	}
+	return values
 }
 
 func mayAlterDependency(file string) bool {

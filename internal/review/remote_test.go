@@ -39,6 +39,19 @@ const (
 	manifest = "apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies:\n- name: db\n  version: 1.0.0\n  repository: REPO\n"
 	lock     = "dependencies:\n- name: db\n  repository: REPO\n  version: 1.0.0\n"
 	notSeen  = "this change was not analysed, as the chart `db` "
+
+	application = `apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: app}
+spec:
+  source:
+    repoURL: https://example.com/ours
+    path: app
+    helm:
+      valuesObject:
+        replicas: 1
+        db: {audit: false}
+`
 )
 
 type files = map[string]string
@@ -107,6 +120,7 @@ func TestDependencyUpgrades(t *testing.T) {
 	addresses, names := strings.NewReplacer("REPO", own.URL, "OTHER", other.URL), strings.NewReplacer(own.URL, "REPO", other.URL, "OTHER")
 	ranged, moved := bump(manifest, "^1"), strings.Replace(bump(manifest, "1.1.0"), "REPO", "OTHER", 1)
 	twice := manifest + "  alias: a\n- name: db\n  version: 1.1.0\n  repository: REPO\n  alias: b\n"
+	deployed := files{"cd.yaml": application, ".rbacbot.yaml": "gitops: {repoURLs: ['https://example.com/ours']}\n"}
 	const (
 		gain    = "app/Chart.yaml:6 db gained services with default values"
 		audited = "app/Chart.yaml:6 db gained events with default values"
@@ -152,6 +166,21 @@ func TestDependencyUpgrades(t *testing.T) {
 			base: files{"app/values.yaml": "db: {audit: true}\n"},
 			head: files{"app/values.yaml": "replicas: 2\ndb:\n  audit: true # yes\n", "app/Chart.yaml": strings.Replace(manifest, "1.0.0", "1.0.1", 1)},
 			want: []string{missing},
+		},
+		"a deployment's values": {
+			base: deployed, head: files{"cd.yaml": strings.Replace(application, "audit: false", "audit: true", 1)}, downloads: "1.0.0",
+			want: []string{"cd.yaml:11 db gained events as Application `app` deploys it"},
+		},
+		"a deployment's values, offline": {
+			base: deployed, head: files{"cd.yaml": strings.Replace(application, "audit: false", "audit: true", 1)}, offline: true,
+			want: []string{"cd.yaml:11 " + notSeen + offline},
+		},
+		"a deployment's other values": {
+			base: deployed, head: files{"cd.yaml": strings.Replace(application, "replicas: 1", "replicas: 2", 1), "web/values.yaml": "a: 1\n"}, want: []string{missing},
+		},
+		"a deployed chart's version": {
+			base: deployed, head: files{"app/Chart.yaml": bump(manifest, "1.1.0")}, downloads: "1.0.0 1.1.0",
+			want: []string{"app/Chart.yaml:6 db gained services as Application `app` deploys it"},
 		},
 		"removed": {
 			head: files{"app/Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\n"}, downloads: "1.0.0",
