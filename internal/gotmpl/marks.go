@@ -69,6 +69,7 @@ type Print struct {
 // its first visible character; text from an archive, from the line that called it.
 func (m *Marks) Strip(marked string, start object.Origin) Output {
 	s := stripper{at: start}
+	s.out.Lines = make([]object.Line, 0, strings.Count(marked, "\n")+1)
 	var current *mark
 	for {
 		text, next, rest := m.cut(marked)

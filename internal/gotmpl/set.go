@@ -5,13 +5,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"text/template/parse"
 )
 
-// Set is the one namespace of templates that a chart shares with its subcharts.
+// Set is the one namespace of templates that a chart shares with its subcharts. It is safe for concurrent use.
 type Set struct {
 	definers map[string][]*File // the winner first
-	resolved map[string]*Template
+	resolved sync.Map           // *Template by name
 }
 
 // NewSet joins files as Helm does.
@@ -21,7 +22,7 @@ func NewSet(files []*File) *Set {
 	slices.SortFunc(files, func(a, b *File) int {
 		return cmp.Or(cmp.Compare(strings.Count(a.Name, "/"), strings.Count(b.Name, "/")), cmp.Compare(a.Name, b.Name))
 	})
-	s := &Set{definers: map[string][]*File{}, resolved: map[string]*Template{}}
+	s := &Set{definers: map[string][]*File{}}
 	for _, f := range files {
 		for _, name := range append([]string{f.Name}, f.defines...) {
 			s.definers[name] = append(s.definers[name], f)
@@ -32,7 +33,8 @@ func NewSet(files []*File) *Set {
 
 // Lookup returns the template that a name stands for, or nil.
 func (s *Set) Lookup(name string) *Template {
-	winner, done := s.resolved[name]
+	known, done := s.resolved.Load(name)
+	winner, _ := known.(*Template)
 	if done {
 		return winner
 	}
@@ -44,7 +46,7 @@ func (s *Set) Lookup(name string) *Template {
 		}
 		winner = cmp.Or(winner, t) // an empty definition counts only if there is no other
 	}
-	s.resolved[name] = winner
+	s.resolved.Store(name, winner)
 	return winner
 }
 

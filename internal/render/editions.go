@@ -3,6 +3,7 @@ package render
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
@@ -41,14 +42,14 @@ func Editions(files *tree.Tree, module unit.Unit) []Edition {
 		}
 		return nil
 	}
+	usual := sync.OnceValue(func() map[string]any { return defaults("openapi/values.yaml") })
 	all := make([]Edition, len(editions))
 	for i, name := range editions {
 		if all[i].Name = name; !files.Exists(module.Locate(files, all[i].schema())) {
 			continue
 		}
-		usual := defaults("openapi/values.yaml")
 		all[i].Defaults = slices.DeleteFunc(object.Flatten(defaults(all[i].schema())), func(s object.Setting) bool {
-			value, _ := object.Lookup(usual, s.Path...)
+			value, _ := object.Lookup(usual(), s.Path...)
 			return s.JSON() == object.Setting{Value: value}.JSON() || s.JSON() == "{}"
 		})
 	}

@@ -147,7 +147,7 @@ type documentKey struct {
 
 // decode parses a document once: most come out alike in every variant.
 func (c *Chart) decode(t *Template, document []object.Line) ([]*object.Object, error) {
-	var lines []byte
+	lines := make([]byte, 0, 48*len(document)) // room for lines of the usual length
 	file := ""
 	for _, line := range document {
 		if line.File != file {

@@ -32,17 +32,20 @@ type Schema struct {
 // maxSchemaDepth ends a schema that refers to itself.
 const maxSchemaDepth = 32
 
+// converted keeps schemas as JSON, by their YAML. A module's are read for each side, edition and fix, and the platform's for every module.
+var converted shared[string, []byte]
+
 func parseSchema(file string, data []byte) (*Schema, error) {
-	converted := data
+	text := data
 	if !strings.HasSuffix(file, ".json") {
 		var err error
-		if converted, err = yaml.YAMLToJSON(data); err != nil {
+		if text, err = converted.get(string(data), func() ([]byte, error) { return yaml.YAMLToJSON(data) }); err != nil {
 			return nil, yamlError(file, err)
 		}
 	}
 	schema := &Schema{}
 	// A form that we have no use for, such as `items: true`, is passed over and the rest is kept.
-	err := json.Unmarshal(converted, schema)
+	err := json.Unmarshal(text, schema)
 	if _, passedOver := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !passedOver {
 		return nil, yamlError(file, err)
 	}

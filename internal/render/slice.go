@@ -49,24 +49,30 @@ func (c *Chart) slice(candidates, conditions []*Template) {
 	}
 	// A value that holds a whole object can start a document wherever it is printed.
 	injects := holdsText(c.Defaults, "\n---", "rbac.authorization.k8s.io")
+	var possible []*Template
+	sure := map[*Template]bool{}
 	for _, t := range candidates {
 		yield := c.slicer.Yields(t.file.Body())
 		if s := c.options.Selection; s != nil && s.Text(t.file.Text) {
 			yield = gotmpl.Surely
 		}
 		t.Doubtful = rbacSlicer.Yields(t.file.Body()) != gotmpl.Surely
-		manifest := !strings.HasSuffix(t.file.Name, "NOTES.txt")
-		if manifest && (c.options.Whole || injects || yield == gotmpl.Surely || (yield == gotmpl.Perhaps && c.analyse(t).Yields)) {
-			c.Templates = append(c.Templates, c.analyse(t))
+		sure[t] = c.options.Whole || injects || yield == gotmpl.Surely
+		if !strings.HasSuffix(t.file.Name, "NOTES.txt") && (sure[t] || yield == gotmpl.Perhaps) {
+			possible = append(possible, t)
+		}
+	}
+	c.analyse(slices.Concat(possible, conditions))
+	for _, t := range candidates {
+		if t.Analysis != nil && (sure[t] || t.Yields) {
+			c.Templates = append(c.Templates, t)
 		} else {
 			c.dropped = append(c.dropped, t)
 		}
 	}
-	for _, t := range conditions {
-		c.Templates = append(c.Templates, c.analyse(t))
-	}
-	for _, t := range c.dropped {
-		if c.slicer.Calls(t.file.Body(), mutators) && slices.ContainsFunc(c.Templates, c.analyse(t).affects) {
+	c.Templates = append(c.Templates, conditions...)
+	for _, t := range c.droppedThatCall(mutators) {
+		if slices.ContainsFunc(c.Templates, t.affects) {
 			t.silent = true
 			c.Templates = append(c.Templates, t)
 		}
@@ -81,35 +87,11 @@ func (t *Template) affects(other *Template) bool {
 	return slices.ContainsFunc(t.Writes, func(path []string) bool { return symbolic.Overlaps(other.Reads, path) })
 }
 
-type analysisKey struct {
-	file               *gotmpl.File
-	release, namespace string
-	enabled            uint64
-	workloads          bool
-}
-
-// analyse walks a template, unless another version of the chart had the same one with the same helpers.
-func (c *Chart) analyse(t *Template) *Template {
-	if t.Analysis != nil {
-		return t
-	}
-	key := analysisKey{t.file, c.options.Release, c.options.Namespace, t.scope.enabled.Hash, c.options.Workloads}
-	for _, known := range c.session.analyses[key] {
-		same := true
-		for name, helper := range known.Helpers {
-			same = same && c.set.Lookup(name) == helper
-		}
-		if same {
-			t.Analysis = known
-			return t
-		}
-	}
-	t.Analysis = symbolic.Analyse(c.set, t.file.Body(), symbolic.Context{
-		Chart: t.scope.chart.Name(), Release: c.options.Release, Namespace: c.options.Namespace,
-		BasePath: t.scope.name("templates"), Scope: t.scope.path, Enabled: t.scope.enabled, Wanted: c.wanted,
-	})
-	c.session.analyses[key] = append(c.session.analyses[key], t.Analysis)
-	return t
+// droppedThatCall returns, walked, the templates that are not rendered and that call one of the space-separated functions.
+func (c *Chart) droppedThatCall(functions string) []*Template {
+	calling := slices.DeleteFunc(slices.Clone(c.dropped), func(t *Template) bool { return t.silent || !c.slicer.Calls(t.file.Body(), functions) })
+	c.analyse(calling)
+	return calling
 }
 
 // stubsHelpers reports whether an undefined helper is taken for one of a missing dependency.
@@ -147,11 +129,5 @@ func (c *Chart) conditionTemplates() ([]*Template, error) {
 
 // Guarded returns the templates that may call `fail` or `required`, those that are not rendered included.
 func (c *Chart) Guarded() []*Template {
-	guarded := slices.Clone(c.Templates)
-	for _, t := range c.dropped {
-		if !t.silent && c.slicer.Calls(t.file.Body(), "fail required") {
-			guarded = append(guarded, c.analyse(t))
-		}
-	}
-	return guarded
+	return slices.Concat(c.Templates, c.droppedThatCall("fail required"))
 }

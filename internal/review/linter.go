@@ -12,6 +12,9 @@ import (
 
 // checkLinterFiles refuses a .dmtlint.yaml of head that the run may read and that does not parse.
 func (w *workspace) checkLinterFiles() error {
+	if w.inWorker {
+		return nil // its parent has, and it takes a walk of the whole tree
+	}
 	dirs := []string{"."}
 	for _, name := range w.paths {
 		dirs = append(dirs, unit.Candidates(w.head, name)...)

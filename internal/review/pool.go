@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rbacbot/rbacbot/internal/gitops"
 	"github.com/rbacbot/rbacbot/internal/worker"
 )
 
@@ -15,6 +16,9 @@ import (
 type pool struct {
 	isolated bool
 	first    *worker.Process // started ahead, so that it loads while we read git
+
+	preparing    sync.WaitGroup
+	firstStopped bool // while it was being prepared
 }
 
 func newPool(ctx context.Context) (p *pool, err error) {
@@ -31,6 +35,29 @@ func (p *pool) close() {
 	}
 }
 
+// prepare starts, for a change that is likely to reach a unit, what needs no list of jobs:
+// the first worker opens the repository, and git searches for the roots of deployments.
+func (p *pool) prepare(ctx context.Context, w *workspace, options Options) {
+	if !w.mayRedeploy() {
+		return
+	}
+	if w.baseID != "" {
+		go w.repository.Grep(ctx, w.baseID, gitops.Words, mentionable) //nolint:errcheck // rootMentions gets the same answer
+	}
+	if process := p.first; process != nil {
+		opening, limits := w.task(options, pair{}), w.limits()
+		p.preparing.Go(func() {
+			// What goes wrong here does so again with the first job, which reports it.
+			_, stopped := worker.Call[task, taskResult](process, limits, opening)
+			p.firstStopped = stopped != nil
+		})
+	}
+}
+
+func (w *workspace) task(options Options, p pair) task {
+	return task{Options: options, BaseID: w.baseID, HeadID: w.headID, Edits: w.edits, Pair: p}
+}
+
 // reviewAll returns the results in the order of the pairs.
 func (p *pool) reviewAll(ctx context.Context, w *workspace, options Options, pairs []pair) ([]unitResult, error) {
 	results, queue := make([]unitResult, len(pairs)), make(chan int, len(pairs))
@@ -42,6 +69,11 @@ func (p *pool) reviewAll(ctx context.Context, w *workspace, options Options, pai
 	if !p.isolated {
 		lanes = lanes[:min(len(lanes), 1)] // a workspace serves one at a time
 	}
+	if len(lanes) > 0 {
+		if p.preparing.Wait(); p.firstStopped {
+			p.first = nil
+		}
+	}
 	var group sync.WaitGroup
 	var reporting sync.Mutex
 	failures, finished := make([]error, len(lanes)), 0
@@ -52,7 +84,7 @@ func (p *pool) reviewAll(ctx context.Context, w *workspace, options Options, pai
 			defer l.close()
 			for i := range queue {
 				start := time.Now()
-				if results[i], failures[n] = l.review(ctx, task{Options: options, BaseID: w.baseID, HeadID: w.headID, Edits: w.edits, Pair: pairs[i]}); failures[n] != nil {
+				if results[i], failures[n] = l.review(ctx, w.task(options, pairs[i])); failures[n] != nil {
 					return
 				}
 				reporting.Lock()

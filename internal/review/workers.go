@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/worker"
@@ -52,12 +53,16 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	var w *workspace
 	return worker.Serve(in, out, func(t task, step func(string)) taskResult {
 		if w == nil {
+			go builtin.Roles() // every comparison needs them, and git leaves time to read them
 			opened, err := reopen(ctx, t)
 			if err != nil {
 				return taskResult{Error: err.Error()}
 			}
 			w = opened
 			render.LimitArchives(int64(w.config.Limits.OrDefault().ArchiveMB) << 20)
+		}
+		if t.Pair.Base == nil && t.Pair.Head == nil {
+			return taskResult{} // see pool.prepare
 		}
 		w.step, w.baseFailure = step, t.BaseFailure
 		result := w.reviewUnit(t.Pair)
@@ -80,6 +85,7 @@ func reopen(ctx context.Context, t task) (w *workspace, err error) {
 	if t.Edits != nil {
 		w = w.withEdits(t.Edits)
 	}
+	w.inWorker = true
 	return w, w.configure(t.Options)
 }
 

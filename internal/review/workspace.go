@@ -39,6 +39,7 @@ type workspace struct {
 	neighbours map[unitKey]*neighbour
 	mentions   mentions
 
+	inWorker    bool
 	step        func(name string) // in a worker, tells its watch what is being worked on
 	baseFailure *object.Failure
 }

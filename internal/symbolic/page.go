@@ -81,6 +81,9 @@ func (p *page) extend(content string, depth int) {
 			p.otherAPI = group != "rbac.authorization.k8s.io" && !strings.Contains(group, "?") && (!p.wanted("Deployment") || (group != "apps" && group != "batch"))
 		}
 	}
+	if !strings.Contains(own, "kind") {
+		return // most lines, and far cheaper than the pattern
+	}
 	if match := kindKey.FindStringSubmatch(own); match != nil {
 		kind := match[1]
 		if atMargin && p.section == "kind" {

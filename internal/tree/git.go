@@ -11,12 +11,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
 // Repository is a git repository, read through the git command and never changed.
 type Repository struct {
 	Root  string // the top of its working directory
 	store *store
+
+	searches sync.Map // see Grep
 }
 
 // OpenRepository finds the repository that holds dir. Close it after use.

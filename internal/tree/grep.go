@@ -3,13 +3,27 @@ package tree
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
+	"sync"
 )
 
 // Grep lists the files of a commit that have one of the extensions and hold one of the texts.
+// Each search is made once, so one that will be needed can be started ahead.
 func (r *Repository) Grep(ctx context.Context, commit string, texts, extensions []string) ([]string, error) {
-	args := []string{"grep", "-l", "-z", "-F", "-I", "--no-color", "--no-recurse-submodules", "-f", "-", commit, "--"}
+	known, _ := r.searches.LoadOrStore(fmt.Sprintf("%s %q %q", commit, texts, extensions), sync.OnceValues(func() ([]string, error) {
+		return r.grep(ctx, commit, texts, extensions)
+	}))
+	search, _ := known.(func() ([]string, error))
+	files, err := search()
+	return slices.Clone(files), err
+}
+
+func (r *Repository) grep(ctx context.Context, commit string, texts, extensions []string) ([]string, error) {
+	// On files as small as manifests, git's threads spend more on locks than they gain.
+	args := []string{"grep", "--threads=1", "-l", "-z", "-F", "-I", "--no-color", "--no-recurse-submodules", "-f", "-", commit, "--"}
 	for _, extension := range extensions {
 		args = append(args, "*"+extension)
 	}

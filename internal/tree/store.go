@@ -137,7 +137,7 @@ func (s *store) receive(name string) (id string, content []byte, err error) {
 
 // parseFolder reads records of the form "mode name\x00id", with the id in binary.
 func parseFolder(data string, idSize int) []entry {
-	var entries []entry
+	entries := make([]entry, 0, len(data)/(idSize+len("100644 a.yaml\x00"))+1)
 	for {
 		record, rest, _ := strings.Cut(data, "\x00")
 		if len(rest) < idSize {
