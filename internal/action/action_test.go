@@ -113,7 +113,10 @@ func TestFromFirstReviewToClean(t *testing.T) {
 	s := newScene(t)
 	job := s.job()
 	s.run(job, exitFailed, postReview, postSummary, postCheck)
-	s.equal(review.Options{Dir: job.Workspace.Dir, Base: s.mergeBase, Head: s.Head(), ExactBase: true, ConfigFromBase: true, Target: s.Git("rev-parse", "main"), FailOn: report.Error}, s.options)
+	s.equal(review.Options{
+		Dir: job.Workspace.Dir, Base: s.mergeBase, Head: s.Head(), ExactBase: true, ConfigFromBase: true, Target: s.Git("rev-parse", "main"),
+		URL: s.URL + "/acme/shop", Branch: "main", FailOn: report.Error,
+	}, s.options)
 	s.equal([]string{"role.yaml:20 RIGHT", "role.yaml:5 RIGHT"}, s.places())
 	s.equal([]string{"RBAC review", s.Head(), "failure"}, []string{s.Checks[0].Name, s.Checks[0].HeadSHA, s.Checks[0].Conclusion})
 	s.contains(job.Summary(), "+patch 5")

@@ -198,6 +198,9 @@ func (f *finder) read(u *topUnit) []*entry {
 		if !isRoot(o) || o.Name == "" || !f.resource(o).Get("spec").IsMap() {
 			continue
 		}
+		if o.Kind == kustomization && !f.resource(o).Get("spec", "sourceRef").IsMap() {
+			continue // only a patch can lack it
+		}
 		e := &entry{unit: u, root: o, key: u.dir + "#" + o.ID.String()}
 		if f.keys[e.key] {
 			e.key = u.name + "#" + o.ID.String()

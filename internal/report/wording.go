@@ -141,6 +141,9 @@ func (u Unit) account() string {
 	if u.Status == Failed {
 		return text + "did not render, so its RBAC was not reviewed."
 	}
+	if u.Variants == 0 && len(u.Gaps) > 0 {
+		return text + "not rendered."
+	}
 	text += object.Count(u.Variants, "variant")
 	if u.Branches.Total > 0 {
 		text += fmt.Sprintf(", %d of %d RBAC branches reached", u.Branches.Reached, u.Branches.Total)

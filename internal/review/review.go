@@ -36,6 +36,7 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 	if err := w.configure(options); err != nil {
 		return nil, err
 	}
+	workers.prepare(ctx, w, options)
 	planned, err := w.plan(ctx, workers, options)
 	if err != nil {
 		return nil, err
