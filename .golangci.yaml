@@ -14,7 +14,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # Kustomizations in the wild still use the fields that kustomize has deprecated.
-      - {path: internal/(unit|render/static)/, linters: [staticcheck], text: SA1019}
+      - {path: internal/(unit|gitops|render/static)/, linters: [staticcheck], text: SA1019}
 formatters:
   enable: [gofmt]
 issues:

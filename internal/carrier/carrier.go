@@ -71,8 +71,6 @@ func (l loose) dropped(o *object.Object) Verdict {
 	return kept("its entry in `appliers` has `prune: false`", "")
 }
 
-func (l loose) removed(o *object.Object) Verdict { return l.dropped(o) }
-
 // isGone reports whether head lacks the base's deployment, or has it under another name.
 func isGone(base, head *object.Deployment) bool {
 	return head == nil || head.Absent || head.Root.ID != base.Root.ID

@@ -108,8 +108,9 @@ func (c *checker) appliers() {
 }
 
 func (c *checker) templateParameters() {
+	parameterName := regexp.MustCompile(`^\w+$`)
 	for _, name := range slices.Sorted(maps.Keys(c.TemplateParameters)) {
-		if valid, _ := regexp.MatchString(`^\w+$`, name); !valid {
+		if !parameterName.MatchString(name) {
 			c.refuse(yamlfile.Path{"templateParameters", name}, "is no parameter's name; write it bare, in letters, digits and `_`")
 		}
 	}

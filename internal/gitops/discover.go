@@ -201,9 +201,9 @@ func (f *finder) read(u *topUnit) []*entry {
 		if o.Kind == kustomization && !f.resource(o).Get("spec", "sourceRef").IsMap() {
 			continue // only a patch can lack it
 		}
-		e := &entry{unit: u, root: o, key: u.dir + "#" + o.ID.String()}
+		e := &entry{unit: u, root: o, key: u.dir + "#" + o.String()}
 		if f.keys[e.key] {
-			e.key = u.name + "#" + o.ID.String()
+			e.key = u.name + "#" + o.String()
 		}
 		f.keys[e.key], u.entries = true, append(u.entries, e)
 	}

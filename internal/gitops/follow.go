@@ -112,7 +112,7 @@ func (r *repository) rootIn(edited *repository, root *object.Object) *object.Obj
 // adopt gives a deployment its place, and queues the roots that it renders.
 func (w *walk) adopt(p pending, d *Deployment) {
 	e := p.entry
-	d.entry, d.parent, d.Key = e, p.parent, e.key+" "+d.Root.ID.String()+d.Key
+	d.entry, d.parent, d.Key = e, p.parent, e.key+" "+d.Root.String()+d.Key
 	if p.parent != nil {
 		if d.Parent = p.parent.Deployment; d.Cluster == inCluster && p.parent.Root.Kind == application {
 			d.Cluster = p.parent.Cluster

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Pair matches the deployments of two trees: by key, then a renamed or moved root by its sources and destination.
@@ -20,8 +21,8 @@ func Pair(base, head *Graph) [][2]*Deployment {
 	for _, likeness := range []func(*Deployment) string{
 		func(d *Deployment) string { return d.Root.Name + " " + d.Cluster + d.sourcesText() },
 		func(d *Deployment) string { return d.Cluster + d.sourcesText() },
-		func(d *Deployment) string { return d.Root.ID.String() + " " + d.Cluster },
-		func(d *Deployment) string { return d.Root.ID.String() + " " + d.destinationText() + d.sourcesText() },
+		func(d *Deployment) string { return d.Root.String() + " " + d.Cluster },
+		func(d *Deployment) string { return d.Root.String() + " " + d.destinationText() + d.sourcesText() },
 	} {
 		waiting, matched := map[string][]*Deployment{}, map[*Deployment]bool{}
 		for _, d := range removed {
@@ -76,16 +77,17 @@ func (d *Deployment) hasSet() bool { return d != nil && (d.Set != nil || d.paren
 
 // sourcesText says what is deployed into which namespace, whatever its values and version.
 func (d *Deployment) sourcesText() string {
-	text := ""
+	var text strings.Builder
 	for _, s := range d.Sources {
-		switch text += fmt.Sprintf(" %s:%s", s.namespace, s.Path); {
+		fmt.Fprintf(&text, " %s:%s", s.namespace, s.Path)
+		switch {
 		case s.Remote != nil:
-			text += s.Remote.Repository + "/" + s.Remote.Name
+			text.WriteString(s.Remote.Repository + "/" + s.Remote.Name)
 		case s.Path == "":
-			text += d.Root.Name
+			text.WriteString(d.Root.Name)
 		}
 	}
-	return text
+	return text.String()
 }
 
 // destinationText is the cluster, where the root names one. That of Flux is only the folder of its entry point, which may move.

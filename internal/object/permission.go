@@ -2,7 +2,6 @@ package object
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -72,16 +71,4 @@ func Permissions(rule rbacv1.PolicyRule) []Permission {
 		}
 	}
 	return all
-}
-
-// Grants reports whether the permission is one of those that the rule expands to.
-func Grants(rule rbacv1.PolicyRule, p Permission) bool {
-	if !slices.Contains(rule.Verbs, p.Verb) {
-		return false
-	}
-	if p.NonResourceURL != "" {
-		return slices.Contains(rule.NonResourceURLs, p.NonResourceURL)
-	}
-	named := slices.Contains(rule.ResourceNames, p.ResourceName) || (p.ResourceName == "" && len(rule.ResourceNames) == 0)
-	return named && slices.Contains(rule.APIGroups, p.APIGroup) && slices.Contains(rule.Resources, p.Resource)
 }

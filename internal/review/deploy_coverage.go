@@ -140,7 +140,7 @@ func (r *unitReview) joinRemoval(g *graphs, f rules.Finding) (joined rules.Findi
 		}
 		for _, o := range both[baseSide].Render().Objects {
 			if o.Template == f.At.File && (o.IsBinding() || (o.IsRole() && f.Decision == "")) {
-				f.Decision = "removal " + o.ID.String()
+				f.Decision = "removal " + o.String()
 			}
 		}
 		if both[headSide] == nil {

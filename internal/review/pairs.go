@@ -27,7 +27,7 @@ type pair struct {
 	Archives []fetched
 }
 
-// job is the kind of work that a pair stands for. In the others than unitJob, the unit only gives a name to progress and failures.
+// job is the kind of work that a pair stands for. In the others than unitJob, the unit only gives a place to failures.
 type job int
 
 const (
@@ -39,6 +39,14 @@ const (
 
 // current returns the unit as head has it, or else as the base did.
 func (p pair) current() unit.Unit { return *cmp.Or(p.Head, p.Base) }
+
+// name is what progress calls the job.
+func (p pair) name() string {
+	if p.Job == coverageJob {
+		return "GitOps coverage"
+	}
+	return p.current().Path
+}
 
 // pairs lists the units to review, by path: in a lint all, else those that the change can affect.
 func (w *workspace) pairs() []pair {

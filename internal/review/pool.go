@@ -89,7 +89,7 @@ func (p *pool) reviewAll(ctx context.Context, w *workspace, options Options, pai
 				}
 				reporting.Lock()
 				if finished++; options.Progress != nil {
-					options.Progress(Progress{Done: finished, Total: len(pairs), Path: pairs[i].current().Path, Elapsed: time.Since(start), Trace: results[i].Trace})
+					options.Progress(Progress{Done: finished, Total: len(pairs), Path: pairs[i].name(), Elapsed: time.Since(start), Trace: results[i].Trace})
 				}
 				reporting.Unlock()
 			}

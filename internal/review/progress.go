@@ -13,7 +13,7 @@ import (
 // Progress tells of a unit that is done.
 type Progress struct {
 	Done, Total int
-	Path        string
+	Path        string // or the name of a job that has none
 	Elapsed     time.Duration
 	Trace       Trace
 }
@@ -24,7 +24,10 @@ func (p Progress) WriteTrace(out io.Writer) error {
 	for _, stage := range p.Trace.Stages {
 		stages = append(stages, fmt.Sprintf("%s %v", stage.Name, stage.Elapsed.Round(100*time.Microsecond)))
 	}
-	lines := []string{fmt.Sprintf("%s: %v (%s)", object.Quote(p.Path), p.Elapsed.Round(time.Millisecond), strings.Join(stages, ", "))}
+	lines := []string{fmt.Sprintf("%s: %v", object.Quote(p.Path), p.Elapsed.Round(time.Millisecond))}
+	if len(stages) > 0 {
+		lines[0] += " (" + strings.Join(stages, ", ") + ")"
+	}
 	for _, variant := range p.Trace.Variants {
 		lines = append(lines, "  "+variant.Text)
 	}

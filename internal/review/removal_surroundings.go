@@ -86,10 +86,10 @@ func (s *surroundings) Locate(r *carrier.Removal) (at object.Origin, inBase bool
 		return name, true
 	}
 	places := []object.Place{r.Object.Root()}
-	switch {
-	case r.Cause == carrier.CarrierGone:
+	switch r.Cause {
+	case carrier.CarrierGone:
 		places = append(places, r.Carrier.Field("metadata", "name"))
-	case r.Cause == carrier.Retargeted:
+	case carrier.Retargeted:
 		places = nil
 		for _, key := range []string{"clusterDeploymentRefs", "clusterDeploymentSelector"} {
 			if at, found := s.firstChanged(r.Successor.Field("spec", key), false); found {

@@ -28,7 +28,7 @@ const (
 	Call // the function Name on Args
 )
 
-// Element, in a path, stands for an element of the list or map before it.
+// Element stands, in a path, for an element of the list or map before it.
 const Element = "\x00element"
 
 // The names of calls that are no template function.
@@ -52,12 +52,14 @@ type Expr struct {
 	depth  int              // how many conditions stood around a Dict when it was made
 }
 
+// The constant formulas.
 var (
-	seed = maphash.MakeSeed()
-
-	// True and False are the constant formulas.
 	True  = literal(true)
 	False = literal(false)
+)
+
+var (
+	seed  = maphash.MakeSeed()
 	null  = literal(nil)
 	blank = literal("")
 )

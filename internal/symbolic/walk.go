@@ -266,8 +266,8 @@ func (w *walker) bind(name string, value *Expr, assign bool) {
 }
 
 func (w *walker) variable(name string) *variable {
-	for i := len(w.variables) - 1; i >= 0; i-- {
-		if w.variables[i].name == name {
+	for i, v := range slices.Backward(w.variables) {
+		if v.name == name {
 			return &w.variables[i]
 		}
 	}

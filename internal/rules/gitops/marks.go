@@ -21,7 +21,7 @@ func (s *Side) unknownApplications(subjects []*object.Object) []rules.Finding {
 		}
 		at := o.Field(mark.Field...).Origin()
 		findings = append(findings, rules.Finding{
-			Rule: UnknownApplication, Key: o.ID.String() + " " + mark.Owner, At: at.Span(), Decision: "marks " + o.Template,
+			Rule: UnknownApplication, Key: o.String() + " " + mark.Owner, At: at.Span(), Decision: "marks " + o.Template,
 			Message: fmt.Sprintf("%s is marked as belonging to the Application %s, which the repository does not define. Argo CD sets %s itself, "+
 				"so remove it, or list the name under `gitops.applications`", describe([]*object.Object{o}), object.Quote(mark.Owner), object.Quote(mark.Key())),
 			Repairs: func() []rules.Repair {

@@ -40,7 +40,7 @@ func (s *Side) unreached(subjects []*object.Object) []rules.Finding {
 		})
 	case gitops.NotRecursed:
 		why = reach.By.Describe() + " takes only the files at the top of its path"
-		advice = "Set `directory.recurse: true` at " + object.Quote(reach.At.String()) 
+		advice = "Set `directory.recurse: true` at " + object.Quote(reach.At.String())
 		candidates = editDocument(s.Files, reach.At, "Set `directory.recurse: true`", func(e *yamledit.Editor, source yamlfile.Path) {
 			e.SetAfter(source.To("directory", "recurse"), true, "path")
 		})

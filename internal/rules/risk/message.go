@@ -94,7 +94,7 @@ func describePermissions(gains []gain) string {
 			phrases = append(phrases, "the unknown permissions of "+g.Role.Describe())
 			continue
 		}
-		target, verb := g.Permission.Target(), describeVerb(g.Verb)
+		target, verb := g.Target(), describeVerb(g.Verb)
 		if verbs[target] == nil {
 			targets = append(targets, target)
 		}
