@@ -70,14 +70,12 @@ func allowed(old, now []*object.Object, id object.ID, scopes []rules.Scope) bool
 
 // fields returns an object's top-level fields and those of its metadata as JSON, but for the free ones.
 func fields(o *object.Object, free []string) map[string]string {
-	var top, metadata map[string]json.RawMessage
-	// The JSON is our own, and metadata that is no mapping stays whole.
-	_ = json.Unmarshal(o.JSON, &top)
-	if json.Unmarshal(top["metadata"], &metadata) == nil {
-		delete(top, "metadata")
-	}
-	for key, value := range metadata {
-		top["metadata."+key] = value
+	var top map[string]json.RawMessage
+	_ = json.Unmarshal(o.JSON, &top) // the JSON is our own
+	spread(top, "metadata")
+	if o.Defines != nil {
+		spread(top, "spec")
+		delete(top, "spec.resources") // what a Hive set holds is compared object by object
 	}
 	kept := map[string]string{}
 	for key, value := range top {
@@ -86,4 +84,15 @@ func fields(o *object.Object, free []string) map[string]string {
 		}
 	}
 	return kept
+}
+
+// spread puts the fields of a mapping in its place. What is no mapping stays whole.
+func spread(top map[string]json.RawMessage, key string) {
+	var inner map[string]json.RawMessage
+	if json.Unmarshal(top[key], &inner) == nil {
+		delete(top, key)
+	}
+	for name, value := range inner {
+		top[key+"."+name] = value
+	}
 }
