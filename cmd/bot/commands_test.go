@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -53,6 +54,9 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 		if status := rbacbot(ts, args[1:]...); strconv.Itoa(status) != args[0] {
 			ts.Fatalf("exit status %d, want %s", status, args[0])
 		}
+		// The id of a commit depends on the expected output, which is among its files.
+		fmt.Fprint(ts.Stdout(), baseFlag.ReplaceAllString(ts.ReadFile("stdout"), "--base COMMIT"))
+		fmt.Fprint(ts.Stderr(), ts.ReadFile("stderr"))
 	},
 
 	// digest ARGUMENT... runs rbacbot and prints its JSON report as one line for each unit, gap, change and finding.
@@ -63,6 +67,8 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 		fmt.Fprint(ts.Stdout(), digest(r))
 	},
 }
+
+var baseFlag = regexp.MustCompile(`--base [0-9a-f]{12}\b`)
 
 func rbacbot(ts *testscript.TestScript, args ...string) (status int) {
 	err := ts.Exec("rbacbot", args...)

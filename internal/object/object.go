@@ -4,6 +4,7 @@ package object
 
 import (
 	"cmp"
+	"weak"
 
 	"go.yaml.in/yaml/v3"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -87,7 +88,10 @@ type Object struct {
 	position  int        // among that one's items
 	itemsAt   []string   // in a wrapper, the keys that lead to its items
 	unwrapper *unwrapper // in a Template, how it was processed
-	node      *yaml.Node
+
+	// Positions are needed for the few objects that are reported, so they are parsed late.
+	root        Place
+	wrapperNode weak.Pointer[yaml.Node] // a wrapper's, which may be huge, while its items keep only their own
 }
 
 // Render is what a unit yields in one variant.

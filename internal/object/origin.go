@@ -3,6 +3,7 @@ package object
 import (
 	"fmt"
 	"strings"
+	"weak"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -56,20 +57,33 @@ func (o *Object) Text() string { return joinLines(o.Lines) }
 
 // Root returns the whole object as a Place.
 func (o *Object) Root() Place {
-	if o.wrapper != nil {
-		root := o.wrapper.Field(o.wrapper.itemsAt...).Item(o.position)
-		root.object = o
+	root := o.root
+	switch {
+	case root.object == o:
 		return root
-	}
-	// Positions are needed for the few objects that are reported, so they are parsed late.
-	if o.node == nil {
-		var document yaml.Node
-		o.node = &yaml.Node{Line: 1}
-		if yaml.Unmarshal([]byte(o.Text()), &document) == nil && len(document.Content) > 0 {
-			o.node = document.Content[0]
+	case o.wrapper != nil:
+		root = o.wrapper.Field(o.wrapper.itemsAt...).Item(o.position)
+	default:
+		node := o.wrapperNode.Value()
+		if node == nil {
+			node = o.parse()
 		}
+		root = Place{Node: node, first: node.Line, near: node}
 	}
-	return Place{Node: o.node, object: o, first: o.node.Line, near: o.node}
+	if root.object = o; o.wrapper == nil && o.itemsAt != nil {
+		o.wrapperNode = weak.Make(root.Node)
+	} else {
+		o.root = root
+	}
+	return root
+}
+
+func (o *Object) parse() *yaml.Node {
+	var document yaml.Node
+	if yaml.Unmarshal([]byte(o.Text()), &document) == nil && len(document.Content) > 0 {
+		return document.Content[0]
+	}
+	return &yaml.Node{Line: 1}
 }
 
 // Field descends through the keys of nested mappings, starting at the object.

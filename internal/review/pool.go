@@ -31,7 +31,7 @@ func newPool(ctx context.Context) (p *pool, err error) {
 
 func (p *pool) close() {
 	if p.first != nil {
-		p.first.Close()
+		go p.first.Close() // it got no job, and its end is not worth the wait
 	}
 }
 

@@ -143,7 +143,7 @@ func (d *Diff) Distance(file string, content []byte) int {
 
 // Lines splits a file into its lines, without byte-order mark and line ends.
 func Lines(content []byte) []string {
-	var lines []string
+	lines := slices.Grow([]string(nil), bytes.Count(content, []byte("\n")))
 	for line := range strings.Lines(strings.TrimPrefix(string(content), byteOrderMark)) {
 		lines = append(lines, strings.TrimRight(line, "\r\n"))
 	}

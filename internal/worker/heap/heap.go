@@ -12,9 +12,9 @@ import (
 const (
 	// Ballast is how many bytes the collector counts as live although they are never touched, and so
 	// take no memory. That puts off its first run until a review of ordinary size is over.
-	Ballast = 48 << 20
+	Ballast = 120 << 20
 
-	growthPercent = 150
+	growthPercent = 60 // below Go's 100, since the ballast counts for a small heap, and a large one should stay near its size
 )
 
 var ballast []byte //nolint:unused // it only has to stay alive
