@@ -41,7 +41,7 @@ func (r *Removal) Variant() object.Variant { return r.scene.before.Variant }
 // around returns the objects of each side that can meet the removed one: the scene's and other units'.
 func (r *Removal) around() (base, head []*object.Object) {
 	if r.others == nil {
-		base, head := r.scene.all.Around(r.Object)
+		base, head := r.scene.all.Around(r.Object, r.Variant().Cluster())
 		r.others = &[2][]*object.Object{base, head}
 	}
 	base, head = slices.Concat(r.scene.Base, r.others[0]), slices.Concat(r.scene.Head, r.others[1])

@@ -10,7 +10,8 @@ import (
 type Repository interface {
 	// Around returns, for each side, the objects of other units that can meet an object in a cluster:
 	// those of its identity, its role and that role's bindings, and the Hive sets of the units that have these.
-	Around(o *object.Object) (base, head []*object.Object)
+	// The cluster is that of a deployment, or empty.
+	Around(o *object.Object, cluster string) (base, head []*object.Object)
 
 	// SelectsOn reports whether some SelectorSyncSet selects clusters by the label.
 	SelectsOn(label string) bool

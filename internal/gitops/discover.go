@@ -62,7 +62,29 @@ func Discover(files *tree.Tree, options Options) *Graph {
 	for _, key := range slices.Sorted(maps.Keys(g.byKey)) {
 		g.Deployments = append(g.Deployments, g.byKey[key])
 	}
+	placeNamesakes(g.Deployments)
 	return g
+}
+
+// placeNamesakes tells apart the deployments that have one kind and name, as each cluster of a fleet has its `apps`.
+func placeNamesakes(deployments []*Deployment) {
+	namesakes := map[object.ID][]*Deployment{}
+	for _, d := range deployments {
+		name := object.ID{Kind: d.Root.Kind, Name: d.Root.Name}
+		namesakes[name] = append(namesakes[name], d)
+	}
+	for _, group := range namesakes {
+		for _, place := range []func(*Deployment) string{
+			func(d *Deployment) string { return d.entry.unit.place },
+			func(d *Deployment) string { return d.Root.Namespace },
+		} {
+			if slices.ContainsFunc(group, func(d *Deployment) bool { return place(d) != place(group[0]) }) {
+				for _, d := range group {
+					d.Place = strings.TrimPrefix(d.Place+": "+place(d), ": ")
+				}
+			}
+		}
+	}
 }
 
 // topUnits returns them with the likeliest entry points first, which spares rendering what these deploy twice.

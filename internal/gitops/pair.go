@@ -23,6 +23,9 @@ func Pair(base, head *Graph) [][2]*Deployment {
 		func(d *Deployment) string { return d.Cluster + d.sourcesText() },
 		func(d *Deployment) string { return d.Root.String() + " " + d.Cluster },
 		func(d *Deployment) string { return d.Root.String() + " " + d.destinationText() + d.sourcesText() },
+		func(d *Deployment) string { // a cluster's folder was renamed, and its own root deploys that folder
+			return d.Root.String() + " " + d.destinationText() + strings.ReplaceAll(d.sourcesText(), ":"+d.entry.unit.place, ":")
+		},
 	} {
 		waiting, matched := map[string][]*Deployment{}, map[*Deployment]bool{}
 		for _, d := range removed {
@@ -50,12 +53,12 @@ func Pair(base, head *Graph) [][2]*Deployment {
 }
 
 // without returns the deployments whose key the other tree lacks. It leaves out a root that looks like an
-// entry point only because the parent that deploys it in the other tree does not do so in this one.
+// entry point only because a root above it in the other tree does not deploy it in this one.
 func (g *Graph) without(other *Graph) []*Deployment {
 	cutOff := map[string]bool{}
 	name := func(d *Deployment) string { return d.entry.root.Template + " " + d.entry.root.Name }
 	for _, d := range other.Deployments {
-		if g.byKey[d.Key] == nil && d.parent != nil && g.byKey[d.parent.Key] != nil && !g.byKey[d.parent.Key].failed {
+		if above := g.nearestAbove(d); g.byKey[d.Key] == nil && above != nil && !above.failed {
 			root := cmp.Or(d.Set, d.Root)
 			cutOff[root.Template+" "+root.Name] = true
 		}
@@ -65,12 +68,20 @@ func (g *Graph) without(other *Graph) []*Deployment {
 
 // mayHide reports whether a deployment of the other tree may be missing from this one only because something does not render.
 func (g *Graph) mayHide(d *Deployment) bool {
-	for above := d.parent; above != nil; above = above.parent {
-		if own := g.byKey[above.Key]; own != nil {
-			return own.failed || (own.entry.faulty && d.hasSet())
-		}
+	if above := g.nearestAbove(d); above != nil {
+		return above.failed || (above.entry.faulty && d.hasSet())
 	}
 	return g.unread[d.entry.unit.name] || slices.ContainsFunc(g.entries, func(e *entry) bool { return e.faulty && e.key == d.entry.key })
+}
+
+// nearestAbove returns this tree's version of the nearest root above a deployment of the other tree, or nil.
+func (g *Graph) nearestAbove(d *Deployment) *Deployment {
+	for above := d.parent; above != nil; above = above.parent {
+		if own := g.byKey[above.Key]; own != nil {
+			return own
+		}
+	}
+	return nil
 }
 
 func (d *Deployment) hasSet() bool { return d != nil && (d.Set != nil || d.parent.hasSet()) }

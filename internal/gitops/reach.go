@@ -62,6 +62,12 @@ func (g *Graph) Reach(name string) Reach {
 	return *cmp.Or(nearest, &Reach{})
 }
 
+// Deploys reports whether a root renders a file. An entry point's own files are reached, but applied by other means.
+func (g *Graph) Deploys(name string) bool {
+	reach := g.Reach(name)
+	return reach.Reached && reach.By != nil
+}
+
 func (g *Graph) isSkipped(by *Deployment, name string) bool {
 	return slices.ContainsFunc(by.Sources, func(s *Source) bool {
 		return s.Kind == Directory && s.selection != nil && unit.Within(name, s.dir) && g.repository.holds(name, s.selection.skipMarker)

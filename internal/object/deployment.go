@@ -11,6 +11,9 @@ type Deployment struct {
 	Parent  *Deployment // the one whose render holds Root; nil for an entry point
 	Cluster string      // deployments share roles and bindings only where this is equal
 
+	// Place tells it from other deployments of its kind and name: the folder of its entry point, its namespace, or both.
+	Place string
+
 	Pinned      string // the tag, commit or other branch that it follows, if a merge does not deploy it
 	Approximate bool   // something that decides its render is not in the repository
 
@@ -20,7 +23,24 @@ type Deployment struct {
 }
 
 // Describe names the deployment in a message: Application `shop`.
-func (d *Deployment) Describe() string { return d.Root.Kind + " " + Quote(d.Root.Name) }
+func (d *Deployment) Describe() string { return DescribeRoot(d.Root.ID, d.Place) }
+
+// DescribeRoot is Deployment.Describe for a caller that has only the root's identity and its place.
+func DescribeRoot(root ID, place string) string {
+	text := root.Kind + " " + Quote(root.Name)
+	if place != "" {
+		text += " in " + Quote(place)
+	}
+	return text
+}
+
+// Cluster returns the one that a variant is deployed to, or "" if nothing says.
+func (v Variant) Cluster() string {
+	if v.Deployment == nil {
+		return ""
+	}
+	return v.Deployment.Cluster
+}
 
 // RemoteChart names a chart that is not in the repository.
 type RemoteChart struct {

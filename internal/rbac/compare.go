@@ -15,7 +15,7 @@ import (
 // Outside may be nil.
 func Compare(base, head []*object.Render, outside Outside) *Diff {
 	d := &Diff{
-		base: base, head: head, cache: newCache(), outside: outside, asked: map[object.ID][2][]*object.Object{},
+		base: base, head: head, cache: newCache(), outside: outside, asked: map[roleIn][2][]*object.Object{},
 		entries: map[entryKey]*entry{}, added: map[[2]*set][]grant{}, headPolicies: map[int]*Policy{},
 	}
 	seen := map[string]bool{}
@@ -23,7 +23,7 @@ func Compare(base, head []*object.Render, outside Outside) *Diff {
 		for _, view := range d.changedViews(d.objects(variant)) {
 			before, after := view[0], view[1]
 			beforeKey, afterKey := d.key(before), d.key(after)
-			if pair := beforeKey + "\x00" + afterKey; beforeKey != afterKey && !seen[pair] {
+			if pair := beforeKey + "\x00" + afterKey + "\x00" + d.cluster(variant); beforeKey != afterKey && !seen[pair] {
 				seen[pair] = true
 				d.compare(variant, before, after)
 			}
@@ -31,6 +31,15 @@ func Compare(base, head []*object.Render, outside Outside) *Diff {
 	}
 	d.settle()
 	return d
+}
+
+func (d *Diff) cluster(variant int) string {
+	for _, side := range [2][]*object.Render{d.head, d.base} {
+		if variant < len(side) && side[variant] != nil {
+			return side[variant].Variant.Cluster()
+		}
+	}
+	return ""
 }
 
 // objects returns those of one variant that bear on access.
@@ -63,7 +72,7 @@ func (d *Diff) key(objects []*object.Object) string {
 }
 
 func (d *Diff) compare(variant int, base, head []*object.Object) {
-	outside := d.outsideObjects(base, head)
+	outside := d.outsideObjects(base, head, d.cluster(variant))
 	before, after := newPolicy(d.cache, base, outside[0]), newPolicy(d.cache, head, outside[1])
 	for _, c := range []*comparison{
 		{Diff: d, variant: variant, direction: report.Gained, with: after, without: before},

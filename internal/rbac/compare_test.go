@@ -75,7 +75,7 @@ func TestAUnitThatOneSideLacks(t *testing.T) {
 
 type forbidden struct{ t *testing.T }
 
-func (f forbidden) Role(id object.ID) (base, head []*object.Object) {
+func (f forbidden) Role(id object.ID, _ string) (base, head []*object.Object) {
 	f.t.Errorf("asked about %s", id)
 	return nil, nil
 }

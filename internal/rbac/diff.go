@@ -20,7 +20,7 @@ type Diff struct {
 	base, head   []*object.Render
 	cache        *cache
 	outside      Outside
-	asked        map[object.ID][2][]*object.Object
+	asked        map[roleIn][2][]*object.Object
 	added        map[[2]*set][]grant
 	headPolicies map[int]*Policy
 	created      map[object.ID]bool

@@ -11,11 +11,17 @@ import (
 // Outside is the rest of the repository. It is asked once for each role that a change involves.
 type Outside interface {
 	// Role returns the objects of other folders that define the role or bind it, on each side.
-	Role(id object.ID) (base, head []*object.Object)
+	// The cluster is that of a deployment, or empty.
+	Role(id object.ID, cluster string) (base, head []*object.Object)
+}
+
+type roleIn struct {
+	object.ID
+	cluster string
 }
 
 // outsideObjects returns what other folders add to each side of a pair that differs.
-func (d *Diff) outsideObjects(base, head []*object.Object) (sides [2][]*object.Object) {
+func (d *Diff) outsideObjects(base, head []*object.Object, cluster string) (sides [2][]*object.Object) {
 	if d.outside == nil {
 		return sides
 	}
@@ -27,10 +33,10 @@ func (d *Diff) outsideObjects(base, head []*object.Object) (sides [2][]*object.O
 		}
 	}
 	for _, id := range d.involvedRoles(base, head, local) {
-		answer, known := d.asked[id]
+		answer, known := d.asked[roleIn{id, cluster}]
 		if !known && !slices.ContainsFunc(builtin.Roles(), func(o *object.Object) bool { return o.ID == id }) {
-			answer[0], answer[1] = d.outside.Role(id)
-			d.asked[id] = answer
+			answer[0], answer[1] = d.outside.Role(id, cluster)
+			d.asked[roleIn{id, cluster}] = answer
 		}
 		// What both folders define at once is a copy for another cluster, not a part of this one.
 		copies := map[object.ID]bool{}

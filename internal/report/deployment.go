@@ -17,6 +17,7 @@ type Deployment struct {
 	Unit   string `json:"unit"`
 	Access Access `json:"access"`
 
+	Place           string `json:"place,omitempty"` // what tells it from others of its kind and name
 	Release         string `json:"release,omitempty"`
 	TargetNamespace string `json:"targetNamespace,omitempty"`
 	Pinned          string `json:"pinned,omitempty"` // the revision that it follows, if a merge does not deploy it
@@ -54,7 +55,7 @@ func (r *Report) reach(maxNames int) []string {
 }
 
 func (d Deployment) describe() string {
-	text := d.Kind + " " + object.Quote(d.Name)
+	text := object.DescribeRoot(d.ID, d.Place)
 	switch {
 	case d.InBase:
 		text += " (removed)"

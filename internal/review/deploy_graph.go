@@ -21,6 +21,14 @@ import (
 type graphs struct {
 	base, head *gitops.Graph
 	options    gitops.Options
+	paired     [][2]*gitops.Deployment // nil until needed
+}
+
+func (g *graphs) pairs() [][2]*gitops.Deployment {
+	if g.paired == nil {
+		g.paired = gitops.Pair(g.base, g.head)
+	}
+	return g.paired
 }
 
 // graphs follows the roots of both sides, once. That renders, so it belongs in a worker.

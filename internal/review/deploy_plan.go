@@ -106,7 +106,7 @@ func isRedefined(both [2]*gitops.Deployment) bool {
 // reachedDeployments pairs the deployments that the change can affect: first those whose own root changed. In a lint, all.
 func (w *workspace) reachedDeployments(g *graphs) [][2]*gitops.Deployment {
 	var edited, others [][2]*gitops.Deployment
-	for _, both := range gitops.Pair(g.base, g.head) {
+	for _, both := range g.pairs() {
 		switch base, head := both[baseSide], both[headSide]; {
 		case !w.selectsDeployment(currentOf(both)):
 		case isRedefined(both) || base.Key != head.Key:

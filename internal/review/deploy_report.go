@@ -101,7 +101,7 @@ func (r *unitReview) describeDeployment(d *deployment) report.Deployment {
 	own := d.current()
 	shown := report.Deployment{
 		Key: own.Key, ID: own.Root.ID, Origin: own.Root.Field("metadata", "name").Origin(), InBase: d.sides[headSide] == nil,
-		Unit: r.pair.current().Path, Pinned: own.Pinned, Approximate: own.Approximate, Access: report.Unchanged,
+		Unit: r.pair.current().Path, Place: own.Place, Pinned: own.Pinned, Approximate: own.Approximate, Access: report.Unchanged,
 	}
 	if source := r.mainSource(own); source != nil {
 		shown.Release, shown.TargetNamespace = source.Chart.Release, source.Chart.Namespace

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/rbacbot/rbacbot/internal/gitops"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/render"
@@ -13,7 +14,7 @@ import (
 // maxNeighbours limits the units that are rendered for one role. A name that more of them use is a commonplace, and no link.
 const maxNeighbours = 24
 
-// neighbour is a unit with its roles and bindings under default values, in base and in head.
+// neighbour is a unit with its roles and bindings, as deployed or under default values, in base and in head.
 type neighbour struct {
 	unit.Unit
 	objects [2][]*object.Object
@@ -30,12 +31,59 @@ func (n *neighbour) bindings(side int, role object.ID) []*object.Object {
 	return slices.DeleteFunc(slices.Clone(n.objects[side]), func(o *object.Object) bool { return !o.IsBinding() || rbac.RoleOf(o) != role })
 }
 
-// neighboursOn renders the other units whose text names a role: those that changed first, then the nearest.
-func (o *outside) neighboursOn(role object.ID) []*neighbour {
-	return o.neighboursAmong(o.files(), namesRole(role.Name))
+// neighboursIn renders what else may be in a cluster, of the files that pass a test: its other deployments,
+// and the units that nothing deploys. If the cluster is not known, that is any other unit.
+func (o *outside) neighboursIn(cluster string, names func(l *layout, file string) bool) []*neighbour {
+	units := o.neighboursAmong(o.files(), names)
+	if cluster == "" {
+		return units
+	}
+	base, head := o.layouts()
+	g := head.deployed
+	units = slices.DeleteFunc(units, func(n *neighbour) bool {
+		return slices.ContainsFunc(slices.Concat(n.objects[:]...), func(theirs *object.Object) bool {
+			return g.base.Deploys(theirs.Template) || g.head.Deploys(theirs.Template)
+		})
+	})
+	files := slices.DeleteFunc(slices.Clone(o.files()), func(file string) bool {
+		return !names(head, file) && (o.diff == nil || !o.diff.Touches(file) || !names(base, file))
+	})
+	var deployed []*neighbour
+	for _, both := range g.pairs() {
+		reads := func(d *gitops.Deployment) bool {
+			return d != nil && d.Cluster == cluster && slices.ContainsFunc(files, d.Reads) &&
+				!slices.ContainsFunc(o.pair.Deployments, func(own deployedPair) bool { return own.Base == d.Key || own.Head == d.Key })
+		}
+		if len(deployed) < maxNeighbours && slices.ContainsFunc(both[:], reads) {
+			deployed = append(deployed, o.deployedNeighbour(both))
+		}
+	}
+	return append(deployed, units...)
 }
 
-// neighboursAmong renders the other units of the files that pass a test.
+func (w *workspace) deployedNeighbour(both [2]*gitops.Deployment) *neighbour {
+	n, whole := &neighbour{}, [2]bool{true, true}
+	n.Unit, _ = w.unitOfDeployment(both)
+	for side, d := range both {
+		if d != nil {
+			result := d.Render()
+			n.objects[side], whole[side] = rbacObjects(&result.Render), result.Unloadable == nil && len(result.Failures)+len(d.Missing) == 0
+		}
+	}
+	n.mend(whole)
+	return n
+}
+
+// mend gives a side that did not render whole the other's objects: they have neither come nor gone.
+func (n *neighbour) mend(whole [2]bool) {
+	for side := range whole {
+		if !whole[side] && whole[1-side] {
+			n.objects[side] = n.objects[1-side]
+		}
+	}
+}
+
+// neighboursAmong renders the other units of the files that pass a test: those that changed first, then the nearest.
 func (o *outside) neighboursAmong(files []string, names func(l *layout, file string) bool) []*neighbour {
 	base, head := o.layouts()
 	counts := func(dir string) bool { return !o.config.Excludes(dir) }
@@ -96,12 +144,7 @@ func (w *workspace) neighbour(u unit.Unit) *neighbour {
 	n.objects[1], whole[1] = w.defaultObjects(head, u)
 	if n.objects[0] = n.objects[1]; w.diff != nil && (u.IsStatic() || w.affects(w.head, u.Path) || w.affects(w.base, u.Path)) {
 		n.objects[0], whole[0] = w.defaultObjects(base, u)
-		// What does not render on one side has neither come nor gone.
-		for side := range whole {
-			if !whole[side] && whole[1-side] {
-				n.objects[side] = n.objects[1-side]
-			}
-		}
+		n.mend(whole)
 	}
 	if w.neighbours == nil {
 		w.neighbours = map[unitKey]*neighbour{}

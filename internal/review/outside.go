@@ -60,8 +60,8 @@ func rbacObjects(renders ...*object.Render) []*object.Object {
 }
 
 // Role implements rbac.Outside.
-func (o *outside) Role(role object.ID) (base, head []*object.Object) {
-	neighbours := slices.DeleteFunc(o.neighboursOn(role), o.sharesFiles)
+func (o *outside) Role(role object.ID, cluster string) (base, head []*object.Object) {
+	neighbours := slices.DeleteFunc(o.neighboursIn(cluster, namesRole(role.Name)), o.sharesFiles)
 	for i, n := range neighbours {
 		neighbours[i] = o.withinReach(n, role)
 	}

@@ -16,35 +16,39 @@ type surroundings struct {
 	*outside
 	review  *unitReview
 	renders [2][]*object.Render
-	known   map[[2]object.ID][2][]*object.Object // by object and role
+	known   map[aroundKey][2][]*object.Object
+}
+
+type aroundKey struct {
+	id, role object.ID
+	cluster  string
 }
 
 // Around implements carrier.Repository.
-func (s *surroundings) Around(o *object.Object) (base, head []*object.Object) {
-	role := o.ID
+func (s *surroundings) Around(o *object.Object, cluster string) (base, head []*object.Object) {
+	key := aroundKey{o.ID, o.ID, cluster}
 	if o.IsBinding() {
-		role = rbac.RoleOf(o)
+		key.role = rbac.RoleOf(o)
 	}
-	key := [2]object.ID{o.ID, role}
 	if _, asked := s.known[key]; !asked {
 		if s.known == nil {
-			s.known = map[[2]object.ID][2][]*object.Object{}
+			s.known = map[aroundKey][2][]*object.Object{}
 		}
-		s.known[key] = s.around(o.ID, role)
+		s.known[key] = s.around(key.id, key.role, cluster)
 	}
 	return s.known[key][0], s.known[key][1]
 }
 
-func (s *surroundings) around(id, role object.ID) (sides [2][]*object.Object) {
+func (s *surroundings) around(id, role object.ID, cluster string) (sides [2][]*object.Object) {
 	namesObject := namesRole(id.Name)
 	names := func(l *layout, file string) bool {
 		text := textOnRoles(l.files, file)
 		return bytes.Contains(text, []byte(id.Name)) && (namesObject(l, file) || bytes.Contains(text, []byte(object.SubjectPermission)))
 	}
-	neighbours := slices.DeleteFunc(s.neighboursAmong(s.files(), names), s.sharesFiles)
+	neighbours := slices.DeleteFunc(s.neighboursIn(cluster, names), s.sharesFiles)
 	isBuiltIn := slices.ContainsFunc(builtin.Roles(), func(o *object.Object) bool { return o.ID == role })
 	if role.IsRole() && (role == id || !isBuiltIn) {
-		sides[0], sides[1] = s.Role(role)
+		sides[0], sides[1] = s.Role(role, cluster)
 	}
 	for side := range sides {
 		for _, n := range neighbours {

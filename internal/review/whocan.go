@@ -90,7 +90,7 @@ func (w *workspace) withOutsideRoles(p pair, renders []*object.Render) []*object
 	roles := map[object.ID][]*object.Object{}
 	for _, o := range objects {
 		if _, asked := roles[rbac.RoleOf(o)]; o.IsBinding() && !asked && !policy.Knows(rbac.RoleOf(o)) {
-			_, found := rest.Role(rbac.RoleOf(o))
+			_, found := rest.Role(rbac.RoleOf(o), "")
 			roles[rbac.RoleOf(o)] = slices.DeleteFunc(found, func(o *object.Object) bool { return !o.IsRole() })
 		}
 	}
