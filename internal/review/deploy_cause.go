@@ -138,7 +138,7 @@ func printedLines(result *render.Result) map[object.Origin]string {
 	return texts
 }
 
-// rootCauses returns the changed lines of a deployment's root, and of the kustomizations that it builds.
+// rootCauses returns the changed lines of a deployment's root, and of the kustomizations that it builds; or else of its other inputs.
 func (r *unitReview) rootCauses(key string) []object.Span {
 	d := r.deploymentOf(key)
 	if d == nil || r.diff == nil || d.sides[headSide] == nil {
@@ -160,6 +160,26 @@ func (r *unitReview) rootCauses(key string) []object.Span {
 		if source.Kind == gitops.Kustomize {
 			spans = append(spans, r.changedKustomizations(source.Path)...)
 		}
+	}
+	if len(spans) == 0 {
+		return r.changedInputs(own)
+	}
+	return spans
+}
+
+// changedInputs returns the first changed lines of the files that a deployment reads, or else those of the nearest root above it.
+func (r *unitReview) changedInputs(d *gitops.Deployment) (spans []object.Span) {
+	for _, name := range r.diff.Files {
+		if !d.Reads(name) || !r.head.Exists(name) {
+			continue
+		}
+		if hunks := r.diff.Hunks(name); len(hunks) > 0 {
+			spans = append(spans, hunks[0].Head.Start().Span())
+		}
+	}
+	if len(spans) == 0 && d.Parent != nil {
+		_, head := r.layouts()
+		return r.changedInputs(head.deployed.head.Deployment(d.Parent.Key))
 	}
 	return spans
 }

@@ -25,6 +25,7 @@ type deployment struct {
 	sides   [2]*gitops.Deployment // nil for a side that lacks it
 	renders [2]*object.Render     // both empty if it could not be compared
 	broken  *object.Render        // head's, if something in it fails
+	fails   bool                  // a template does not render on one side, and is left out on both
 	skipped bool                  // it could not be compared
 	gaps    []object.Gap
 
@@ -36,6 +37,11 @@ func (d *deployment) current() *gitops.Deployment { return currentOf(d.sides) }
 // isUnseen reports whether nothing of it was compared.
 func (d *deployment) isUnseen() bool {
 	return d.skipped || (len(d.gaps) > 0 && len(d.renders[baseSide].Objects)+len(d.renders[headSide].Objects) == 0)
+}
+
+// concernsAccess reports whether it holds RBAC, or may.
+func (d *deployment) concernsAccess() bool {
+	return len(rbacObjects(d.renders[:]...)) > 0 || d.skipped || d.fails || len(d.gaps) > 0
 }
 
 // renderDeployments renders those of the job.
@@ -79,6 +85,7 @@ func (r *unitReview) renderDeployment(d *deployment, side int) {
 	if result.Unloadable != nil {
 		failures = []object.Failure{*result.Unloadable}
 	}
+	d.fails = d.fails || len(failures) > 0
 	d.skipped = d.skipped || result.Unloadable != nil || len(own.Missing) > 0
 	if own == d.current() {
 		d.gaps = append(d.gaps, r.placeGaps(own, result.Gaps)...)

@@ -37,7 +37,7 @@ func (r *unitReview) anchorOnValue(f rules.Finding) rules.Finding {
 func (r *unitReview) finishDeployed(part report.Report) report.Report {
 	holdsRBAC := false
 	for _, d := range r.deployments {
-		if len(rbacObjects(d.renders[:]...)) > 0 || d.skipped || len(d.gaps) > 0 {
+		if d.concernsAccess() {
 			holdsRBAC = true
 			part.Deployments = append(part.Deployments, r.describeDeployment(d))
 		}
@@ -111,6 +111,8 @@ func (r *unitReview) describeDeployment(d *deployment) report.Deployment {
 		shown.Access = report.Unseen
 	case r.diff != nil && r.changesAccess(d.renders[baseSide], d.renders[headSide]):
 		shown.Access = report.Changed
+	case d.fails:
+		shown.Access = report.Unseen
 	}
 	return shown
 }

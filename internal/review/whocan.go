@@ -27,9 +27,16 @@ func WhoCan(ctx context.Context, options Options, question rbac.Question) (*repo
 	if err := w.configure(options); err != nil {
 		return nil, err
 	}
-	results, err := workers.reviewAll(ctx, w, options, w.pairs())
+	planned, err := w.plan(ctx, workers, options)
 	if err != nil {
 		return nil, err
+	}
+	results, err := workers.reviewAll(ctx, w, options, slices.DeleteFunc(planned.Jobs, func(p pair) bool { return p.Job != unitJob }))
+	if err != nil {
+		return nil, err
+	}
+	if planned.failed != nil {
+		results = append(results, *planned.failed)
 	}
 	found := &report.Holdings{Schema: report.Schema, Permission: question.Permission}
 	for _, result := range results {
@@ -55,14 +62,15 @@ func WhoCan(ctx context.Context, options Options, question rbac.Question) (*repo
 func (w *workspace) ask(p pair, question rbac.Question) unitResult {
 	r := w.newUnitReview(p)
 	defer r.close()
-	if p.Head.IsStatic() && !r.concerns(r.after) {
+	concerned := slices.ContainsFunc(r.deployments, (*deployment).concernsAccess)
+	if (p.OnlyDeployed || p.Head.IsStatic()) && !concerned && !r.concerns(r.after) {
 		return unitResult{}
 	}
-	side := r.after.side(r.matrix)
+	side := r.pass(r.matrix, r.after).Head
 	answers := rbac.WhoCan(w.withOutsideRoles(p, side.Renders), question)
 	// A role and its binding may lie behind different values.
 	if len(answers) > 0 && r.matrix != nil && r.cross(&rules.Pass{Head: side, Diff: rbac.Compare(nil, side.Renders, nil)}) {
-		side = r.after.side(r.matrix)
+		side = r.pass(r.matrix, r.after).Head
 		answers = rbac.WhoCan(w.withOutsideRoles(p, side.Renders), question)
 	}
 	account := r.account(&rules.Pass{Head: side})
@@ -87,18 +95,20 @@ func (w *workspace) ask(p pair, question rbac.Question) unitResult {
 func (w *workspace) withOutsideRoles(p pair, renders []*object.Render) []*object.Render {
 	rest, objects := w.outsideOf(p, [2][]*object.Render{nil, renders}), rbacObjects(renders...)
 	policy := rbac.NewPolicy(objects)
-	roles := map[object.ID][]*object.Object{}
-	for _, o := range objects {
-		if _, asked := roles[rbac.RoleOf(o)]; o.IsBinding() && !asked && !policy.Knows(rbac.RoleOf(o)) {
-			_, found := rest.Role(rbac.RoleOf(o), "")
-			roles[rbac.RoleOf(o)] = slices.DeleteFunc(found, func(o *object.Object) bool { return !o.IsRole() })
-		}
+	type roleIn struct {
+		object.ID
+		cluster string
 	}
-	joined := make([]*object.Render, len(renders))
+	roles, joined := map[roleIn][]*object.Object{}, make([]*object.Render, len(renders))
 	for i, render := range renders {
 		joined[i] = &object.Render{Variant: render.Variant, Objects: slices.Clip(render.Objects)}
 		for _, o := range render.Objects {
-			if defined := roles[rbac.RoleOf(o)]; len(defined) > 0 && !slices.Contains(joined[i].Objects, defined[0]) {
+			role := roleIn{rbac.RoleOf(o), render.Variant.Cluster()}
+			if _, asked := roles[role]; o.IsBinding() && !asked && !policy.Knows(role.ID) {
+				_, found := rest.Role(role.ID, role.cluster)
+				roles[role] = slices.DeleteFunc(found, func(o *object.Object) bool { return !o.IsRole() })
+			}
+			if defined := roles[role]; len(defined) > 0 && !slices.Contains(joined[i].Objects, defined[0]) {
 				joined[i].Objects = append(joined[i].Objects, defined...)
 			}
 		}
