@@ -12,8 +12,7 @@ import (
 
 // act runs the Action whatever it finds, and returns its log.
 func (p *pull) act() string {
-	log, _ := p.command(p.StartJob("pull_request")).CombinedOutput()
-	return string(log)
+	return p.output(p.command(p.StartJob("pull_request")))
 }
 
 // requireCounts also requires exactly one summary.
@@ -135,8 +134,8 @@ func TestARunWhoseHeadMovedClosesNothing(t *testing.T) {
 	p.change(addedVerb, noVerb)
 	late := p.command(p.StartJob("pull_request"))
 	p.change(noVerb, addedVerb)
-	log, _ := late.CombinedOutput()
-	if p.requireText(string(log), "newer commit"); len(p.Writes()) > 0 {
+	log := p.output(late)
+	if p.requireText(log, "newer commit"); len(p.Writes()) > 0 {
 		t.Error("the run wrote something")
 	}
 }

@@ -77,12 +77,12 @@ func (p *pull) step(job *githubtest.Job, status int, args ...string) ran {
 	for name, value := range job.Env {
 		command.Env = append(command.Env, name+"="+value)
 	}
-	log, _ := command.CombinedOutput()
+	log := p.output(command)
 	if command.ProcessState.ExitCode() != status {
 		p.t.Fatalf("%v, want %d:\n%s", command.ProcessState, status, log)
 	}
 	p.t.Logf("%s:\n%s", job.Env["GITHUB_EVENT_NAME"], log)
-	return ran{job, string(log), p.Writes()}
+	return ran{job, log, p.Writes()}
 }
 
 func (p *pull) onPush(status int) ran {

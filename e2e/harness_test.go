@@ -76,12 +76,20 @@ func (p *pull) command(job *githubtest.Job) *exec.Cmd {
 	return command
 }
 
+// output runs a client of the server, and returns its log.
+func (p *pull) output(client *exec.Cmd) string {
+	p.Handover()
+	defer p.Handover()
+	log, _ := client.CombinedOutput()
+	return string(log)
+}
+
 // run runs the Action, and requires new findings of exactly these rules.
 func (p *pull) run(rules ...string) outcome {
 	p.t.Helper()
 	job := p.StartJob("pull_request")
 	command := p.command(job)
-	log, _ := command.CombinedOutput()
+	log := p.output(command)
 	o := outcome{requests: len(p.Requests)}
 	o.writes = p.Writes()
 	for _, c := range p.ReviewComments {
@@ -94,7 +102,7 @@ func (p *pull) run(rules ...string) outcome {
 		p.t.Logf("summary:\n%s", c.Body)
 	}
 	data, _ := os.ReadFile(job.Outputs()["report"])
-	if err := json.Unmarshal(data, &o.report); err != nil || strings.Contains(string(log), "::warning::") {
+	if err := json.Unmarshal(data, &o.report); err != nil || strings.Contains(log, "::warning::") {
 		p.t.Fatalf("no report (%v), or a warning:\n%s", err, log)
 	}
 	var found []string

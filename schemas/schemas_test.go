@@ -195,16 +195,16 @@ func TestDeclarationSchemaAgreesWithTheParser(t *testing.T) {
 
 func TestConfigSchemaAgreesWithTheParser(t *testing.T) {
 	for text, valid := range map[string]bool{
-		"# nothing":                                  true,
-		"levels: {risk/wildcard: off}":               true,
-		"levels: {sync: warn}":                       false,
-		"ignore: [{rule: sync}]":                     false,
-		"units: [{release: web}]":                    false,
-		"gitops: {coverage: off}":                    true,
-		"gitops: {chartRepositories: [ghcr.io/org]}": false,
-		"appliers: [{user: alice}]":                  false,
-		"templateParameters: {REPLICAS: 3}":          true,
-		"limits: {memoryMB: -1}":                     false,
+		"# nothing":                    true,
+		"levels: {risk/wildcard: off}": true,
+		"levels: {sync: warn}":         false,
+		"ignore: [{rule: sync}]":       false,
+		"units: [{release: web}]":      false,
+		"gitops: {coverage: off}":      true,
+		"gitops: {chartRepositories: [registry.example.com/org]}": false,
+		"appliers: [{user: alice}]":                               false,
+		"templateParameters: {REPLICAS: 3}":                       true,
+		"limits: {memoryMB: -1}":                                  false,
 	} {
 		_, parserErr := config.Parse(config.FileName, []byte(text))
 		if err := validate(t, configSchema, text); (err == nil) != valid || (parserErr == nil) != valid {

@@ -73,5 +73,7 @@ func (s *scene) publish(head string, r *report.Report) error {
 	if err != nil {
 		s.t.Fatal(err)
 	}
+	s.Handover()
+	defer s.Handover()
 	return client.Publish(s.t.Context(), PullRequest{Number: githubtest.Number, Head: head}, r)
 }

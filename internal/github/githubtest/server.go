@@ -29,7 +29,7 @@ const (
 )
 
 // Server is the repository and its pull request. The repository starts on main;
-// OpenPullRequest starts the branch. Use the fields only between runs of a client.
+// OpenPullRequest starts the branch. Use the fields only between runs of a client: see Handover.
 type Server struct {
 	*Repo
 	URL string
@@ -86,6 +86,13 @@ func New(t testing.TB) *Server {
 	t.Cleanup(server.Close)
 	s.URL = server.URL
 	return s
+}
+
+// Handover passes the fields between the test and the server. Call it before and after a run of a client:
+// a client that is another process, or whose request got no answer, does not order the two sides.
+func (s *Server) Handover() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 }
 
 func describe(r *http.Request) string {
