@@ -6,13 +6,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rbacbot/rbacbot/e2e/program"
+
 	"github.com/rbacbot/rbacbot/internal/github/githubtest"
 )
 
 func TestDemo(t *testing.T) {
 	t.Parallel()
 	demo := exec.Command("sh", "../examples/demo/run.sh")
-	demo.Env = append(os.Environ(), "RBACBOT="+binary)
+	demo.Env = append(os.Environ(), "RBACBOT="+program.Path(t))
 	out, err := demo.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rbacbot/rbacbot/e2e/program"
 	"github.com/rbacbot/rbacbot/internal/rbac/kubetest"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
@@ -62,7 +63,7 @@ func TestRealKubectlOutputIsChecked(t *testing.T) {
 		t.Helper()
 		export = kubectl("", "get --all-namespaces -o "+format+
 			" clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts,deployments,statefulsets,daemonsets,cronjobs,applications.argoproj.io")
-		if err := json.Unmarshal([]byte(output(export, exec.Command(binary, "lint", "--export", "-", "--format", "json"))), &r); err != nil {
+		if err := json.Unmarshal([]byte(output(export, exec.Command(program.Path(t), "lint", "--export", "-", "--format", "json"))), &r); err != nil {
 			t.Fatal(err)
 		}
 		return export, r

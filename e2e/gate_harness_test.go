@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rbacbot/rbacbot/e2e/program"
 	"github.com/rbacbot/rbacbot/internal/github/githubtest"
 )
 
@@ -71,7 +72,7 @@ func (p *pull) step(job *githubtest.Job, status int, args ...string) ran {
 	if len(args) == 0 {
 		args = []string{"action"}
 	}
-	command := exec.Command(binary, args...)
+	command := exec.Command(program.Path(p.t), args...)
 	command.Dir = job.Workspace.Dir
 	command.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + job.Env["RUNNER_TEMP"]}
 	for name, value := range job.Env {

@@ -3,32 +3,18 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/rbacbot/rbacbot/e2e/program"
 	"github.com/rbacbot/rbacbot/internal/github/githubtest"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
-var binary string
-
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "rbacbot-e2e-")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "rbacbot")
-	if out, err := exec.Command("go", "build", "-o", binary, "../cmd/bot").CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("%v\n%s", err, out))
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { program.Main(m) }
 
 // pull is a pull request to a repository that holds one module.
 type pull struct {
@@ -68,7 +54,7 @@ type outcome struct {
 
 // command is the Action's step in a job, with warnings failing.
 func (p *pull) command(job *githubtest.Job) *exec.Cmd {
-	command := exec.Command(binary, "action")
+	command := exec.Command(program.Path(p.t), "action")
 	command.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.t.TempDir(), "INPUT_FAIL-ON=warning"}
 	for name, value := range job.Env {
 		command.Env = append(command.Env, name+"="+value)
