@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/review"
 )
 
 var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
@@ -66,7 +68,23 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 		ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &r))
 		fmt.Fprint(ts.Stdout(), digest(r))
 	},
+
+	// messages ARGUMENT... runs rbacbot and prints the first line of each finding.
+	"messages": func(ts *testscript.TestScript, _ bool, args []string) {
+		rbacbot(ts, args...)
+		fmt.Fprint(ts.Stdout(), strings.Join(findingLine.FindAllString(ts.ReadFile("stdout"), -1), ""))
+	},
+
+	// gated reviews the working directory as the Action does, with the base's configuration.
+	"gated": func(ts *testscript.TestScript, _ bool, _ []string) {
+		r, err := review.Review(context.Background(), review.Options{Dir: ts.MkAbs("."), Base: "main", ConfigFromBase: true})
+		ts.Check(err)
+		ts.Check(r.WriteText(ts.Stdout(), false))
+	},
 }
+
+// findingLine matches the line that a finding starts with in the text form, and captures its rule.
+var findingLine = regexp.MustCompile(`(?m)^\S.*?: (?:error|warning|note): .* \[([a-z]+/[a-z0-9-]+)\]\n`)
 
 var baseFlag = regexp.MustCompile(`--base [0-9a-f]{12}\b`)
 

@@ -4,10 +4,13 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/rbacbot/rbacbot/internal/review"
 )
@@ -18,11 +21,33 @@ const rulesHeading = `# Rules
 
 <!-- Generated from the rules: go test ./cmd/bot -run TestRulesPage -update -->
 
-` + "`rbacbot explain [RULE]`" + ` prints the same in a terminal. Each rule is shown with its own level;
+` + "`rbacbot explain [RULE]`" + ` explains a rule in a terminal. Each is shown here with a finding that the program printed, and with its own level;
 [configuration.md](configuration.md) says which level applies, and how to change it or ignore a finding.
 `
 
-func rulesPage() string {
+// examples returns, for each rule, the first finding that a transcript expects of it. TestScripts holds those to the program.
+func examples(t *testing.T) map[string]string {
+	preferred, _ := filepath.Glob("testdata/examples/*.txtar")
+	all, _ := filepath.Glob("testdata/*/*.txtar")
+	byRule := map[string]string{}
+	for _, name := range slices.Concat(preferred, all) {
+		transcript, err := txtar.ParseFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, file := range transcript.Files {
+			for _, match := range findingLine.FindAllStringSubmatch(string(file.Data), -1) {
+				if rule := match[1]; byRule[rule] == "" {
+					byRule[rule] = strings.TrimSuffix(match[0], " ["+rule+"]\n")
+				}
+			}
+		}
+	}
+	return byRule
+}
+
+func rulesPage(t *testing.T) string {
+	examples := examples(t)
 	var page strings.Builder
 	page.WriteString(rulesHeading)
 	family := ""
@@ -32,6 +57,10 @@ func rulesPage() string {
 			fmt.Fprintf(&page, "\n## %s\n", family)
 		}
 		fmt.Fprintf(&page, "\n### %s\n\n**%s**: %s.\n\n%s\n", r.ID, r.Level, strings.TrimSuffix(r.Summary, "."), r.Doc)
+		if examples[r.ID] == "" {
+			t.Errorf("no transcript shows a finding of %s; add one to testdata/examples", r.ID)
+		}
+		fmt.Fprintf(&page, "\n> %s\n", examples[r.ID])
 	}
 	return page.String()
 }
@@ -39,7 +68,7 @@ func rulesPage() string {
 func TestRulesPage(t *testing.T) {
 	const file = "../../docs/rules.md"
 	if *update {
-		if err := os.WriteFile(file, []byte(rulesPage()), 0o644); err != nil {
+		if err := os.WriteFile(file, []byte(rulesPage(t)), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -47,7 +76,7 @@ func TestRulesPage(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(string(written), rulesPage()); diff != "" {
+	if diff := cmp.Diff(string(written), rulesPage(t)); diff != "" {
 		t.Errorf("docs/rules.md is stale; run `go test ./cmd/bot -run TestRulesPage -update`:\n%s", diff)
 	}
 }
