@@ -203,6 +203,8 @@ func (e *Editor) replace(s slot, n *yaml.Node) {
 	}
 	start, end := e.start(s.value), e.end(s.value)
 	switch {
+	case isFlow(s.parent) && s.key != nil && start == end && !strings.HasPrefix(strings.TrimSpace(e.after(e.end(s.key))), ":"):
+		e.splice(e.end(s.key), e.end(s.key), ": "+inline(e.conform(n), true)) // as in {key}
 	case isFlow(s.parent):
 		e.splice(start, end, inline(e.conform(n), true))
 	case isInline(n) && isInline(s.value) && start != end:

@@ -49,6 +49,7 @@ const properties = `^(?:[&!][^\s,\]}]*\s*)*`
 
 var (
 	onlyProperties = regexp.MustCompile(properties)
+	lineProperties = regexp.MustCompile(`^(?:[ \t]*[&!][^\s,\]}]*)*`)
 	doubleQuoted   = regexp.MustCompile(properties + `"(?s:\\.|[^"\\])*"`)
 	singleQuoted   = regexp.MustCompile(properties + `'(?:''|[^'])*'`)
 	flowClose      = regexp.MustCompile(properties + `[\[{]?(?:[\s,]|#.*\n)*[\]}]`)
@@ -65,8 +66,10 @@ func (e *Editor) end(n *yaml.Node) position {
 		return position{p.line, p.column + len("*"+n.Value)}
 	case isFlow(n):
 		return e.skip(p, flowClose)
-	case n.Kind != yaml.ScalarNode || n.Value == "" && n.Style == 0:
+	case n.Kind != yaml.ScalarNode || n.Value == "" && n.Style == 0 && n.Anchor == "":
 		return p
+	case n.Value == "" && n.Style&^yaml.TaggedStyle == 0:
+		return e.skip(p, lineProperties)
 	case n.Style&yaml.DoubleQuotedStyle != 0:
 		return e.skip(p, doubleQuoted)
 	case n.Style&yaml.SingleQuotedStyle != 0:
