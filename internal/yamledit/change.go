@@ -215,7 +215,7 @@ func (e *Editor) replace(s slot, n *yaml.Node) {
 		lines[0] = e.before(start) + strings.TrimLeft(lines[0], " ")
 		// A comment after the key stays there.
 		if end.line == start.line {
-			lines[0] += e.after(end)
+			lines[0] += e.rest(end)
 		} else if s.key != nil && !isInline(s.value) {
 			if _, comment, found := strings.Cut(e.after(e.end(s.key)), " #"); found {
 				lines[0] += " #" + comment

@@ -94,11 +94,17 @@ func (e *Editor) parse() {
 		e.fail("the text has a line break that only YAML counts as one")
 		return
 	}
+	if i := slices.IndexFunc(e.lines, explicitKey.MatchString); i >= 0 {
+		e.fail("line %d has a key that starts with a question mark", i+1)
+		return
+	}
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 		e.fail("%w", err)
 	} else if len(document.Content) == 0 || len(document.Content[0].Content) == 0 {
 		e.fail("the document is empty")
+	} else if pair, found := firstSlot(document.Content[0], e.lacksBraces); found {
+		e.fail("line %d has a key in a list without braces around it", pair.value.Line)
 	} else {
 		e.root = document.Content[0]
 	}
@@ -119,7 +125,7 @@ func (e *Editor) replaceLines(first, end int, lines ...string) {
 }
 
 func (e *Editor) splice(start, end position, text string) {
-	e.replaceLines(start.line, end.line+1, strings.Split(e.before(start)+text+e.after(end), "\n")...)
+	e.replaceLines(start.line, end.line+1, strings.Split(e.before(start)+text+e.rest(end), "\n")...)
 }
 
 // slot is a value and its place in a collection.

@@ -67,6 +67,13 @@ func FuzzChange(f *testing.F) {
 		if yaml.Unmarshal([]byte(text), &before) != nil || len(places(before, nil)) == 0 || word != strings.ToValidUTF8(word, "") {
 			return
 		}
+		if strings.ContainsAny(text, "|>") && !strings.HasSuffix(text, "\n") {
+			return // the file keeps its missing last line end, which a block scalar then gains or loses
+		}
+		var encoded yaml.Node
+		if encoded.Encode([]string{word}) != nil || encoded.Content[0].Value != word {
+			return // the YAML library itself loses some strings that start with a line break
+		}
 		all := places(before, nil)
 		at, e := all[int(place)%len(all)], yamledit.New(text)
 		e.Alone = true

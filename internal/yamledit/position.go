@@ -13,6 +13,14 @@ type position struct{ line, column int }
 func (e *Editor) before(p position) string { return e.lines[p.line][:p.column] }
 func (e *Editor) after(p position) string  { return e.lines[p.line][p.column:] }
 
+// rest returns what follows a value on its line. A comment may touch a quote or a bracket, but must keep off unquoted text.
+func (e *Editor) rest(end position) string {
+	if strings.HasPrefix(e.after(end), "#") {
+		return " " + e.after(end)
+	}
+	return e.after(end)
+}
+
 func (e *Editor) startsLine(p position) bool { return strings.TrimSpace(e.before(p)) == "" }
 
 // endsLine reports whether at most a comma and a comment follow.
@@ -45,13 +53,17 @@ func (e *Editor) slotStart(s slot) position {
 	}
 }
 
-const properties = `^(?:[&!][^\s,\]}]*\s*)*`
+const (
+	property   = `(?:&[\w-]*|![^\s}]*)` // an anchor or a tag
+	properties = `^(?:` + property + `\s*)*`
+)
 
 var (
 	onlyProperties = regexp.MustCompile(properties)
-	lineProperties = regexp.MustCompile(`^(?:[ \t]*[&!][^\s,\]}]*)*`)
+	lineProperties = regexp.MustCompile(`^(?:[ \t]*` + property + `)*`)
 	doubleQuoted   = regexp.MustCompile(properties + `"(?s:\\.|[^"\\])*"`)
 	singleQuoted   = regexp.MustCompile(properties + `'(?:''|[^'])*'`)
+	explicitKey    = regexp.MustCompile(`^[\s-]*\?(?:\s|$)`)
 	flowClose      = regexp.MustCompile(properties + `[\[{]?(?:[\s,]|#.*\n)*[\]}]`)
 )
 
@@ -66,7 +78,7 @@ func (e *Editor) end(n *yaml.Node) position {
 		return position{p.line, p.column + len("*"+n.Value)}
 	case isFlow(n):
 		return e.skip(p, flowClose)
-	case n.Kind != yaml.ScalarNode || n.Value == "" && n.Style == 0 && n.Anchor == "":
+	case n.Kind != yaml.ScalarNode:
 		return p
 	case n.Value == "" && n.Style&^yaml.TaggedStyle == 0:
 		return e.skip(p, lineProperties)
@@ -96,4 +108,12 @@ func (e *Editor) skip(p position, pattern *regexp.Regexp) position {
 		return position{p.line + strings.Count(match, "\n"), len(match) - last - 1}
 	}
 	return position{p.line, p.column + len(match)}
+}
+
+// lacksBraces reports whether a value is the mapping in [key: value], whose end cannot be told from its list's.
+func (e *Editor) lacksBraces(n *yaml.Node) bool {
+	if n.Kind != yaml.MappingNode || !isFlow(n) || strings.HasPrefix(e.after(e.start(n)), "{") {
+		return false
+	}
+	return !strings.HasPrefix(e.after(e.skip(e.start(n), onlyProperties)), "{")
 }
