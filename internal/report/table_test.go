@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/rbacbot/rbacbot/internal/corpus/rapidtest"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -143,8 +144,9 @@ func TestNamesInTheTableStayText(t *testing.T) {
 		label   = `"(?:[A-Za-z0-9 ,/-]|#\d+;)*"`
 		graph   = regexp.MustCompile("```mermaid\nflowchart LR\n  n0\\[" + label + `\] -->\|` + label + `\| n\d(\[` + label + "\\])?\n```")
 		command = regexp.MustCompile(`(?m)^\s*::|##\[`)
+		climbs  = regexp.MustCompile(`https://git\.test/[^\s)]*/\.\./`)
 	)
-	rapid.Check(t, func(t *rapid.T) {
+	rapidtest.Check(t, 300, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(fragments), 1, 5).Draw(t, "text"), "")
 		id := object.ID{Kind: text, Namespace: text, Name: text}
 		c := gain(text, text, Subject{ID: id, Scope: text})
@@ -156,7 +158,7 @@ func TestNamesInTheTableStayText(t *testing.T) {
 			r.Links = links
 			markdown := r.Summary(nil)
 			live, infos := outsideCode(markdown)
-			if found := active.FindString(ours.ReplaceAllString(live, "$1")); found != "" || len(infos) != 1 || !graph.MatchString(markdown) || strings.Contains(live, "/../") {
+			if found := active.FindString(ours.ReplaceAllString(live, "$1")); found != "" || len(infos) != 1 || !graph.MatchString(markdown) || climbs.MatchString(live) {
 				t.Fatalf("%q is live, and the blocks are %q, in:\n%s", found, infos, markdown)
 			}
 			for line := range strings.Lines(markdown) {

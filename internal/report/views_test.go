@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 	"pgregory.net/rapid"
 
+	"github.com/rbacbot/rbacbot/internal/corpus/rapidtest"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -116,7 +117,7 @@ func TestTextFromFilesStaysText(t *testing.T) {
 		"[a](b)", "<img>", "</summary>", "&#64;", "<!-- rbacbot:v1 summary -->", "\n```suggestion\n", "~~~", "PATCH",
 	}
 	active := regexp.MustCompile("[@<\\[&\\\\~`]|#\\d|GH-\\d|www\\.example|https://")
-	rapid.Check(t, func(t *rapid.T) {
+	rapidtest.Check(t, 300, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(fragments), 1, 6).Draw(t, "text"), "")
 		fix := Fix{Title: text, Patch: text, Leaves: []string{text}}
 		r := reviewOf(

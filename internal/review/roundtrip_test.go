@@ -1,7 +1,6 @@
 package review_test
 
 import (
-	"flag"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/rbacbot/rbacbot/internal/corpus/rapidtest"
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/review"
 	"github.com/rbacbot/rbacbot/internal/tree"
@@ -42,12 +42,7 @@ func declaredIn(t rapid.TB, dir string) map[string]string {
 }
 
 func TestRandomDeclarationSurvivesTemplatesAndInit(t *testing.T) {
-	defaults := map[string]string{"rapid.seed": "1", "rapid.checks": "25", "rapid.nofailfile": "true", "rapid.shrinktime": "5s"}
-	flag.Visit(func(given *flag.Flag) { delete(defaults, given.Name) })
-	for name, value := range defaults {
-		succeed(t, flag.Set(name, value))
-	}
-	rapid.Check(t, func(rt *rapid.T) {
+	rapidtest.Check(t, 25, func(rt *rapid.T) {
 		dir := t.TempDir()
 		write := func(name, text string) {
 			succeed(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))

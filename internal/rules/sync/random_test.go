@@ -1,7 +1,6 @@
 package sync_test
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 
+	"github.com/rbacbot/rbacbot/internal/corpus/rapidtest"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
@@ -112,20 +112,13 @@ var changes = []change{
 
 // TestRandomChanges makes one change to a clean module, then some that alter its form only.
 func TestRandomChanges(t *testing.T) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.nofailfile": "true", "rapid.shrinktime": "5s"} {
-		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
-			if err := f.Value.Set(value); err != nil {
-				t.Fatal(err)
-			}
-		}
-	}
 	files, _ := filepath.Glob(examples + "/widgets/templates/rbacv2/*/*.yaml")
 	for i := range files {
 		files[i] = strings.TrimPrefix(files[i], examples+"/widgets/")
 	}
 	files = append(files, "rbac.yaml", "templates/user-authz-cluster-roles.yaml", "templates/rbac-for-us.yaml", "templates/rbac-to-us.yaml", "templates/painter/rbac-for-us.yaml")
 	root := t.TempDir()
-	rapid.Check(t, func(t *rapid.T) {
+	rapidtest.Check(t, 40, func(t *rapid.T) {
 		dir := filepath.Join(root, "widgets")
 		defer os.RemoveAll(dir)
 		m := copyModule(t, examples+"/widgets", dir)
