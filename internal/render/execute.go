@@ -34,7 +34,9 @@ func Together(charts []*Chart, variants []object.Variant) []*Result {
 	if busy := slices.DeleteFunc(slices.Clone(plans), func(p *plan) bool { return len(p.tasks) == 0 }); len(busy) > 0 {
 		var others sync.WaitGroup
 		for _, p := range busy[1:] {
-			others.Go(p.execute)
+			if others.Go(p.execute); p.chart.session.Apart {
+				others.Wait()
+			}
 		}
 		busy[0].execute()
 		others.Wait()

@@ -135,6 +135,11 @@ func (l *lane) review(ctx context.Context, t task) (result unitResult, err error
 		return answer.unitResult, nil
 	}
 	l.process = nil
+	if stopped.Limit == worker.Memory && t.BaseID != "" && !t.Apart {
+		// Base and head share the heap, so only one at a time shows which of them took it.
+		t.Apart = true
+		return l.review(ctx, t)
+	}
 	file, wasBase := strings.CutPrefix(stopped.Step, inBase)
 	failure := limitFailure(stopped, limits, file, t.Pair)
 	if wasBase && t.BaseFailure == nil {

@@ -107,6 +107,7 @@ func (w *workspace) failedUnit(p pair, failure *object.Failure) unitResult {
 func (w *workspace) newUnitReview(p pair) *unitReview {
 	r := &unitReview{workspace: w, config: w.configOf(p), pair: p, session: render.NewSession(), clock: stopwatch{last: time.Now()}}
 	r.session.Step, r.session.Archives, r.session.Changed = w.announce, p.archives(), w.changedLine
+	r.session.Apart = w.apart
 	r.workloads = p.Base != nil && p.Head != nil && !p.Head.IsStatic() && w.mayMoveWorkload(p.Head.Path)
 	if p.Base != nil && p.Head != nil {
 		values, _ := w.head.ReadFile(p.Head.File("values.yaml")) // without one there is nothing to gain

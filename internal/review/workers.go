@@ -28,6 +28,7 @@ type task struct {
 	Edits          map[string][]byte // laid over head
 	Pair           pair
 	BaseFailure    *object.Failure // set when the base is known to break a limit
+	Apart          bool            // render base and head one after the other
 }
 
 type taskResult struct {
@@ -64,7 +65,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		if t.Pair.Base == nil && t.Pair.Head == nil {
 			return taskResult{} // see pool.prepare
 		}
-		w.step, w.baseFailure = step, t.BaseFailure
+		w.step, w.baseFailure, w.apart = step, t.BaseFailure, t.Apart
 		result := w.reviewUnit(t.Pair)
 		if err := w.unread(); err != nil {
 			return taskResult{Error: err.Error()}

@@ -42,6 +42,7 @@ type workspace struct {
 	inWorker    bool
 	step        func(name string) // in a worker, tells its watch what is being worked on
 	baseFailure *object.Failure
+	apart       bool
 }
 
 func (w *workspace) close() {
