@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/rbacbot/rbacbot/e2e/program"
-
 	"github.com/rbacbot/rbacbot/internal/github/githubtest"
 )
 

@@ -67,8 +67,9 @@ func rulesPage(t *testing.T) string {
 
 func TestRulesPage(t *testing.T) {
 	const file = "../../docs/rules.md"
+	page := rulesPage(t)
 	if *update {
-		if err := os.WriteFile(file, []byte(rulesPage(t)), 0o644); err != nil {
+		if err := os.WriteFile(file, []byte(page), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -76,7 +77,7 @@ func TestRulesPage(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(string(written), rulesPage(t)); diff != "" {
+	if diff := cmp.Diff(string(written), page); diff != "" {
 		t.Errorf("docs/rules.md is stale; run `go test ./cmd/bot -run TestRulesPage -update`:\n%s", diff)
 	}
 }

@@ -1,7 +1,7 @@
 // Package program builds rbacbot for the tests that run it as a process.
 //
-// It is built as users get it, also under `go test -race`: tests start it thousands of times, and the
-// detector makes each start ten times as dear. With GOFLAGS=-race the program has the detector too.
+// It is built as users get it, also under `go test -race`: tests start it again and again, and the
+// detector slows each start. With GOFLAGS=-race the program has the detector too.
 package program
 
 import (
