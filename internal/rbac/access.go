@@ -61,7 +61,7 @@ func (p *Policy) Access(holder report.Subject) Access {
 // RoleAccess returns what a role allows, aggregation included, where it is bound as widely as it can be.
 func (p *Policy) RoleAccess(id object.ID) Access {
 	a := Access{policy: p, scope: cmp.Or(id.Namespace, All)}
-	if r := p.byID[id]; r != nil {
+	if r := p.find(id); r != nil {
 		roles := slices.DeleteFunc(append(r.collected(), r), func(member *role) bool { return member.replaced })
 		a.holdings = []*holding{{roles: roles}}
 	}

@@ -9,13 +9,16 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
-// cache keeps what is derived from one object, for all the variants that share it.
-type cache struct {
+// Cache keeps what is derived from one object, for all the variants, sides and trials of a unit that share it.
+// It is not safe for concurrent use.
+type Cache struct {
 	numbers   map[*object.Object]int
 	contents  map[content]int
 	sets      map[int]*set
 	selectors map[*object.Object][]labels.Selector
 	scopes    map[*object.Object]string
+	added     map[[2]*set][]grant // what the first lists and the second does not cover
+	faults    map[int]Faults
 }
 
 // content is all that access depends on in an object.
@@ -25,15 +28,17 @@ type content struct {
 	unique *object.Object // for an object that has no text
 }
 
-func newCache() *cache {
-	return &cache{
+// NewCache returns a cache that has seen nothing.
+func NewCache() *Cache {
+	return &Cache{
 		numbers: map[*object.Object]int{}, contents: map[content]int{}, sets: map[int]*set{},
 		selectors: map[*object.Object][]labels.Selector{}, scopes: map[*object.Object]string{},
+		added: map[[2]*set][]grant{}, faults: map[int]Faults{},
 	}
 }
 
 // number is equal for objects that give the same access.
-func (c *cache) number(o *object.Object) int {
+func (c *Cache) number(o *object.Object) int {
 	if n, known := c.numbers[o]; known {
 		return n
 	}
@@ -53,9 +58,28 @@ func (c *cache) number(o *object.Object) int {
 	return c.numbers[o]
 }
 
+// Faults is what the API server makes of a role, a binding or a ServiceAccount.
+type Faults struct {
+	Refusals []Refusal
+	Dropped  []DroppedField // the unknown keys of a role's rules, and elsewhere in a role or binding those that look misspelled
+}
+
+// Faults validates an object of an RBAC kind.
+func (c *Cache) Faults(o *object.Object) Faults {
+	n := c.number(o)
+	faults, known := c.faults[n]
+	if !known {
+		if faults.Refusals = Refusals(o); o.Malformed == "" && o.Kind != object.ServiceAccount {
+			faults.Dropped = walkFields(o).dropped
+		}
+		c.faults[n] = faults
+	}
+	return faults
+}
+
 var emptySet = &set{targets: map[object.Permission]bool{}, positions: map[object.Permission]int{}}
 
-func (c *cache) set(definitions []*object.Object) *set {
+func (c *Cache) set(definitions []*object.Object) *set {
 	switch len(definitions) {
 	case 0:
 		return emptySet
@@ -70,7 +94,7 @@ func (c *cache) set(definitions []*object.Object) *set {
 }
 
 // selectorsOf returns an aggregating role's selectors. An invalid one selects nothing.
-func (c *cache) selectorsOf(o *object.Object) []labels.Selector {
+func (c *Cache) selectorsOf(o *object.Object) []labels.Selector {
 	selectors, known := c.selectors[o]
 	if known || o.Kind != object.ClusterRole || o.AggregationRule == nil {
 		return selectors
@@ -87,7 +111,7 @@ func (c *cache) selectorsOf(o *object.Object) []labels.Selector {
 }
 
 // scopeOf returns the spec.scope of a CustomResourceDefinition.
-func (c *cache) scopeOf(crd *object.Object) string {
+func (c *Cache) scopeOf(crd *object.Object) string {
 	if _, known := c.scopes[crd]; !known {
 		var fields struct{ Spec struct{ Scope string } }
 		_ = json.Unmarshal(crd.JSON, &fields) // a malformed one leaves the scope unknown

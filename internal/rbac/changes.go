@@ -118,7 +118,7 @@ func (e *Effect) survivesUpgrade() bool {
 	if e.hold == nil || e.hold.binding == nil {
 		return roleStays
 	}
-	rulesRemain := roleStays || e.Unknown || head.rules(head.byID[e.role.ID]).covers(e.Permission)
+	rulesRemain := roleStays || e.Unknown || head.rules(head.find(e.role.ID)).covers(e.Permission)
 	if stays(e.hold.binding) {
 		return rulesRemain
 	}

@@ -14,9 +14,14 @@ import (
 // for a unit that its side lacks. A template that failed on one side is left out on both.
 // Outside may be nil.
 func Compare(base, head []*object.Render, outside Outside) *Diff {
+	return NewCache().Compare(base, head, outside)
+}
+
+// Compare is the function of that name, for one who compares much the same objects again.
+func (c *Cache) Compare(base, head []*object.Render, outside Outside) *Diff {
 	d := &Diff{
-		base: base, head: head, cache: newCache(), outside: outside, asked: map[roleIn][2][]*object.Object{},
-		entries: map[entryKey]*entry{}, added: map[[2]*set][]grant{}, headPolicies: map[int]*Policy{},
+		base: base, head: head, cache: c, outside: outside, asked: map[roleIn][2][]*object.Object{},
+		entries: map[entryKey]*entry{}, headPolicies: map[int]*Policy{},
 	}
 	seen := map[string]bool{}
 	for variant := range max(len(base), len(head)) {
@@ -137,11 +142,11 @@ func (c *comparison) addedRules(r *role) []grant {
 	if !r.local {
 		return nil
 	}
-	sets := [2]*set{c.with.rules(r), c.without.rules(c.without.byID[r.ID])}
-	added, known := c.added[sets]
+	sets := [2]*set{c.with.rules(r), c.without.rules(c.without.find(r.ID))}
+	added, known := c.cache.added[sets]
 	if !known && sets[0] != sets[1] {
 		added = slices.DeleteFunc(slices.Clone(sets[0].grants), func(g grant) bool { return sets[1].covers(g.Permission) })
-		c.added[sets] = added
+		c.cache.added[sets] = added
 	}
 	return added
 }
@@ -150,7 +155,7 @@ func (c *comparison) addedRules(r *role) []grant {
 func (c *comparison) isNew(h *hold) bool {
 	if h.binding == nil && h.top().builtIn {
 		// A label for `admin` comes or goes even while `admin` also collects the role through `edit`.
-		other := c.without.byID[h.role.ID]
+		other := c.without.find(h.role.ID)
 		return c.isLocal(h) && (other == nil || !slices.ContainsFunc(other.holds, func(o *hold) bool { return o.Subject == h.Subject && !o.passing }))
 	}
 	return !c.without.holdsRole(h.Subject, h.role.ID) && c.isLocal(h)
@@ -169,7 +174,7 @@ func (c *comparison) isLocal(h *hold) bool {
 
 func (c *comparison) compareHold(h *hold, grants []grant, isNew bool) {
 	held := c.without.Access(h.Subject)
-	sameRole := c.without.rules(c.without.byID[h.role.ID])
+	sameRole := c.without.rules(c.without.find(h.role.ID))
 	cause := c.causeOf(h)
 	for _, g := range grants {
 		if !c.with.Applies(g.Permission, h.Scope) {
@@ -193,7 +198,7 @@ func (c *comparison) compareHold(h *hold, grants []grant, isNew bool) {
 
 // causeOf says what brings a new hold about.
 func (c *comparison) causeOf(h *hold) report.Cause {
-	if top := c.without.byID[h.top().ID]; h.binding == nil || (top != nil && len(h.path) > 0 && slices.ContainsFunc(top.bindings, c.binds(h))) {
+	if top := c.without.find(h.top().ID); h.binding == nil || (top != nil && len(h.path) > 0 && slices.ContainsFunc(top.bindings, c.binds(h))) {
 		return report.ByAggregation
 	}
 	return report.ByBinding

@@ -18,10 +18,9 @@ type Diff struct {
 	ChangedGate func(object.Origin) (object.Origin, bool)
 
 	base, head   []*object.Render
-	cache        *cache
+	cache        *Cache
 	outside      Outside
 	asked        map[roleIn][2][]*object.Object
-	added        map[[2]*set][]grant
 	headPolicies map[int]*Policy
 	created      map[object.ID]bool
 

@@ -48,9 +48,6 @@ type DroppedField struct {
 	Nearest string // the known key that it resembles, if any
 }
 
-// DroppedFields returns the unknown keys of a role's rules, and elsewhere in a role or binding those that look misspelled.
-func DroppedFields(o *object.Object) []DroppedField { return walkFields(o).dropped }
-
 func walkFields(o *object.Object) *fieldWalk {
 	w := &fieldWalk{}
 	var value any

@@ -74,7 +74,7 @@ func (e *Effect) inHead() *Effect {
 
 func (e *Effect) in(p *Policy) *Effect {
 	kept := *e
-	if kept.role = p.byID[e.role.ID]; kept.role == nil || kept.role.local != e.role.local {
+	if kept.role = p.find(e.role.ID); kept.role == nil || kept.role.local != e.role.local {
 		return nil
 	}
 	var found bool
@@ -131,7 +131,7 @@ func (e *Effect) target() object.Place {
 func (e *Effect) ruleParts() []part {
 	o, rule, g := e.definition(), e.rule(), e.grant
 	places := []object.Place{e.target(), rule.Field("verbs").Item(g.verb)}
-	other := e.comparison.without.rules(e.comparison.without.byID[e.Role])
+	other := e.comparison.without.rules(e.comparison.without.find(e.Role))
 	if other.mentions(e.Permission) {
 		slices.Reverse(places)
 	}

@@ -34,7 +34,7 @@ func (d *Diff) outsideObjects(base, head []*object.Object, cluster string) (side
 	}
 	for _, id := range d.involvedRoles(base, head, local) {
 		answer, known := d.asked[roleIn{id, cluster}]
-		if !known && !slices.ContainsFunc(builtin.Roles(), func(o *object.Object) bool { return o.ID == id }) {
+		if !known && builtin.Role(id) == nil {
 			answer[0], answer[1] = d.outside.Role(id, cluster)
 			d.asked[roleIn{id, cluster}] = answer
 		}

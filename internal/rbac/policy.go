@@ -16,7 +16,7 @@ const crdKind = "CustomResourceDefinition"
 // Policy is the access that a set of objects gives, in a cluster that also has the built-in roles.
 // It is not safe for concurrent use.
 type Policy struct {
-	cache     *cache
+	cache     *Cache
 	roles     []*role // those of the objects first, in their order
 	byID      map[object.ID]*role
 	objects   map[object.ID]*object.Object
@@ -50,9 +50,9 @@ type role struct {
 func (r *role) unknown() bool { return len(r.definitions) == 0 }
 
 // NewPolicy resolves the bindings and the aggregation among the objects.
-func NewPolicy(objects []*object.Object) *Policy { return newPolicy(newCache(), objects, nil) }
+func NewPolicy(objects []*object.Object) *Policy { return newPolicy(NewCache(), objects, nil) }
 
-func newPolicy(c *cache, objects, outside []*object.Object) *Policy {
+func newPolicy(c *Cache, objects, outside []*object.Object) *Policy {
 	p := &Policy{
 		cache: c, byID: map[object.ID]*role{}, objects: map[object.ID]*object.Object{}, crds: map[string]*object.Object{},
 		outside: map[*object.Object]bool{}, holds: map[object.ID][]*hold{}, holdings: map[report.Subject]*holding{},
@@ -64,11 +64,7 @@ func newPolicy(c *cache, objects, outside []*object.Object) *Policy {
 	for _, o := range all {
 		p.add(o)
 	}
-	for _, o := range builtin.Roles() {
-		if r := p.role(o.ID); r.unknown() {
-			r.definitions, r.builtIn = []*object.Object{o}, true
-		}
-	}
+	p.addBuiltIn(all)
 	for _, o := range all {
 		if o.IsBinding() {
 			r := p.role(RoleOf(o))
@@ -94,6 +90,33 @@ func (p *Policy) add(o *object.Object) {
 	case o.Kind == crdKind:
 		p.crds[o.Name] = o
 	}
+}
+
+// addBuiltIn adds the built-in roles that anyone may come to hold. Most are idle, and there is a policy for each variant.
+func (p *Policy) addBuiltIn(objects []*object.Object) {
+	bound, selects := map[object.ID]bool{}, false
+	for _, o := range objects {
+		if selects = selects || o.AggregationRule != nil; o.IsBinding() {
+			bound[RoleOf(o)] = true
+		}
+	}
+	for _, o := range builtin.Roles() {
+		if (selects || builtin.InAggregation(o) || bound[o.ID]) && p.byID[o.ID] == nil {
+			r := p.role(o.ID)
+			r.definitions, r.builtIn = []*object.Object{o}, true
+		}
+	}
+}
+
+// find returns the role of that identity, or nil.
+func (p *Policy) find(id object.ID) *role {
+	if r := p.byID[id]; r != nil {
+		return r
+	}
+	if idle := builtin.Role(id); idle != nil {
+		return &role{ID: id, definitions: []*object.Object{idle}, builtIn: true}
+	}
+	return nil
 }
 
 // role returns the role of that identity, adding it as unknown if need be.
@@ -126,4 +149,7 @@ func RoleOf(binding *object.Object) object.ID {
 }
 
 // Knows reports whether the role is defined or built in.
-func (p *Policy) Knows(role object.ID) bool { return p.byID[role] != nil && !p.byID[role].unknown() }
+func (p *Policy) Knows(role object.ID) bool {
+	r := p.find(role)
+	return r != nil && !r.unknown()
+}

@@ -56,7 +56,7 @@ func WhoCan(renders []*object.Render, q Question) []Answer {
 		everywhere   bool
 	}
 	var answers []Answer
-	c, seen, seenLines, bound := newCache(), map[Answer]bool{}, map[lines]bool{}, map[object.ID]bool{}
+	c, seen, seenLines, bound := NewCache(), map[Answer]bool{}, map[lines]bool{}, map[object.ID]bool{}
 	for variant, render := range renders {
 		var found []Answer
 		for _, view := range views(render.Objects) {

@@ -32,6 +32,7 @@ type unitReview struct {
 	config    *config.Config // the workspace's, completed for this unit
 	pair      pair
 	session   *render.Session
+	cache     *rbac.Cache // made by the first pass
 	workloads bool
 	selection *render.Selection  // set to render something other than RBAC
 	proposed  []render.Condition // evaluated in every variant, for a first declaration
@@ -165,12 +166,16 @@ func (r *unitReview) search(before, after *version) *matrix.Matrix {
 
 // pass puts the base beside a version of head.
 func (r *unitReview) pass(m *matrix.Matrix, head *version) *rules.Pass {
+	if r.cache == nil {
+		r.cache = rbac.NewCache()
+	}
 	pass := &rules.Pass{Base: r.withParameters(r.before.side(m)), Head: r.withParameters(head.side(m)), Config: r.config}
 	if len(r.deployments) > 0 {
 		r.putDeploymentsFirst(pass, head)
 	}
 	for i, side := range []*rules.Side{pass.Base, pass.Head} {
 		if side != nil {
+			side.Cache = r.cache
 			side.Undeployed = side.Unit.Kind == unit.Chart && len(r.pair.Undeployed[i]) > 0
 		}
 	}
@@ -191,7 +196,7 @@ func (r *unitReview) pass(m *matrix.Matrix, head *version) *rules.Pass {
 			renders[i] = side.Renders
 		}
 	}
-	pass.Diff = rbac.Compare(renders[0], renders[1], r.outsideOf(r.pair, renders))
+	pass.Diff = r.cache.Compare(renders[0], renders[1], r.outsideOf(r.pair, renders))
 	pass.Diff.Changed, pass.Diff.ChangedGate = r.diff.Changed, r.changedGate
 	pass.Removals = r.removals(pass)
 	return pass

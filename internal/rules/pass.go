@@ -42,6 +42,9 @@ type Side struct {
 
 	// Unreached lists the source lines of the branches that no variant entered.
 	Unreached []object.Span
+
+	// Cache, if set, is shared with the unit's other sides.
+	Cache *rbac.Cache
 }
 
 // Defaults returns the render with default values. It is empty for a unit that is only reviewed as it is deployed.

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // page follows where in a YAML document the template is printing, to tell what
@@ -28,9 +29,8 @@ type position struct {
 }
 
 var (
-	yamlKey          = regexp.MustCompile(`^[\s-]*["']?([\w./-]+)["']?:(?:\s|$)`)
 	kindKey          = regexp.MustCompile(`kind["']?\s*:\s*["']?(\w*)`)
-	grantingMetadata = regexp.MustCompile(`^\s*namespace:|aggregate-to|access-level|rbac\.deckhouse\.io/|helm\.sh/(resource-policy|hook)`)
+	grantingMetadata = []string{"aggregate-to", "access-level", "rbac.deckhouse.io/", "helm.sh/resource-policy", "helm.sh/hook"}
 	policyKey        = regexp.MustCompile(`^(data|roles|name|policies|groups|rbac|extraConfig|defaultPolicy|usersAnonymousEnabled|policy.*|server\.(rbac|disable).*|users\.anonymous.*|exec\.enabled)$`)
 	grantingSections = []string{"", "items", "rules", "aggregationRule", "roleRef", "subjects", "automountServiceAccountToken"}
 )
@@ -72,12 +72,12 @@ func (p *page) extend(content string, depth int) {
 	if p.skipped && !atMargin {
 		return
 	}
-	if match := yamlKey.FindStringSubmatch(own); match != nil {
-		p.key, p.keyColumn = match[1], column+strings.Index(own, match[1])
+	if key, value, found := cutKey(own); found {
+		p.key, p.keyColumn = key, column+strings.Index(own, key)
 		if atMargin {
 			p.section = p.key
 		}
-		if group, _, grouped := strings.Cut(strings.Trim(own[len(match[0]):], `"' `), "/"); atMargin && p.key == "apiVersion" && grouped {
+		if group, _, grouped := strings.Cut(strings.Trim(value, `"' `), "/"); atMargin && p.key == "apiVersion" && grouped {
 			p.otherAPI = group != "rbac.authorization.k8s.io" && !strings.Contains(group, "?") && (!p.wanted("Deployment") || (group != "apps" && group != "batch"))
 		}
 	}
@@ -93,6 +93,16 @@ func (p *page) extend(content string, depth int) {
 	}
 }
 
+// cutKey parts a line that starts with a simple key. It runs for every line of every helper, where a pattern costs too much.
+func cutKey(line string) (key, value string, found bool) {
+	key, value, found = strings.Cut(strings.TrimLeft(line, " \t-"), ":")
+	key = strings.Trim(key, `"'`)
+	foreign := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_./-", r)
+	}
+	return key, value, found && key != "" && (value == "" || unicode.IsSpace(rune(value[0]))) && !strings.ContainsFunc(key, foreign)
+}
+
 // forPolicy reports whether the walk is after Argo CD's policy, and not Kubernetes RBAC.
 func (p *page) forPolicy() bool { return p.wanted("AppProject") }
 
@@ -106,7 +116,8 @@ func (p *page) granting(depth int) bool {
 	case !p.atLineStart() && depth > p.lineDepth && strings.TrimSpace(strings.Trim(p.line, " -")) != "":
 		return p.section == "rules" && p.key != "resourceNames" // else a helper that makes a name
 	case p.section == "metadata":
-		return grantingMetadata.MatchString(p.line)
+		return strings.HasPrefix(strings.TrimSpace(p.line), "namespace:") ||
+			slices.ContainsFunc(grantingMetadata, func(word string) bool { return strings.Contains(p.line, word) })
 	case (p.section == "data" || p.section == "spec") && p.forPolicy():
 		return policyKey.MatchString(p.key)
 	case p.section == "spec":

@@ -50,6 +50,28 @@ var Roles = sync.OnceValue(func() []*object.Object {
 	return roles
 })
 
+// Role returns the built-in role of that identity, or nil.
+func Role(id object.ID) *object.Object {
+	if i := slices.IndexFunc(Roles(), func(o *object.Object) bool { return o.ID == id }); i >= 0 {
+		return Roles()[i]
+	}
+	return nil
+}
+
+// InAggregation reports whether a built-in role collects others, or is collected by a built-in one.
+func InAggregation(role *object.Object) bool { return inAggregation()[role] }
+
+var inAggregation = sync.OnceValue(func() map[*object.Object]bool {
+	roles := map[*object.Object]bool{}
+	for _, o := range Roles() {
+		roles[o] = o.AggregationRule != nil
+		for label := range o.Labels {
+			roles[o] = roles[o] || strings.Contains(label, "/aggregate-to-")
+		}
+	}
+	return roles
+})
+
 // Resource is a resource or subresource that the API server serves.
 type Resource struct {
 	Group      string

@@ -1,6 +1,7 @@
 package rbacrules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,6 +28,7 @@ type fault struct {
 
 type checker struct {
 	side     *rules.Side
+	cache    *rbac.Cache
 	sources  sources
 	reported map[site]bool
 	keys     map[string]int
@@ -44,7 +46,7 @@ type site struct {
 }
 
 func checkObjects(side *rules.Side) []rules.Finding {
-	c := &checker{side: side, sources: newSources(side.Files), reported: map[site]bool{}, keys: map[string]int{}}
+	c := &checker{side: side, cache: cmp.Or(side.Cache, rbac.NewCache()), sources: newSources(side.Files), reported: map[site]bool{}, keys: map[string]int{}}
 	c.scopes = sync.OnceValue(func() *rbac.Policy { return rbac.NewPolicy(side.Renders[0].Objects) })
 	c.clusterRules = sync.OnceValue(func() map[object.Origin]bool { return clusterRuleLines(side.Renders) })
 	faults := map[*object.Object][]fault{}
@@ -63,16 +65,14 @@ func checkObjects(side *rules.Side) []rules.Finding {
 
 func (c *checker) faultsOf(o *object.Object) []fault {
 	var faults []fault
-	for _, refusal := range rbac.Refusals(o) {
+	found := c.cache.Faults(o)
+	for _, refusal := range found.Refusals {
 		faults = append(faults, refused(refusal))
 	}
-	if o.Malformed != "" || o.Kind == object.ServiceAccount {
-		return faults
-	}
-	for _, field := range rbac.DroppedFields(o) {
+	for _, field := range found.Dropped {
 		faults = append(faults, dropped(o, field))
 	}
-	if o.IsRole() {
+	if o.IsRole() && o.Malformed == "" {
 		for i := range o.Rules {
 			faults = append(faults, c.ruleFaults(o, i)...)
 		}

@@ -22,6 +22,9 @@ var (
 
 func (f *File) findDocuments() {
 	for i, line := range f.Lines {
+		if !strings.HasPrefix(line, "kind:") {
+			continue
+		}
 		if m := kindLine.FindStringSubmatch(line); m != nil {
 			d := Document{Span: f.documentAround(i + 1), KindLine: i + 1, Kind: m[1]}
 			d.Name = nameIn(f.Slice(d.Span))
@@ -61,7 +64,10 @@ func nameIn(lines []string) (name string) {
 		if line != "" && !strings.ContainsAny(line[:1], " {#") {
 			inMetadata = strings.HasPrefix(line, "metadata:")
 		}
-		if m := nameLine.FindStringSubmatch(line); inMetadata && m != nil && (margin == 0 || len(m[1]) < margin) {
+		if !inMetadata || !strings.Contains(line, "name:") {
+			continue
+		}
+		if m := nameLine.FindStringSubmatch(line); m != nil && (margin == 0 || len(m[1]) < margin) {
 			margin, name = len(m[1]), m[2]
 		}
 	}
@@ -79,13 +85,16 @@ func (d Document) Literal(chart string) (name string, ok bool) {
 
 // MayBe reports whether the document could render the object. An action in its name stands for any text.
 func (d Document) MayBe(id object.ID, chart string) bool {
-	name, _ := d.Literal(chart)
-	parts := actionPattern.Split(name, -1)
-	for i := range parts {
-		parts[i] = regexp.QuoteMeta(parts[i])
+	if d.Kind != id.Kind {
+		return false
 	}
-	matches, _ := regexp.MatchString("^"+strings.Join(parts, ".*")+"$", id.Name)
-	return d.Kind == id.Kind && matches
+	name, _ := d.Literal(chart)
+	pattern, from := "^", 0
+	for start, end := range actionsIn(name) {
+		pattern, from = pattern+regexp.QuoteMeta(name[from:start])+".*", end
+	}
+	matches, _ := regexp.MatchString(pattern+regexp.QuoteMeta(name[from:])+"$", id.Name)
+	return matches
 }
 
 // DocumentOf returns the document of a template that wrote a rendered object.

@@ -5,7 +5,6 @@ package source
 import (
 	"errors"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -93,31 +92,6 @@ func Covers(line object.Origin, spans ...object.Span) bool {
 }
 
 func (f *File) origin(line int) object.Origin { return object.Origin{File: f.Path, Line: line} }
-
-// Action is the text between one pair of double braces.
-type Action struct {
-	object.Span
-	Raw     string // with the braces
-	Text    string // without them and their trim marks
-	Keyword string // if, else, end, with, range, define or block; empty for any other action
-	Alone   bool   // nothing else stands on its lines
-}
-
-var (
-	actionPattern = regexp.MustCompile(`(?s)\{\{(?:-\s)?\s*(/\*.*?\*/|(?:"(?:\\.|[^"\\])*"|` + "`[^`]*`" + `|[^"` + "`" + `])*?)\s*(?:\s-)?\}\}`)
-	keyword       = regexp.MustCompile(`^(?:if|else|end|with|range|define|block)\b`)
-)
-
-func (f *File) findActions() {
-	line, counted := 1, 0
-	for _, m := range actionPattern.FindAllStringSubmatchIndex(f.Text, -1) {
-		line, counted = line+strings.Count(f.Text[counted:m[0]], "\n"), m[0]
-		a := Action{Raw: f.Text[m[0]:m[1]], Text: f.Text[m[2]:m[3]]}
-		a.Span, a.Keyword = f.Span(line, line+strings.Count(a.Raw, "\n")), keyword.FindString(a.Text)
-		a.Alone = strings.TrimSpace(strings.Join(f.Slice(a.Span), "\n")) == a.Raw
-		f.Actions = append(f.Actions, a)
-	}
-}
 
 // isFiller reports whether a line is blank, a comment or a document separator.
 func (f *File) isFiller(line int) bool {
