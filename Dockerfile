@@ -10,7 +10,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 COPY cmd cmd
 COPY internal internal
-RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags="-s -X main.version=$VERSION" -o /rbacbot ./cmd/bot
+RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -tags kustomize_disable_go_plugin_support -trimpath -ldflags="-s -X main.version=$VERSION" -o /rbacbot ./cmd/bot
 
 # Debian's git package brings Perl and much else. A review needs git itself, its HTTP transport, and the shell that git runs helpers with.
 FROM ${GIT_IMAGE} AS git

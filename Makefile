@@ -3,9 +3,11 @@
 VERSION ?= $(shell git describe --tags --match 'v*.*.*' --always --dirty 2>/dev/null)
 BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)
 PROGRAM = rbacbot$(shell go env GOEXE)
+# Leaves out kustomize's Go plugins, which are never loaded. With them the linker must keep every symbol, and the program is larger and slower to start.
+TAGS = kustomize_disable_go_plugin_support
 
 build:
-	go build -ldflags '-X main.version=$(VERSION)' -o bin/$(PROGRAM) ./cmd/bot
+	go build -tags $(TAGS) -ldflags '-X main.version=$(VERSION)' -o bin/$(PROGRAM) ./cmd/bot
 
 install: build
 	install -d '$(BINDIR)'
@@ -15,7 +17,7 @@ dist:
 	scripts/dist.sh '$(VERSION)'
 
 test:
-	go test $(TESTFLAGS) ./...
+	go test -tags $(TAGS) $(TESTFLAGS) ./...
 
 # The tests in files with the build tag real, and the packages that use the GitHub test server,
 # which under that tag holds every request to GitHub's API descriptions.
@@ -25,12 +27,12 @@ GITHUB_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '/githubt
 
 # Needs Helm, kubectl, the Kubernetes servers and docker-registry on PATH, and RBACBOT_OCTOKIT: .ci/run installs them.
 test-real:
-	go test -tags real $(TESTFLAGS) -run '^($(REAL_TESTS))$$' $(filter-out $(GITHUB_PACKAGES),$(sort $(dir $(REAL_FILES))))
-	go test -tags real $(TESTFLAGS) $(GITHUB_PACKAGES)
+	go test -tags $(TAGS),real $(TESTFLAGS) -run '^($(REAL_TESTS))$$' $(filter-out $(GITHUB_PACKAGES),$(sort $(dir $(REAL_FILES))))
+	go test -tags $(TAGS),real $(TESTFLAGS) $(GITHUB_PACKAGES)
 
 # Needs root, buildah, debootstrap and docker-registry.
 test-image: .tools/debian.tar
-	RBACBOT_ROOTFS='$(abspath $<)' go test -tags image -count 1 -timeout 30m -run '^TestImage' -v ./e2e
+	RBACBOT_ROOTFS='$(abspath $<)' go test -tags $(TAGS),image -count 1 -timeout 30m -run '^TestImage' -v ./e2e
 
 # Stands in for the Dockerfile's base images, so that the test needs no public registry.
 .tools/debian.tar:
@@ -42,10 +44,10 @@ test-image: .tools/debian.tar
 	mv $@.part $@
 
 lint:
-	go vet -tags real,image ./...
-	golangci-lint run --build-tags real,image ./...
+	go vet -tags $(TAGS),real,image ./...
+	golangci-lint run --build-tags $(TAGS),real,image ./...
 	go test -count 1 -run TestImportsGoOneWay ./internal
-	dead=$$(go run golang.org/x/tools/cmd/deadcode@v0.53.0 -test -tags real,image ./...) && test -z "$$dead" || { echo "$$dead"; exit 1; }
+	dead=$$(go run golang.org/x/tools/cmd/deadcode@v0.53.0 -test -tags $(TAGS),real,image ./...) && test -z "$$dead" || { echo "$$dead"; exit 1; }
 	actionlint .github/workflows/*.yml examples/workflows/*.yml
 	shellcheck .ci/run scripts/*.sh examples/demo/run.sh
 
@@ -54,4 +56,4 @@ demo: build
 
 # Needs Helm, GNU time and taskset on PATH, and real charts in RBACBOT_CORPUS.
 bench: build
-	go test -tags real -run '^$$' -bench . -benchtime 1x -timeout 60m $(BENCHFLAGS) ./bench
+	go test -tags $(TAGS),real -run '^$$' -bench . -benchtime 1x -timeout 60m $(BENCHFLAGS) ./bench

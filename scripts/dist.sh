@@ -15,7 +15,7 @@ for target in ${TARGETS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windo
   fi
   name=rbacbot_${version}_${os}_$arch
   echo "dist/$name.$format"
-  CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -ldflags="-s -X main.version=$version" -o "$stage/$program" ./cmd/bot
+  CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -tags kustomize_disable_go_plugin_support -trimpath -ldflags="-s -X main.version=$version" -o "$stage/$program" ./cmd/bot
   # git writes both formats, and dates every file by the commit.
   git -c tar.umask=022 archive --output "$stage/dist/$name.$format" --prefix "$name/" --add-file "$stage/$program" HEAD README.md docs schemas/*.json
 done

@@ -43,7 +43,7 @@ var build = sync.OnceValue(func() error {
 		return err
 	}
 	root := filepath.Dir(strings.TrimSpace(string(module)))
-	if out, err := exec.Command("go", "build", "-ldflags=-s", "-o", filepath.Join(dir, "rbacbot"), filepath.Join(root, "cmd", "bot")).CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-tags=kustomize_disable_go_plugin_support", "-ldflags=-s", "-o", filepath.Join(dir, "rbacbot"), filepath.Join(root, "cmd", "bot")).CombinedOutput(); err != nil {
 		return fmt.Errorf("building rbacbot: %w\n%s", err, out)
 	}
 	// Go keeps a test's result until a file that the test itself looked at changes.

@@ -5,9 +5,9 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -83,10 +83,10 @@ func (l *Line) IsAssignment() bool { return l.Fault == "" && l.Fields[0] == "g" 
 // IsBuiltIn reports whether the line comes with Argo CD.
 func (l *Line) IsBuiltIn() bool { return l.Implied && l.Project == "" }
 
-var substitution = regexp.MustCompile(`\$\{.*\}|\{\{.*\}\}|\$\(.*\)|<path:.*>`)
+var substitution = lazy.Regexp(`\$\{.*\}|\{\{.*\}\}|\$\(.*\)|<path:.*>`)
 
 // IsUnresolved reports whether a text holds something that another tool replaces before Argo CD reads it.
-func IsUnresolved(text string) bool { return substitution.MatchString(text) }
+func IsUnresolved(text string) bool { return substitution().MatchString(text) }
 
 // Key is equal for lines that say the same in the same project, however they are spaced.
 func (l *Line) Key() string {

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/gobwas/glob"
+
+	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
 // fresh fills a wildcard in a sample. No name holds it, so only another wildcard matches it.
@@ -67,9 +69,9 @@ func literalPrefix(pattern string) string {
 }
 
 var (
-	innermostBraces = regexp.MustCompile(`\{([^{}]*)\}`)
-	stars           = regexp.MustCompile(`\*\*+`)
-	wildcard        = regexp.MustCompile(`\\.|\*|\?|\[[^\]]*\]`)
+	innermostBraces = lazy.Regexp(`\{([^{}]*)\}`)
+	stars           = lazy.Regexp(`\*\*+`)
+	wildcard        = lazy.Regexp(`\\.|\*|\?|\[[^\]]*\]`)
 )
 
 // alternatives expands the braces of a valid glob. Past maxAlternatives the rest is left out, and complete is false.
@@ -84,9 +86,9 @@ func alternatives(pattern string) (expanded []string, complete bool) {
 	for len(pending) > 0 && len(expanded) < maxAlternatives {
 		last := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
-		at := innermostBraces.FindStringIndex(last)
+		at := innermostBraces().FindStringIndex(last)
 		if at == nil {
-			expanded = append(expanded, stars.ReplaceAllString(last, "*"))
+			expanded = append(expanded, stars().ReplaceAllString(last, "*"))
 			continue
 		}
 		for choice := range strings.SplitSeq(last[at[0]+1:at[1]-1], ",") {
@@ -110,7 +112,7 @@ func sample(pattern string, slashes int) string {
 	if pattern = pad(pattern, slashes); !strings.ContainsAny(pattern, `?[\`) {
 		return strings.ReplaceAll(pattern, "*", fresh)
 	}
-	return wildcard.ReplaceAllStringFunc(pattern, func(w string) string {
+	return wildcard().ReplaceAllStringFunc(pattern, func(w string) string {
 		switch w[0] {
 		case '*':
 			return fresh

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -39,7 +39,7 @@ func (s *Source) add(part *Instance) *Instance {
 	return part
 }
 
-var image = regexp.MustCompile(`"image":"[^"]*argoproj/argocd:([^"]+)"`)
+var image = lazy.Regexp(`"image":"[^"]*argoproj/argocd:([^"]+)"`)
 
 // Read adds the parts that the objects hold.
 func (s *Source) Read() {
@@ -61,7 +61,7 @@ func (s *Source) Read() {
 		case o.Kind == "HelmRelease":
 			s.readHelmRelease(o)
 		case object.IsWorkload(o.Kind) && !deployed.Known():
-			if match := image.FindSubmatch(o.JSON); match != nil {
+			if match := image().FindSubmatch(o.JSON); match != nil {
 				deployed = s.ImageVersion(string(match[1]))
 			}
 		}

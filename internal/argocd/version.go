@@ -3,11 +3,11 @@ package argocd
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -43,11 +43,11 @@ func (v Version) IsBeyondCatalogue() bool { return v.AtLeast(horizon.Major, hori
 // String names the release in a message.
 func (v Version) String() string { return "Argo CD " + cmp.Or(v.Name, "3.x") }
 
-var release = regexp.MustCompile(`^v?([1-9])\.(\d{1,3})(?:$|[-.+@_])`)
+var release = lazy.Regexp(`^v?([1-9])\.(\d{1,3})(?:$|[-.+@_])`)
 
 // ParseVersion reads a tag such as "v2.14.3". For `latest` or a digest, the result is unknown.
 func ParseVersion(tag, source string, at object.Origin) Version {
-	match := release.FindStringSubmatch(tag)
+	match := release().FindStringSubmatch(tag)
 	if match == nil {
 		return Version{}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/gitops/appset"
 	"github.com/rbacbot/rbacbot/internal/gitops/located"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -163,7 +164,7 @@ func (r *repository) allFiles() []string {
 	return r.all
 }
 
-var newGlobbing = regexp.MustCompile(`(?m)^[^#\n]*enable\.new\.git\.file\.globbing["']?: *["']?true`)
+var newGlobbing = lazy.Regexp(`(?m)^[^#\n]*enable\.new\.git\.file\.globbing["']?: *["']?true`)
 
 // usesNewGlobbing looks for the controller's setting in its ConfigMap, a patch to that, or its chart's values.
 func (r *repository) usesNewGlobbing() bool {
@@ -176,7 +177,7 @@ func (r *repository) usesNewGlobbing() bool {
 				return false
 			}
 			data, _ := r.files.ReadFile(name) // it was just read
-			return newGlobbing.Match(data)
+			return newGlobbing().Match(data)
 		}))
 	}
 	return *r.globbing

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 
 	"github.com/rbacbot/rbacbot/internal/gitops/located"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -46,7 +46,7 @@ func (a argoApplication) helm(s *Source, options *located.Value) {
 	a.finishChart(s, cmp.Or(options.Get("releaseName").Text(), a.Root.Name))
 }
 
-var unescapedComma = regexp.MustCompile(`\\?,`)
+var unescapedComma = lazy.Regexp(`\\?,`)
 
 func (a argoApplication) parameters(s *Source, list *located.Value, asString bool, parse func(string, map[string]any) error) {
 	for _, parameter := range list.List() {
@@ -55,7 +55,7 @@ func (a argoApplication) parameters(s *Source, list *located.Value, asString boo
 		}
 		value := a.expand(parameter.Get("value").Text())
 		if !strings.HasPrefix(value, "{") || !strings.HasSuffix(value, "}") {
-			value = unescapedComma.ReplaceAllLiteralString(value, `\,`)
+			value = unescapedComma().ReplaceAllLiteralString(value, `\,`)
 		}
 		s.set(parse, parameter.Get("name").Text(), value, cmp.Or(parameter.Get("value"), parameter).Origin())
 	}

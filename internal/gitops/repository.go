@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/gitops/located"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/render/static"
@@ -115,12 +115,12 @@ func (r *repository) resource(o *object.Object) *located.Value {
 	return r.resources[&o.JSON[0]]
 }
 
-var rootKind = regexp.MustCompile(`\bApplication(Set)?\b`)
+var rootKind = lazy.Regexp(`\bApplication(Set)?\b`)
 
 // namesRoot leaves out what only carries Argo CD's annotations, or is a resource of its sister projects.
 func namesRoot(text []byte) bool {
 	return bytes.Contains(text, []byte(".toolkit.fluxcd.io/v")) || bytes.Contains(text, []byte("source.extensions.fluxcd.io/")) ||
-		(bytes.Contains(text, []byte("argoproj.io/v")) && rootKind.Match(text))
+		(bytes.Contains(text, []byte("argoproj.io/v")) && rootKind().Match(text))
 }
 
 func (r *repository) namesRoots(name string) bool {
@@ -145,11 +145,11 @@ func (r *repository) chartNamesRoots(dir string) bool {
 	return found
 }
 
-var gitURL = regexp.MustCompile(`^(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?[/:]|(?:[^/@]*@)?([^/:]+)[:/])/*(.*?)(?:\.git)?/*$`)
+var gitURL = lazy.Regexp(`^(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?[/:]|(?:[^/@]*@)?([^/:]+)[:/])/*(.*?)(?:\.git)?/*$`)
 
 // canonicalURL keeps the host and the path of a repository's address.
 func canonicalURL(url string) string {
-	return gitURL.ReplaceAllString(strings.ToLower(strings.TrimSpace(url)), "$1$2/$3")
+	return gitURL().ReplaceAllString(strings.ToLower(strings.TrimSpace(url)), "$1$2/$3")
 }
 
 func (r *repository) isLocal(url string) bool {
@@ -165,10 +165,10 @@ func (r *repository) pin(revision string) string {
 	return revision
 }
 
-var userInfo = regexp.MustCompile(`//[^/]*@`)
+var userInfo = lazy.Regexp(`//[^/]*@`)
 
 // quoteURL names an address in a message, without the password that it may hold.
-func quoteURL(url string) string { return object.Quote(userInfo.ReplaceAllString(url, "//")) }
+func quoteURL(url string) string { return object.Quote(userInfo().ReplaceAllString(url, "//")) }
 
 func failureAt(at object.Origin, message string) *object.Failure {
 	return &object.Failure{Template: at.File, At: at, Message: message}

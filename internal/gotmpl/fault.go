@@ -7,6 +7,7 @@ import (
 	"strings"
 	"text/template/parse"
 
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -20,8 +21,8 @@ type Fault struct {
 }
 
 var (
-	missingHelper = regexp.MustCompile(`(?:no template|template) ("(?:[^"\\]|\\.)*") (?:associated with template|not defined)`)
-	failedCall    = regexp.MustCompile(`(?s)^executing "(?:[^"\\]|\\.)*" at <(.*?)>: (.*)`)
+	missingHelper = lazy.Regexp(`(?:no template|template) ("(?:[^"\\]|\\.)*") (?:associated with template|not defined)`)
+	failedCall    = lazy.Regexp(`(?s)^executing "(?:[^"\\]|\\.)*" at <(.*?)>: (.*)`)
 )
 
 // Explain reads the error that Helm gave for the program, which it knew as the file name.
@@ -48,10 +49,10 @@ func (p *Program) Explain(err error, name string) Fault {
 		}
 	}
 	fault.Message = strings.ReplaceAll(fault.Message, secret, "")
-	if match := missingHelper.FindStringSubmatch(fault.Message); match != nil {
+	if match := missingHelper().FindStringSubmatch(fault.Message); match != nil {
 		fault.Missing, _ = strconv.Unquote(match[1])
 		fault.Message = "no template defines the helper " + match[1]
-	} else if match := failedCall.FindStringSubmatch(fault.Message); match != nil {
+	} else if match := failedCall().FindStringSubmatch(fault.Message); match != nil {
 		// Go names only the last part of a longer expression, which says nothing unless it is a path.
 		if fault.Message = match[2]; !strings.HasPrefix(match[1], `"`) {
 			fault.Message = match[1] + ": " + match[2]

@@ -5,7 +5,6 @@ package gotmpl
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -69,7 +69,7 @@ func newlinesOf(text string) []int {
 	return offsets
 }
 
-var definition = regexp.MustCompile("^\\{\\{-?\\s*(?:define|block)\\s+(\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`)")
+var definition = lazy.Regexp("^\\{\\{-?\\s*(?:define|block)\\s+(\"(?:[^\"\\\\]|\\\\.)*\"|`[^`]*`)")
 
 // definedNames scans for definitions, so that a library's unused files are never parsed.
 func definedNames(text string) []string {
@@ -81,7 +81,7 @@ func definedNames(text string) []string {
 		}
 		text = text[i:]
 		if word := strings.TrimLeft(text[2:], "- \t\r\n"); strings.HasPrefix(word, "define") || strings.HasPrefix(word, "block") {
-			if match := definition.FindStringSubmatch(text); match != nil {
+			if match := definition().FindStringSubmatch(text); match != nil {
 				name, _ := strconv.Unquote(match[1])
 				names = append(names, name)
 			}
@@ -102,7 +102,7 @@ var functions = sync.OnceValue(func() map[string]any {
 	return known
 })
 
-var parseError = regexp.MustCompile(`(?s)^:(\d+):(?:\d+:)? (.*)`)
+var parseError = lazy.Regexp(`(?s)^:(\d+):(?:\d+:)? (.*)`)
 
 // Parse returns the fault that keeps the file from parsing, if any. It may be called from any goroutine.
 func (f *File) Parse() *Error {
@@ -114,7 +114,7 @@ func (f *File) parse() {
 	trees, err := parse.Parse(f.Name, f.Text, "", "", functions())
 	if err != nil {
 		f.err = &Error{At: cmp.Or(f.Fetched, object.Origin{File: f.Path, Line: 1}), Message: err.Error()}
-		if match := parseError.FindStringSubmatch(strings.TrimPrefix(err.Error(), "template: "+f.Name)); match != nil && !f.Packed {
+		if match := parseError().FindStringSubmatch(strings.TrimPrefix(err.Error(), "template: "+f.Name)); match != nil && !f.Packed {
 			f.err.At.Line, _ = strconv.Atoi(match[1])
 			f.err.Message = strings.ReplaceAll(match[2], f.Name+":", "line ")
 			if f.err.Message == "unexpected EOF" {

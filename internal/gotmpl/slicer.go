@@ -2,9 +2,10 @@ package gotmpl
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 	"text/template/parse"
+
+	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
 // Yield says whether a template can print an object of a wanted kind.
@@ -105,7 +106,7 @@ func (s *Slicer) action(pipe *parse.PipeNode, atMargin bool) Yield {
 	return yield
 }
 
-var kindValue = regexp.MustCompile(`^["']?\s*:\s*["']?(\w*)`)
+var kindValue = lazy.Regexp(`^["']?\s*:\s*["']?(\w*)`)
 
 // text looks at each `kind:` that can be a document's own: at the margin, or in flow style.
 func (s *Slicer) text(text []byte, atMargin bool) Yield {
@@ -117,7 +118,7 @@ func (s *Slicer) text(text []byte, atMargin bool) Yield {
 		}
 		before := text[:from+i]
 		from += i + len("kind")
-		match := kindValue.FindSubmatch(text[from:min(from+128, len(text))])
+		match := kindValue().FindSubmatch(text[from:min(from+128, len(text))])
 		if match == nil {
 			continue
 		}

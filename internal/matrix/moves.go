@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/symbolic"
 )
@@ -106,12 +106,12 @@ func (s *solver) clusterMoves(in ingredients, v object.Variant) []object.Variant
 	return moves
 }
 
-var versionPattern = regexp.MustCompile(`(\d+)\.(\d+)(?:\.(\d+))?`)
+var versionPattern = lazy.Regexp(`(\d+)\.(\d+)(?:\.(\d+))?`)
 
 // versionsAround returns each version in a constraint, and its neighbours.
 func versionsAround(constraint string) []string {
 	var versions []string
-	for _, match := range versionPattern.FindAllStringSubmatch(constraint, -1) {
+	for _, match := range versionPattern().FindAllStringSubmatch(constraint, -1) {
 		major, _ := strconv.Atoi(match[1])
 		minor, _ := strconv.Atoi(match[2])
 		patch, _ := strconv.Atoi(match[3])

@@ -1,11 +1,11 @@
 package render
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/gotmpl"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -16,7 +16,7 @@ func fileError(file, message string) *Error {
 	return &Error{At: object.Origin{File: file, Line: 1}, Message: message}
 }
 
-var yamlProblem = regexp.MustCompile(`yaml: (?:line (\d+): )?(.*)`)
+var yamlProblem = lazy.Regexp(`yaml: (?:line (\d+): )?(.*)`)
 
 // yamlError takes the line and the cause from a YAML or JSON library's message.
 func yamlError(file string, err error) *Error {
@@ -24,7 +24,7 @@ func yamlError(file string, err error) *Error {
 		found, _, _ := strings.Cut(cause, " ")
 		return fileError(file, "it has a value of the wrong type ("+found+")")
 	}
-	match := yamlProblem.FindStringSubmatch(err.Error())
+	match := yamlProblem().FindStringSubmatch(err.Error())
 	if match == nil {
 		return fileError(file, err.Error())
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/tree"
@@ -19,17 +19,17 @@ import (
 )
 
 var (
-	argoConfigMap = regexp.MustCompile(`argocd-(rbac-|cmd-params-)?cm\b|policy\.csv`)
-	configMapKind = regexp.MustCompile(`kind["']?:\s*["']?ConfigMap\b`)
-	argoDeployed  = regexp.MustCompile(`argoproj/argocd|chart["']?:\s*["']?argo-cd\b`)
-	spellsPolicy  = regexp.MustCompile(`(?m)policy\.|^kind: *["']?(AppProject|ArgoCD)|server\.rbac\.|users\.anonymous`)
+	argoConfigMap = lazy.Regexp(`argocd-(rbac-|cmd-params-)?cm\b|policy\.csv`)
+	configMapKind = lazy.Regexp(`kind["']?:\s*["']?ConfigMap\b`)
+	argoDeployed  = lazy.Regexp(`argoproj/argocd|chart["']?:\s*["']?argo-cd\b`)
+	spellsPolicy  = lazy.Regexp(`(?m)policy\.|^kind: *["']?(AppProject|ArgoCD)|server\.rbac\.|users\.anonymous`)
 )
 
 // policyTemplates selects what a chart renders for Argo CD's policy.
 var policyTemplates = &render.Selection{
 	Kinds: []string{"AppProject", "ArgoCD"},
 	Text: func(text string) bool {
-		return strings.Contains(text, "argo") && (argoDeployed.MatchString(text) || (configMapKind.MatchString(text) && argoConfigMap.MatchString(text)))
+		return strings.Contains(text, "argo") && (argoDeployed().MatchString(text) || (configMapKind().MatchString(text) && argoConfigMap().MatchString(text)))
 	},
 }
 
@@ -45,7 +45,7 @@ func (r *policyReview) readChart(s *policySource) {
 		v := c.loadForPolicy(files)
 		derive = derive || (v.chart != nil && slices.ContainsFunc(v.chart.Templates, func(t *render.Template) bool {
 			text, _ := files.ReadFile(t.Path) // that of an archive is not looked into
-			return path.Ext(t.Path) != ".tgz" && spellsPolicy.Match(text)
+			return path.Ext(t.Path) != ".tgz" && spellsPolicy().Match(text)
 		}))
 		return v
 	}

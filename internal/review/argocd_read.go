@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render/static"
 	"github.com/rbacbot/rbacbot/internal/tree"
@@ -102,9 +102,9 @@ func (r *policyReview) readStatic(s *policySource, u *unit.Unit, files *tree.Tre
 }
 
 var (
-	holdsPolicy = regexp.MustCompile(`(?m)^kind: *["']?(ConfigMap|AppProject|ArgoCD|Application|HelmRelease)\b`)
-	upstream    = regexp.MustCompile(`argoproj/argo-cd[/.]`)
-	upstreamTag = regexp.MustCompile(`(?:/|ref=|version=)(v\d+\.\d+\.\d+)`)
+	holdsPolicy = lazy.Regexp(`(?m)^kind: *["']?(ConfigMap|AppProject|ArgoCD|Application|HelmRelease)\b`)
+	upstream    = lazy.Regexp(`argoproj/argo-cd[/.]`)
+	upstreamTag = lazy.Regexp(`(?:/|ref=|version=)(v\d+\.\d+\.\d+)`)
 )
 
 // syntaxFault returns the first of Argo CD's documents that does not parse. That of another tool's template is doubtful.
@@ -113,7 +113,7 @@ func syntaxFault(files *tree.Tree, names []string) *object.Failure {
 		data, _ := files.ReadFile(name) // it was just rendered
 		for _, document := range unit.Documents(name, data) {
 			text := (&object.Object{Lines: document}).Text()
-			if !holdsPolicy.MatchString(text) || !argoObjects.matches([]byte(text)) {
+			if !holdsPolicy().MatchString(text) || !argoObjects.matches([]byte(text)) {
 				continue
 			}
 			if _, err := object.Decode(name, document, ""); err != nil {
@@ -152,10 +152,10 @@ func readKustomizations(source *argocd.Source, files *tree.Tree) *tree.Tree {
 			}
 		}
 		for _, url := range slices.Concat(written.Resources, written.Bases) { //nolint:staticcheck // repositories still use `bases`
-			if !upstream.MatchString(url) || files.Exists(path.Join(k.Dir, url)) {
+			if !upstream().MatchString(url) || files.Exists(path.Join(k.Dir, url)) {
 				continue
 			}
-			if tag := upstreamTag.FindStringSubmatch(url); tag != nil && !remote.Known() {
+			if tag := upstreamTag().FindStringSubmatch(url); tag != nil && !remote.Known() {
 				remote = argocd.ParseVersion(tag[1], "the upstream manifests "+object.Quote(tag[1]), k.Locate("", url))
 			}
 			if len(laid) == 0 && !strings.Contains(url, "crds") && !strings.Contains(url, "cluster-rbac") {

@@ -6,11 +6,11 @@ import (
 	"context"
 	"math"
 	"path"
-	"regexp"
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/argocd"
 	"github.com/rbacbot/rbacbot/internal/config"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -65,7 +65,7 @@ func (w *workspace) policySources() []*policySource {
 	return append(sources, w.valuesSources(files)...)
 }
 
-var chartValues = regexp.MustCompile(`(?m)^(\x{feff})?configs:`)
+var chartValues = lazy.Regexp(`(?m)^(\x{feff})?configs:`)
 
 // valuesSources returns the values files that the configuration names, and those among the files that
 // hold a policy for the argo-cd chart and that nothing here deploys: Helm's command line or Terraform does.
@@ -85,7 +85,7 @@ func (w *workspace) valuesSources(files []string) []*policySource {
 	for _, name := range files {
 		loose := func(l *layout) bool {
 			data, _ := l.files.ReadFile(name) // a file that one side lacks is empty there
-			return argoSettings.matches(data) && chartValues.Match(data) && l.isPlain(name)
+			return argoSettings.matches(data) && chartValues().Match(data) && l.isPlain(name)
 		}
 		deploys := func(other string) bool {
 			return namesValues(head.files, other, name) || namesValues(base.files, other, name)

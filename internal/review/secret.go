@@ -1,14 +1,14 @@
 package review
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
 
-var secretKind = regexp.MustCompile(`\bkind["']?\s*:\s*["']?Secret\b`)
+var secretKind = lazy.Regexp(`\bkind["']?\s*:\s*["']?Secret\b`)
 
 // maySpellSecret reports whether a finding's line lies in a Secret's document, or is a line of
 // values that does not render. It goes by the text, since such a file may yield no object.
@@ -24,5 +24,5 @@ func maySpellSecret(f rules.Finding, lines []string) bool {
 	for end < len(lines) && !separates(lines[end]) {
 		end++
 	}
-	return slices.ContainsFunc(lines[first:end], func(line string) bool { return strings.Contains(line, "kind") && secretKind.MatchString(line) })
+	return slices.ContainsFunc(lines[first:end], func(line string) bool { return strings.Contains(line, "kind") && secretKind().MatchString(line) })
 }

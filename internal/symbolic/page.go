@@ -1,10 +1,11 @@
 package symbolic
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
 // page follows where in a YAML document the template is printing, to tell what
@@ -29,9 +30,9 @@ type position struct {
 }
 
 var (
-	kindKey          = regexp.MustCompile(`kind["']?\s*:\s*["']?(\w*)`)
+	kindKey          = lazy.Regexp(`kind["']?\s*:\s*["']?(\w*)`)
 	grantingMetadata = []string{"aggregate-to", "access-level", "rbac.deckhouse.io/", "helm.sh/resource-policy", "helm.sh/hook"}
-	policyKey        = regexp.MustCompile(`^(data|roles|name|policies|groups|rbac|extraConfig|defaultPolicy|usersAnonymousEnabled|policy.*|server\.(rbac|disable).*|users\.anonymous.*|exec\.enabled)$`)
+	policyKey        = lazy.Regexp(`^(data|roles|name|policies|groups|rbac|extraConfig|defaultPolicy|usersAnonymousEnabled|policy.*|server\.(rbac|disable).*|users\.anonymous.*|exec\.enabled)$`)
 	grantingSections = []string{"", "items", "rules", "aggregationRule", "roleRef", "subjects", "automountServiceAccountToken"}
 )
 
@@ -84,7 +85,7 @@ func (p *page) extend(content string, depth int) {
 	if !strings.Contains(own, "kind") {
 		return // most lines, and far cheaper than the pattern
 	}
-	if match := kindKey.FindStringSubmatch(own); match != nil {
+	if match := kindKey().FindStringSubmatch(own); match != nil {
 		kind := match[1]
 		if atMargin && p.section == "kind" {
 			p.skipped = kind != "" && kind != "Cluster" && !p.wanted(kind) && !strings.HasSuffix(kind, "List") && (kind != "ConfigMap" || !p.forPolicy())
@@ -119,7 +120,7 @@ func (p *page) granting(depth int) bool {
 		return strings.HasPrefix(strings.TrimSpace(p.line), "namespace:") ||
 			slices.ContainsFunc(grantingMetadata, func(word string) bool { return strings.Contains(p.line, word) })
 	case (p.section == "data" || p.section == "spec") && p.forPolicy():
-		return policyKey.MatchString(p.key)
+		return policyKey().MatchString(p.key)
 	case p.section == "spec":
 		return strings.HasPrefix(p.key, "serviceAccount")
 	}

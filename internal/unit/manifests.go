@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
@@ -49,10 +49,10 @@ func Within(name, dir string) bool {
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
-var jsonPatch = regexp.MustCompile(`\bop["']?\s*:`)
+var jsonPatch = lazy.Regexp(`\bop["']?\s*:`)
 
 // isJSONPatch reports whether a file may be a list of operations, which names no kind.
 func isJSONPatch(files *tree.Tree, name string) bool {
 	data, _ := files.ReadFile(name) // a file that this tree lacks holds nothing
-	return bytes.Contains(data, []byte("path")) && jsonPatch.Match(data)
+	return bytes.Contains(data, []byte("path")) && jsonPatch().Match(data)
 }

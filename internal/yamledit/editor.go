@@ -94,7 +94,7 @@ func (e *Editor) parse() {
 		e.fail("the text has a line break that only YAML counts as one")
 		return
 	}
-	if i := slices.IndexFunc(e.lines, explicitKey.MatchString); i >= 0 {
+	if i := slices.IndexFunc(e.lines, explicitKey().MatchString); i >= 0 {
 		e.fail("line %d has a key that starts with a question mark", i+1)
 		return
 	}

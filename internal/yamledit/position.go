@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
 // position is an index into the lines, and a byte offset in that line.
@@ -59,12 +61,12 @@ const (
 )
 
 var (
-	onlyProperties = regexp.MustCompile(properties)
-	lineProperties = regexp.MustCompile(`^(?:[ \t]*` + property + `)*`)
-	doubleQuoted   = regexp.MustCompile(properties + `"(?s:\\.|[^"\\])*"`)
-	singleQuoted   = regexp.MustCompile(properties + `'(?:''|[^'])*'`)
-	explicitKey    = regexp.MustCompile(`^[\s-]*\?(?:\s|$)`)
-	flowClose      = regexp.MustCompile(properties + `[\[{]?(?:[\s,]|#.*\n)*[\]}]`)
+	onlyProperties = lazy.Regexp(properties)
+	lineProperties = lazy.Regexp(`^(?:[ \t]*` + property + `)*`)
+	doubleQuoted   = lazy.Regexp(properties + `"(?s:\\.|[^"\\])*"`)
+	singleQuoted   = lazy.Regexp(properties + `'(?:''|[^'])*'`)
+	explicitKey    = lazy.Regexp(`^[\s-]*\?(?:\s|$)`)
+	flowClose      = lazy.Regexp(properties + `[\[{]?(?:[\s,]|#.*\n)*[\]}]`)
 )
 
 // end returns the position just after a value. Nodes record only where they start.
@@ -77,19 +79,19 @@ func (e *Editor) end(n *yaml.Node) position {
 	case n.Kind == yaml.AliasNode:
 		return position{p.line, p.column + len("*"+n.Value)}
 	case isFlow(n):
-		return e.skip(p, flowClose)
+		return e.skip(p, flowClose())
 	case n.Kind != yaml.ScalarNode:
 		return p
 	case n.Value == "" && n.Style&^yaml.TaggedStyle == 0:
-		return e.skip(p, lineProperties)
+		return e.skip(p, lineProperties())
 	case n.Style&yaml.DoubleQuotedStyle != 0:
-		return e.skip(p, doubleQuoted)
+		return e.skip(p, doubleQuoted())
 	case n.Style&yaml.SingleQuotedStyle != 0:
-		return e.skip(p, singleQuoted)
+		return e.skip(p, singleQuoted())
 	case n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
 		p.column = len(e.lines[p.line])
 	default:
-		p = e.skip(p, onlyProperties)
+		p = e.skip(p, onlyProperties())
 	}
 	// Unquoted text has no escapes, so its words stand in the source as they are.
 	for word := range strings.FieldsSeq(n.Value) {
@@ -115,5 +117,5 @@ func (e *Editor) lacksBraces(n *yaml.Node) bool {
 	if n.Kind != yaml.MappingNode || !isFlow(n) || strings.HasPrefix(e.after(e.start(n)), "{") {
 		return false
 	}
-	return !strings.HasPrefix(e.after(e.skip(e.start(n), onlyProperties)), "{")
+	return !strings.HasPrefix(e.after(e.skip(e.start(n), onlyProperties())), "{")
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/gobwas/glob"
 
 	"github.com/rbacbot/rbacbot/internal/gitops/located"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -123,9 +123,9 @@ func (x *expander) pathParameters(options *located.Value, dir, file string) *loc
 	return shaped
 }
 
-var notInName = regexp.MustCompile(`[^a-z0-9.-]`)
+var notInName = lazy.Regexp(`[^a-z0-9.-]`)
 
 func normalize(text string) string {
-	text = notInName.ReplaceAllString(strings.ToLower(text), "-")
+	text = notInName().ReplaceAllString(strings.ToLower(text), "-")
 	return strings.Trim(text[:min(len(text), 253)], "-.")
 }

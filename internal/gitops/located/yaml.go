@@ -2,7 +2,6 @@ package located
 
 import (
 	"encoding/json"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -10,6 +9,7 @@ import (
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -165,12 +165,12 @@ func fitsBlock(text string) bool {
 }
 
 var (
-	plainWord    = regexp.MustCompile(`^[a-zA-Z][\w./-]*$`)
-	reservedWord = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
+	plainWord    = lazy.Regexp(`^[a-zA-Z][\w./-]*$`)
+	reservedWord = lazy.Regexp(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
 )
 
 func quote(text string) string {
-	if plainWord.MatchString(text) && !reservedWord.MatchString(text) {
+	if plainWord().MatchString(text) && !reservedWord().MatchString(text) {
 		return text
 	}
 	return strconv.Quote(text)

@@ -4,10 +4,10 @@ package static
 import (
 	"cmp"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strconv"
 
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -54,12 +54,12 @@ func Render(files *tree.Tree, u unit.Unit, options Options) *Result {
 
 func isRBAC(o *object.Object) bool { return o.ConcernsAccess() }
 
-var yamlProblem = regexp.MustCompile(`yaml: (?:line (\d+): )?(.*)`)
+var yamlProblem = lazy.Regexp(`yaml: (?:line (\d+): )?(.*)`)
 
 // SyntaxFailure places a YAML library's message among the lines that it was given.
 func SyntaxFailure(lines []object.Line, err error) *object.Failure {
 	line, cause := 1, err.Error()
-	if match := yamlProblem.FindStringSubmatch(cause); match != nil {
+	if match := yamlProblem().FindStringSubmatch(cause); match != nil {
 		line, _ = strconv.Atoi(match[1])
 		cause = match[2]
 	}

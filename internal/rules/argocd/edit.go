@@ -1,12 +1,12 @@
 package argocd
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
@@ -58,12 +58,12 @@ func (d *draft) edit(at object.Origin, owner object.ID, replaces bool, lines ...
 }
 
 // ownLine matches what may stand before a policy line that has a line of the file to itself.
-var ownLine = regexp.MustCompile(`^(\s*)(?:- +(["']?))?$`)
+var ownLine = lazy.Regexp(`^(\s*)(?:- +(["']?))?$`)
 
 // render writes lines in the style of an existing one.
 func (d *draft) render(like *argocd.Line, texts []string) []string {
 	before, after, found := strings.Cut(d.head.Source(like.At), like.Text)
-	style := ownLine.FindStringSubmatch(before)
+	style := ownLine().FindStringSubmatch(before)
 	if d.failed = d.failed || !found || (style == nil && len(texts) > 1); d.failed {
 		return nil
 	}
@@ -92,12 +92,12 @@ func (d *draft) addBelow(l *argocd.Line, texts ...string) {
 	}
 }
 
-var keyAndValue = regexp.MustCompile(`^(\s*["']?)([\w.-]+)(["']?\s*:)(?:\s+("[^"]*"|'[^']*'|[^#\s](?:[^#]*[^#\s])?))?(\s+#.*)?\s*$`)
+var keyAndValue = lazy.Regexp(`^(\s*["']?)([\w.-]+)(["']?\s*:)(?:\s+("[^"]*"|'[^']*'|[^#\s](?:[^#]*[^#\s])?))?(\s+#.*)?\s*$`)
 
 // rewrite gives a setting another key and value. An empty one stays as it is written.
 func (d *draft) rewrite(s argocd.Setting, key, value string) {
 	source := d.head.Source(s.At)
-	parts := keyAndValue.FindStringSubmatch(source)
+	parts := keyAndValue().FindStringSubmatch(source)
 	if literal := s.Key + "=" + s.Value; strings.HasSuffix(source, "- "+literal) { // of a kustomize generator
 		d.edit(s.At, s.Owner, true, strings.TrimSuffix(source, literal)+key+"="+value)
 		return
@@ -127,7 +127,7 @@ func (d *draft) setFlag(in *argocd.Instance, key, value string) {
 		}
 	}
 	source := d.head.Source(slot.At)
-	if d.failed = d.failed || !keyAndValue.MatchString(source); d.failed {
+	if d.failed = d.failed || !keyAndValue().MatchString(source); d.failed {
 		return
 	}
 	indent, entry := source[:len(source)-len(strings.TrimLeft(source, " "))], key+": "+strconv.Quote(value)

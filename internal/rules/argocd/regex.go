@@ -2,11 +2,11 @@ package argocd
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
@@ -53,11 +53,11 @@ func isAnchored(pattern string) bool {
 	return (strings.HasPrefix(pattern, "^") || strings.HasPrefix(pattern, ".*")) && (strings.HasSuffix(pattern, "$") || strings.HasSuffix(pattern, ".*"))
 }
 
-var globStar = regexp.MustCompile(`(^|[/_-])\*`)
+var globStar = lazy.Regexp(`(^|[/_-])\*`)
 
 // anchored returns the expression that matches the whole text, reading a `*` that repeats only a separator as a glob's.
 func anchored(pattern string) string {
-	pattern = globStar.ReplaceAllString(strings.TrimSuffix(strings.TrimPrefix(pattern, "^"), "$"), "$1.*")
+	pattern = globStar().ReplaceAllString(strings.TrimSuffix(strings.TrimPrefix(pattern, "^"), "$"), "$1.*")
 	switch {
 	case pattern == ".*":
 		return pattern

@@ -2,11 +2,11 @@ package argocd
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
@@ -33,7 +33,7 @@ func (j *judge) invalidLines(faults []*argocd.Line) {
 				d.failed = !isItem || strings.ContainsAny(l.Group, `"'`)
 				d.edit(l.At, l.Owner, true, dash+`- '"`+l.Group+`"'`)
 			})
-		case isFolded(j.Head.Source(l.At)):
+		case folded().MatchString(j.Head.Source(l.At)):
 			f.Message += " The `>` makes YAML join the lines into one; write `|`."
 			j.offer(&f, rules.Repair{}, "Keep the lines apart", allBut(invalidPolicy), func(d *draft) {
 				d.edit(l.At, l.Owner, true, strings.Replace(d.head.Source(l.At), ": >", ": |", 1))
@@ -48,13 +48,13 @@ func (j *judge) invalidLines(faults []*argocd.Line) {
 }
 
 var (
-	isFolded        = regexp.MustCompile(`: >[-+]?\s*$`).MatchString
-	trailingComment = regexp.MustCompile(`\s+#.*$`)
+	folded          = lazy.Regexp(`: >[-+]?\s*$`)
+	trailingComment = lazy.Regexp(`\s+#.*$`)
 )
 
 // uncomment returns a line without its trailing comment, and that comment as a line to go above it.
 func uncomment(text string) (code string, above []string) {
-	if comment := trailingComment.FindString(text); comment != "" {
+	if comment := trailingComment().FindString(text); comment != "" {
 		return strings.TrimSuffix(text, comment), []string{strings.TrimSpace(comment)}
 	}
 	return text, nil

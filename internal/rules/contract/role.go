@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/inspect"
@@ -17,10 +17,10 @@ import (
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
-var roleName = regexp.MustCompile(`^d8:(system|namespace|project|subsystem)(?::([a-z0-9-]+))?:([a-z]+)$`)
+var roleName = lazy.Regexp(`^d8:(system|namespace|project|subsystem)(?::([a-z0-9-]+))?:([a-z]+)$`)
 
 func (r clusterRole) role() {
-	match := roleName.FindStringSubmatch(r.Name)
+	match := roleName().FindStringSubmatch(r.Name)
 	if match == nil || match[1] != r.scope || (match[2] != "") != (r.scope == "subsystem") {
 		form := "d8:" + r.scope + ":<level>"
 		if r.scope == "subsystem" {

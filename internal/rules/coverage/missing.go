@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io/fs"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
@@ -106,13 +106,13 @@ func (s stubber) listIndent() string {
 	return "  "
 }
 
-var emptyValue = regexp.MustCompile(`^([^#]*?)\s*(?:\[\s*\]|\[|\]|~|null|Null|NULL)(\s+#.*|\s*)$`)
+var emptyValue = lazy.Regexp(`^([^#]*?)\s*(?:\[\s*\]|\[|\]|~|null|Null|NULL)(\s+#.*|\s*)$`)
 
 // dropEmptyValue removes a `[]` or `null`, and keeps the comments around it.
 func (s stubber) dropEmptyValue(at object.Span) []object.Edit {
 	var edits []object.Edit
 	for n := at.Line; n <= min(at.EndLine, len(s.lines)); n++ {
-		if match := emptyValue.FindStringSubmatch(s.lines[n-1]); match != nil {
+		if match := emptyValue().FindStringSubmatch(s.lines[n-1]); match != nil {
 			edits = append(edits, object.Edit{File: s.Path, Line: n, EndLine: n, Text: asLine(match[1] + match[2])})
 		}
 	}

@@ -2,13 +2,13 @@ package coverage
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
@@ -97,7 +97,7 @@ func (e entry) readOnlyEdits(l ladder) []object.Edit {
 	if err != nil || len(edits) != 1 {
 		return nil
 	}
-	edits[0].Text = decidedKey.ReplaceAllString(edits[0].Text, string(l.lineage)+"${1}")
+	edits[0].Text = decidedKey().ReplaceAllString(edits[0].Text, string(l.lineage)+"${1}")
 
 	want := *e.d.File
 	want.Resources = slices.Clone(want.Resources)
@@ -111,4 +111,4 @@ func (e entry) readOnlyEdits(l ladder) []object.Edit {
 }
 
 // decidedKey matches a `noAccess` whose value is a mapping, unlike others on its line.
-var decidedKey = regexp.MustCompile(`noAccess(["']?\s*:\s*[{#\n])`)
+var decidedKey = lazy.Regexp(`noAccess(["']?\s*:\s*[{#\n])`)

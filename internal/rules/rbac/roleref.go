@@ -2,10 +2,10 @@ package rbacrules
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rules"
@@ -83,14 +83,14 @@ func isRecreated(o *object.Object) bool {
 }
 
 // nameLine splits `name: "x" # why` where a suffix goes.
-var nameLine = regexp.MustCompile(`^(\s*name:\s.*?)(["']?(?:\s+#.*|\s*))$`)
+var nameLine = lazy.Regexp(`^(\s*name:\s.*?)(["']?(?:\s+#.*|\s*))$`)
 
 const newNameSuffix = "-v2"
 
 func rename(side *rules.Side, binding *object.Object) []rules.Repair {
 	at := binding.Field("metadata", "name").Origin()
 	line := newSources(side.Files).line(at)
-	parts := nameLine.FindStringSubmatch(line)
+	parts := nameLine().FindStringSubmatch(line)
 	if parts == nil {
 		return nil
 	}

@@ -2,11 +2,11 @@ package first
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
@@ -90,10 +90,10 @@ func under(written string, p presence) string {
 
 // todo writes an open decision. It quotes templates, and rbac.yaml takes no braces.
 func todo(format string, arguments ...any) string {
-	return "TODO: " + braces.ReplaceAllString(object.Printable(fmt.Sprintf(format, arguments...)), "$0 ")
+	return "TODO: " + braces().ReplaceAllString(object.Printable(fmt.Sprintf(format, arguments...)), "$0 ")
 }
 
-var braces = regexp.MustCompile(`[{}]`)
+var braces = lazy.Regexp(`[{}]`)
 
 // isLoop reports whether an arm is no plain `if` or `else`, so that what it holds may read another context.
 func isLoop(arm *source.Arm) bool {

@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rules"
@@ -200,7 +200,7 @@ func (b *builder) try(file declaration.File) (last *declaration.Object, refusal 
 	d := declaration.Draft(file, b.module.Files, module, declaration.CRDs{})
 	for _, problem := range d.Problems {
 		if problem.Kind != declaration.Warning {
-			return nil, entryPrefix.ReplaceAllString(problem.Message, "`")
+			return nil, entryPrefix().ReplaceAllString(problem.Message, "`")
 		}
 	}
 	for _, template := range d.Templates {
@@ -209,4 +209,4 @@ func (b *builder) try(file declaration.File) (last *declaration.Object, refusal 
 	return last, ""
 }
 
-var entryPrefix = regexp.MustCompile("^`\\w+(\\[0\\])?\\.")
+var entryPrefix = lazy.Regexp("^`\\w+(\\[0\\])?\\.")

@@ -2,12 +2,12 @@ package first
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/gotmpl"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
@@ -72,11 +72,11 @@ func (b *builder) bySource(i *item) string {
 func (b *builder) isIncluded(i *item) bool {
 	at := i.Field("kind").Origin()
 	f := b.module.Sources.File(at.File)
-	return at.File != i.Template || !kindKey.MatchString(f.Line(at.Line)) ||
+	return at.File != i.Template || !kindKey().MatchString(f.Line(at.Line)) ||
 		slices.ContainsFunc(f.Around(at.Line), func(arm *source.Arm) bool { return arm.Head.Keyword == "define" })
 }
 
-var kindKey = regexp.MustCompile(`\bkind["']?\s*:`)
+var kindKey = lazy.Regexp(`\bkind["']?\s*:`)
 
 // byBranch refuses to guess which of several texts is the object.
 func (b *builder) byBranch(i *item) string {
@@ -143,7 +143,7 @@ func (b *builder) isFromValues(o *object.Object, line object.Line) bool {
 	})
 }
 
-var placeholderWord = regexp.MustCompile(`[\w./:-]*` + gotmpl.Placeholder + `[\w./-]*`)
+var placeholderWord = lazy.Regexp(`[\w./:-]*` + gotmpl.Placeholder + `[\w./-]*`)
 
 // isMadeUp reports whether a text holds our placeholder in a word that none of the files spells out.
 func (b *builder) isMadeUp(text string, files ...string) bool {
@@ -152,9 +152,9 @@ func (b *builder) isMadeUp(text string, files ...string) bool {
 	}
 	written := []string{b.module.Unit.Name, b.module.Unit.Namespace}
 	for _, file := range files {
-		written = append(written, placeholderWord.FindAllString(source.WithChartName(b.module.Sources.File(file).Text, b.module.Unit.Name), -1)...)
+		written = append(written, placeholderWord().FindAllString(source.WithChartName(b.module.Sources.File(file).Text, b.module.Unit.Name), -1)...)
 	}
-	return slices.ContainsFunc(placeholderWord.FindAllString(text, -1), func(word string) bool { return !slices.Contains(written, word) })
+	return slices.ContainsFunc(placeholderWord().FindAllString(text, -1), func(word string) bool { return !slices.Contains(written, word) })
 }
 
 // shownID names a hand-written object without the values that we made up.

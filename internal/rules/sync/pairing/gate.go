@@ -2,12 +2,12 @@ package pairing
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
 )
@@ -19,13 +19,13 @@ const (
 	versionKey = "deckhouseVersion"
 )
 
-var versionPattern = regexp.MustCompile(`^v?(\d+)\.(\d+)`)
+var versionPattern = lazy.Regexp(`^v?(\d+)\.(\d+)`)
 
 // IsBeforeGate reports whether the gate answers false in a variant.
 func IsBeforeGate(r *object.Render) bool {
 	value, _ := object.Lookup(r.Values, "global", versionKey)
 	version, _ := value.(string)
-	m := versionPattern.FindStringSubmatch(version)
+	m := versionPattern().FindStringSubmatch(version)
 	if m == nil {
 		return false
 	}

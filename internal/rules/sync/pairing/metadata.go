@@ -2,11 +2,11 @@ package pairing
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
 // Topic is what a label or an annotation says about an object of some class.
@@ -66,8 +66,8 @@ func valueOf(values map[string]string, key string) *string {
 }
 
 var (
-	edgeKey     = regexp.MustCompile(`^rbac\.deckhouse\.io/aggregate-to-[a-z0-9-]+-as$`)
-	textKey     = regexp.MustCompile(`^(en|ru)\.meta\.deckhouse\.io/(title|description)$`)
+	edgeKey     = lazy.Regexp(`^rbac\.deckhouse\.io/aggregate-to-[a-z0-9-]+-as$`)
+	textKey     = lazy.Regexp(`^(en|ru)\.meta\.deckhouse\.io/(title|description)$`)
 	modelLabels = []string{declaration.KindLabel, declaration.MarkerLabel, declaration.ScopeLabel, declaration.NamespaceLabel}
 )
 
@@ -100,12 +100,12 @@ func annotationTopic(class declaration.Class, key string) Topic {
 }
 
 // IsEdge reports whether a label lets the roles of a lineage collect a capability.
-func IsEdge(key string) bool { return edgeKey.MatchString(key) }
+func IsEdge(key string) bool { return edgeKey().MatchString(key) }
 
 // IsFreeLabel reports whether rbac.yaml may give a capability a label.
 func IsFreeLabel(key string) bool { return !isCommonLabel(key) && !isPlatformKey(key) }
 
-func isText(key string) bool        { return textKey.MatchString(key) }
+func isText(key string) bool        { return textKey().MatchString(key) }
 func isHelmKey(key string) bool     { return strings.HasPrefix(key, "meta.helm.sh/") }
 func isPlatformKey(key string) bool { return strings.HasPrefix(key, declaration.LabelPrefix) }
 func isCommonLabel(key string) bool {

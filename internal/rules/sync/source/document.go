@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -15,9 +16,9 @@ type Document struct {
 }
 
 var (
-	kindLine  = regexp.MustCompile(`^kind:\s*["']?(.*?)["']?\s*(?:\s#.*)?$`)
-	nameLine  = regexp.MustCompile(`^(\s+)name:\s*["']?(.*?)["']?\s*(?:\s#.*)?$`)
-	chartName = regexp.MustCompile(`\{\{-?\s*\$?\.Chart\.Name\s*-?\}\}`)
+	kindLine  = lazy.Regexp(`^kind:\s*["']?(.*?)["']?\s*(?:\s#.*)?$`)
+	nameLine  = lazy.Regexp(`^(\s+)name:\s*["']?(.*?)["']?\s*(?:\s#.*)?$`)
+	chartName = lazy.Regexp(`\{\{-?\s*\$?\.Chart\.Name\s*-?\}\}`)
 )
 
 func (f *File) findDocuments() {
@@ -25,7 +26,7 @@ func (f *File) findDocuments() {
 		if !strings.HasPrefix(line, "kind:") {
 			continue
 		}
-		if m := kindLine.FindStringSubmatch(line); m != nil {
+		if m := kindLine().FindStringSubmatch(line); m != nil {
 			d := Document{Span: f.documentAround(i + 1), KindLine: i + 1, Kind: m[1]}
 			d.Name = nameIn(f.Slice(d.Span))
 			f.Documents = append(f.Documents, d)
@@ -67,7 +68,7 @@ func nameIn(lines []string) (name string) {
 		if !inMetadata || !strings.Contains(line, "name:") {
 			continue
 		}
-		if m := nameLine.FindStringSubmatch(line); m != nil && (margin == 0 || len(m[1]) < margin) {
+		if m := nameLine().FindStringSubmatch(line); m != nil && (margin == 0 || len(m[1]) < margin) {
 			margin, name = len(m[1]), m[2]
 		}
 	}
@@ -75,7 +76,9 @@ func nameIn(lines []string) (name string) {
 }
 
 // WithChartName spells out each `.Chart.Name` in a text.
-func WithChartName(text, chart string) string { return chartName.ReplaceAllLiteralString(text, chart) }
+func WithChartName(text, chart string) string {
+	return chartName().ReplaceAllLiteralString(text, chart)
+}
 
 // Literal returns the document's name in a chart of that name, unless more of it is computed.
 func (d Document) Literal(chart string) (name string, ok bool) {
