@@ -14,7 +14,8 @@ const NotCompared = "nothing was compared "
 // Noteworthy reports whether the review has something to tell a pull request's author:
 // a change of access, a new finding, or something that changed and was not seen.
 func (r *Report) Noteworthy(diff Diff) bool {
-	return len(r.effectiveChanges())+len(r.policyCounts()) > 0 || len(r.NewFindings()) > 0 || slices.ContainsFunc(r.Units, func(u Unit) bool {
+	changed := slices.ContainsFunc(r.Changes, func(c Change) bool { return c.Effective })
+	return changed || len(r.policyCounts()) > 0 || len(r.NewFindings()) > 0 || slices.ContainsFunc(r.Units, func(u Unit) bool {
 		return u.Status == Failed || slices.ContainsFunc(u.Gaps, diff.concerns)
 	})
 }

@@ -20,7 +20,7 @@ type edge struct {
 
 func (r *Report) edges() []edge {
 	var edges []edge
-	for _, c := range r.effectiveChanges() {
+	for c := range r.effectiveChanges() {
 		if len(c.Bindings) == 0 || c.Cause == ByAccount {
 			continue
 		}

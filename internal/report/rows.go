@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -53,8 +54,14 @@ type location struct {
 }
 
 // effectiveChanges returns the changes that the views show.
-func (r *Report) effectiveChanges() []Change {
-	return slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool { return !c.Effective })
+func (r *Report) effectiveChanges() iter.Seq[Change] {
+	return func(yield func(Change) bool) {
+		for _, c := range r.Changes {
+			if c.Effective && !yield(c) {
+				return
+			}
+		}
+	}
 }
 
 // holders returns all who gain or lose the permission, starting with those of the witness.
@@ -103,7 +110,7 @@ func (r *Report) rowsByHolders() []row {
 		reported[[2]string{f.Unit, f.Rule}] = true
 	}
 	var all []row
-	for _, c := range r.effectiveChanges() {
+	for c := range r.effectiveChanges() {
 		if !reported[[2]string{c.Unit, c.Risk}] {
 			c.Risk, c.Severity = "", ""
 		}

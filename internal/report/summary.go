@@ -136,7 +136,7 @@ type riskAt struct {
 
 func (r *Report) risksInTable() map[riskAt]bool {
 	shown := map[riskAt]bool{}
-	for _, c := range r.effectiveChanges() {
+	for c := range r.effectiveChanges() {
 		for _, h := range c.holders() {
 			shown[riskAt{c.Unit, c.Risk, location{h.Origin, h.InBase}}] = c.Risk != ""
 		}

@@ -71,20 +71,20 @@ func (r *Report) changeCounts() []string {
 		object.Permission
 	}
 	var parts []string
-	changes := r.effectiveChanges()
 	left := map[Fate]map[key]bool{Kept: {}, Pending: {}}
-	changes = slices.DeleteFunc(changes, func(c Change) bool {
+	for c := range r.effectiveChanges() {
 		if left[c.Fate] != nil {
 			left[c.Fate][key{c.Unit, c.Permission}] = true
 		}
-		return c.Fate != ""
-	})
+	}
 	for _, direction := range []Direction{Gained, Lost} {
 		known, unknown := map[key]bool{}, false
-		for _, c := range changes {
-			if c.Direction == direction && c.Unknown {
+		for c := range r.effectiveChanges() {
+			switch {
+			case c.Direction != direction || c.Fate != "":
+			case c.Unknown:
 				unknown = true
-			} else if c.Direction == direction {
+			default:
 				known[key{c.Unit, c.Permission}] = true
 			}
 		}

@@ -18,10 +18,11 @@ import (
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
+// The first three start with plain text, which Go finds many times faster than one of several beginnings.
 var (
-	argoConfigMap = lazy.Regexp(`argocd-(rbac-|cmd-params-)?cm\b|policy\.csv`)
+	argoConfigMap = lazy.Regexp(`argocd-(rbac-|cmd-params-)?cm\b`)
 	configMapKind = lazy.Regexp(`kind["']?:\s*["']?ConfigMap\b`)
-	argoDeployed  = lazy.Regexp(`argoproj/argocd|chart["']?:\s*["']?argo-cd\b`)
+	argoChart     = lazy.Regexp(`chart["']?:\s*["']?argo-cd\b`)
 	spellsPolicy  = lazy.Regexp(`(?m)policy\.|^kind: *["']?(AppProject|ArgoCD)|server\.rbac\.|users\.anonymous`)
 )
 
@@ -29,7 +30,8 @@ var (
 var policyTemplates = &render.Selection{
 	Kinds: []string{"AppProject", "ArgoCD"},
 	Text: func(text string) bool {
-		return strings.Contains(text, "argo") && (argoDeployed().MatchString(text) || (configMapKind().MatchString(text) && argoConfigMap().MatchString(text)))
+		return strings.Contains(text, "argo") && (strings.Contains(text, "argoproj/argocd") || argoChart().MatchString(text) ||
+			(configMapKind().MatchString(text) && (strings.Contains(text, "policy.csv") || argoConfigMap().MatchString(text))))
 	},
 }
 
