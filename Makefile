@@ -16,8 +16,9 @@ install: build
 dist:
 	scripts/dist.sh '$(VERSION)'
 
+# Left to itself, the race detector sleeps for a second as each process ends.
 test:
-	go test -tags $(TAGS) $(TESTFLAGS) ./...
+	GORACE=atexit_sleep_ms=0 go test -tags $(TAGS) $(TESTFLAGS) ./...
 
 # The tests in files with the build tag real, and the packages that use the GitHub test server,
 # which under that tag holds every request to GitHub's API descriptions.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/github/githubtest"
 )
 
@@ -42,7 +43,7 @@ func (m module) source(t *testing.T) string {
 
 func onEachModule(t *testing.T, test func(*pull)) {
 	t.Parallel()
-	for _, m := range modules {
+	for _, m := range sampled.Of(modules) {
 		t.Run(m.name, func(t *testing.T) { test(open(t, m)) })
 	}
 }

@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/github/githubtest"
 )
 
@@ -24,10 +26,10 @@ func (p *pull) requireCounts(comments, checks int) {
 }
 
 func TestAFaultAtEachWriteDoublesAndLosesNothing(t *testing.T) {
-	for name, fault := range githubtest.Faults {
+	for _, name := range sampled.Of(slices.Sorted(maps.Keys(githubtest.Faults))) {
 		t.Run(name, func(t *testing.T) {
 			p := withAddedVerb(t)
-			p.FailFirst("POST", fault)
+			p.FailFirst("POST", githubtest.Faults[name])
 			p.run(extra)
 			p.requireCounts(1, 1)
 		})

@@ -43,7 +43,9 @@ var build = sync.OnceValue(func() error {
 		return err
 	}
 	root := filepath.Dir(strings.TrimSpace(string(module)))
-	if out, err := exec.Command("go", "build", "-tags=kustomize_disable_go_plugin_support", "-ldflags=-s", "-o", filepath.Join(dir, "rbacbot"), filepath.Join(root, "cmd", "bot")).CombinedOutput(); err != nil {
+	// `go run` keeps what it has linked, where `go build` links anew. With -exec=cp it copies the program to its argument.
+	link := exec.Command("go", "run", "-tags=kustomize_disable_go_plugin_support", "-exec=cp", filepath.Join(root, "cmd", "bot"), filepath.Join(dir, "rbacbot"))
+	if out, err := link.CombinedOutput(); err != nil {
 		return fmt.Errorf("building rbacbot: %w\n%s", err, out)
 	}
 	// Go keeps a test's result until a file that the test itself looked at changes.

@@ -13,6 +13,7 @@ import (
 	"github.com/gobwas/glob"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
@@ -155,7 +156,7 @@ func randomRequest(random *rand.Rand) Request {
 		Request{Applications, pick(random, "update/apps/Deployment/n/x", "delete//Pod/n/x", "delete/apps/Deployment/n/x", "action/apps/Deployment/restart"), application})
 }
 
-const seeds = 80
+var seeds = sampled.Count(80)
 
 func TestEveryChangeIsOneThatTheServerShows(t *testing.T) {
 	t.Parallel()
@@ -251,7 +252,7 @@ func TestRegexModeAnswersAsTheServerDoes(t *testing.T) {
 func TestEveryDenyThatTheServerPassesOverIsALeak(t *testing.T) {
 	t.Parallel()
 	count := 0
-	for seed := range uint64(4 * seeds) {
+	for seed := range uint64(320) { // never sampled: few seeds give such a deny
 		random, _, w := randomChange(seed)
 		reference, p := w.server(t), NewPolicy(w.instance(0))
 		leaks := p.Leaks()

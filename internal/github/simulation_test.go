@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/github/githubtest"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
@@ -31,7 +32,7 @@ type history struct {
 }
 
 func TestSimulatedHistories(t *testing.T) {
-	for seed := range uint64(histories) {
+	for seed := range uint64(sampled.Count(histories)) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			h := &history{scene: newScene(t), random: rand.New(rand.NewPCG(seed, 0)), others: map[*githubtest.ReviewComment]string{}}
 			h.CanResolve, h.NoGraphQL = seed%4 < 2, seed%4 == 3

@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/matrix"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
@@ -61,7 +62,7 @@ func TestSearchSeesWhatEveryCombinationDoes(t *testing.T) {
 		body(t, &out, 3)
 		return fmt.Sprintf("kind: ClusterRole\nrules:\n%s# %v", out.String(), rapid.Bool().Draw(t, "padding"))
 	})
-	for seed := range 150 {
+	for seed := range sampled.Count(150) {
 		text := template.Example(seed)
 		chart, err := render.NewSession().Load(empty.With(map[string][]byte{
 			"Chart.yaml": []byte("{name: c, version: 1.0.0}"), "templates/role.yaml": []byte(text),

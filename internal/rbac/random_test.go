@@ -11,6 +11,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/report"
@@ -184,8 +185,8 @@ func decodeText(t *testing.T, file, text string) *object.Object {
 
 // Whatever request the two sides answer differently is explained by a change, and no change is made up.
 func TestChangesExplainEveryDifferentAnswer(t *testing.T) {
-	differing := 0
-	for seed := range uint64(60) {
+	seeds, differing := sampled.Count(60), 0
+	for seed := range uint64(seeds) {
 		w := newWorld(seed)
 		before, other := w.manifests(), w.manifests()
 		after := slices.Clone(before)
@@ -216,7 +217,7 @@ func TestChangesExplainEveryDifferentAnswer(t *testing.T) {
 			}
 		}
 	}
-	if differing < 300 {
+	if differing < 5*seeds {
 		t.Errorf("only %d answers differed", differing)
 	}
 }

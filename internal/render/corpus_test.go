@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v3/pkg/engine"
 
 	"github.com/rbacbot/rbacbot/internal/corpus"
+	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -21,7 +22,7 @@ import (
 // Slicing, marks, the driver and the memo must all be invisible: against Helm's
 // plain render of the whole chart, each kept template gives the same text, and no other gives RBAC.
 func TestCorpusRendersAsInPlainHelm(t *testing.T) {
-	for _, pair := range corpus.Pairs(t) {
+	for _, pair := range sampled.Of(corpus.Pairs(t)) {
 		t.Run(pair.Name, func(t *testing.T) {
 			t.Parallel()
 			dir := pair.Export(t, pair.Repository(t), "head")
@@ -32,7 +33,7 @@ func TestCorpusRendersAsInPlainHelm(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer c.Close()
-			for _, values := range slices.Concat([]map[string]any{{}}, pair.Values, pair.QuietValues) {
+			for _, values := range sampled.Of(slices.Concat([]map[string]any{{}}, pair.Values, pair.QuietValues)) {
 				v := object.Variant{Settings: object.Flatten(values)}
 				given := object.Variant{Settings: object.Flatten(c.MadeUp)}.With(c.options.Settings...).With(v.Settings...).Values()
 				compareWithPlain(t, c, v, plainRender(t, dir, c.options, given))

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rbacbot/rbacbot/internal/corpus"
+	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
 )
@@ -78,7 +79,7 @@ func TestAdoptingACorpusModuleChangesNoAccess(t *testing.T) {
 	if len(archives) == 0 {
 		t.Fatal("the corpus has no modules")
 	}
-	for _, archive := range archives {
+	for _, archive := range sampled.Of(archives) {
 		name := strings.TrimSuffix(filepath.Base(archive), ".tar.gz")
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

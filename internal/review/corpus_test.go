@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/rbacbot/rbacbot/internal/corpus"
+	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
@@ -31,7 +32,7 @@ func sameUpToMadeUp(ours, recorded string) bool {
 }
 
 func TestCorpusPairsGiveTheRecordedChanges(t *testing.T) {
-	for _, pair := range corpus.Pairs(t) {
+	for _, pair := range sampled.Of(corpus.Pairs(t)) {
 		t.Run(pair.Name, func(t *testing.T) {
 			t.Parallel()
 			dir := pair.Repository(t)
@@ -58,7 +59,7 @@ func TestCorpusPairsGiveTheRecordedChanges(t *testing.T) {
 			if len(pair.Values) == 0 && (len(r.Changes) > 0 || slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.New })) {
 				t.Errorf("a refactor gave changes %+v and findings %+v", r.Changes, r.Findings)
 			}
-			for _, values := range slices.Concat(pair.QuietValues, pair.HeadFails) {
+			for _, values := range sampled.Of(slices.Concat(pair.QuietValues, pair.HeadFails)) {
 				for _, c := range reviewWith(t, dir, values).Changes {
 					if c.Witness.Text == (object.Variant{}).Describe() {
 						t.Errorf("with %v: %+v", values, c)

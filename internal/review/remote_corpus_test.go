@@ -14,6 +14,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/chartrepo/repotest"
 	"github.com/rbacbot/rbacbot/internal/corpus"
+	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
@@ -37,7 +38,7 @@ func TestCorpusUpgradesFromAChartRepository(t *testing.T) {
 // testCorpusUpgrades publishes both sides of pairs, and raises the version in each place that can ask for a chart.
 func testCorpusUpgrades(t *testing.T, publish publisher) {
 	for i, pair := range corpus.Pairs(t) {
-		if !slices.Contains([]string{"argo-workflows-all-secrets", "external-dns-f5-source", "keda-cert-manager-secret"}, pair.Name) {
+		if !slices.Contains(sampled.Of([]string{"argo-workflows-all-secrets", "external-dns-f5-source", "keda-cert-manager-secret"}), pair.Name) {
 			continue
 		}
 		t.Run(pair.Name, func(t *testing.T) {

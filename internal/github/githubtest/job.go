@@ -42,10 +42,10 @@ func (s *Server) StartJob(event string) *Job {
 	s.t.Helper()
 	head := s.Head()
 	s.Git("switch", "--quiet", "--detach", "main")
-	tip := s.Git("rev-parse", "HEAD")
+	tip := s.tip("main")
 	s.Git("merge", "--quiet", "--no-ff", "--message=Test merge", head)
-	checkedOut := s.Git("rev-parse", "HEAD")
-	s.Git("update-ref", fmt.Sprintf("refs/pull/%d/merge", Number), checkedOut)
+	checkedOut := s.checkedOut()
+	s.Write(fmt.Sprintf(".git/refs/pull/%d/merge", Number), checkedOut+"\n")
 	s.Git("switch", "--quiet", branch)
 
 	payload := fields{"number": Number, "pull_request": s.pullRequest()}
@@ -57,7 +57,7 @@ func (s *Server) StartJob(event string) *Job {
 	}
 	job := &Job{Workspace: newRepo(s.t), files: &Repo{Dir: s.t.TempDir(), t: s.t}}
 	job.Workspace.Git("remote", "add", "origin", s.URL+"/"+Repository)
-	job.Workspace.Git("-c", "http.extraheader=Authorization: "+gitCredentials, "fetch", "--quiet", "--depth=1", "origin", checkedOut)
+	job.Workspace.Git("fetch", "--quiet", "--depth=1", s.Dir, checkedOut) // from the disk: that starts half as many processes
 	job.Workspace.Git("switch", "--quiet", "--detach", checkedOut)
 
 	data, err := json.Marshal(payload)

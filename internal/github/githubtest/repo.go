@@ -77,6 +77,10 @@ func (r *Repo) Commit() string {
 	r.t.Helper()
 	r.Git("add", "--all")
 	r.Git("commit", "--quiet", "--allow-empty", "--message=Change")
+	return r.checkedOut()
+}
+
+func (r *Repo) checkedOut() string {
 	head := strings.TrimSpace(r.Read(".git/HEAD"))
 	if name, onBranch := strings.CutPrefix(head, "ref: refs/heads/"); onBranch {
 		return r.tip(name)

@@ -11,14 +11,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rbacbot/rbacbot/internal/corpus"
+	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/review"
 )
 
 func TestTheRealChart(t *testing.T) {
-	for _, p := range corpus.Pairs(t) {
-		if !strings.HasPrefix(p.Name, "argo-cd-") {
-			continue
-		}
+	pairs := slices.DeleteFunc(corpus.Pairs(t), func(p corpus.Pair) bool { return !strings.HasPrefix(p.Name, "argo-cd-") })
+	for _, p := range sampled.Of(pairs) {
 		t.Run(p.Name, func(t *testing.T) {
 			dir, file := p.Repository(t), p.ChartPath+"/values.yaml"
 			own, err := review.Review(t.Context(), review.Options{Dir: dir, Base: "base"})

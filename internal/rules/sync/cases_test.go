@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -91,7 +92,7 @@ func TestTheSameBytesEachRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	m := arrange(t, archive)
-	for range 40 {
+	for range sampled.Count(40) {
 		if diff := cmp.Diff(string(archive.Files[len(archive.Files)-1].Data), m.describe(m.lint())); diff != "" {
 			t.Fatal(diff)
 		}

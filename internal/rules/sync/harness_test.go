@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
@@ -106,7 +107,7 @@ func (m module) apply(fix report.Fix) (undo func()) {
 // checkFixes applies each fix by itself and lints again. Its finding must be gone, and the others no more than before.
 func (m module) checkFixes(findings []report.Finding) {
 	after := map[string][]report.Finding{}
-	for _, f := range findings {
+	for _, f := range sampled.Of(findings) {
 		for _, fix := range f.Fixes {
 			left, tried := after[fix.Patch]
 			if !tried {
