@@ -123,7 +123,7 @@ func (s *Slicer) text(text []byte, atMargin bool) Yield {
 			continue
 		}
 		lead := bytes.TrimRight(before, `"'`)
-		own := bytes.HasSuffix(lead, []byte("\n")) || bytes.HasSuffix(lead, []byte("---")) || (atMargin && len(lead) == 0)
+		own := bytes.HasSuffix(lead, []byte("\n")) || bytes.HasSuffix(lead, []byte("\r")) || bytes.HasSuffix(lead, []byte("---")) || (atMargin && len(lead) == 0)
 		switch kind, computed := string(match[1]), from+len(match[0]) == len(text); {
 		case own && s.wanted(kind):
 			return Surely

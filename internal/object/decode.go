@@ -54,7 +54,7 @@ func IsWorkload(kind string) bool {
 
 // Decode reads one YAML document as the API server would. It returns one object, those that a
 // List, an OpenShift Template or a Hive set holds, or nothing for YAML that is no Kubernetes object.
-// An object that names no namespace gets the given one.
+// An object that names no namespace gets the given one. With an error, it still returns what kubectl would apply.
 func Decode(template string, lines []Line, namespace string) ([]*Object, error) {
 	data, err := yaml.YAMLToJSON([]byte(joinLines(lines)))
 	if err != nil {
@@ -62,10 +62,10 @@ func Decode(template string, lines []Line, namespace string) ([]*Object, error) 
 	}
 	whole, items := decodeJSON(data, namespace)
 	if whole == nil {
-		return nil, nil
+		return nil, droppedDocument(lines)
 	}
 	whole.Template, whole.Lines = template, lines
-	return unwrapper{namespace: namespace}.unwrap(nil, whole, items), nil
+	return unwrapper{namespace: namespace}.unwrap(nil, whole, items), droppedDocument(lines)
 }
 
 func decodeJSON(data []byte, namespace string) (*Object, []json.RawMessage) {

@@ -1,11 +1,9 @@
 package render
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/gotmpl"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -16,18 +14,15 @@ func fileError(file, message string) *Error {
 	return &Error{At: object.Origin{File: file, Line: 1}, Message: message}
 }
 
-var yamlProblem = lazy.Regexp(`yaml: (?:line (\d+): )?(.*)`)
-
 // yamlError takes the line and the cause from a YAML or JSON library's message.
 func yamlError(file string, err error) *Error {
 	if _, cause, wrongType := strings.Cut(err.Error(), "cannot unmarshal "); wrongType {
 		found, _, _ := strings.Cut(cause, " ")
 		return fileError(file, "it has a value of the wrong type ("+found+")")
 	}
-	match := yamlProblem().FindStringSubmatch(err.Error())
-	if match == nil {
-		return fileError(file, err.Error())
+	line, cause, ofParser := object.SyntaxProblem(err)
+	if !ofParser {
+		return fileError(file, cause)
 	}
-	line, _ := strconv.Atoi(match[1])
-	return &Error{At: object.Origin{File: file, Line: max(line, 1)}, Message: "it is not valid YAML: " + match[2]}
+	return &Error{At: object.Origin{File: file, Line: line}, Message: "it is not valid YAML: " + cause}
 }

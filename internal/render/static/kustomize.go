@@ -1,6 +1,8 @@
 package static
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -37,7 +39,7 @@ func (r *Result) addKustomization(files *tree.Tree, dir string, options Options)
 	}
 	rbacFiles := b.rbacFiles()
 	r.Concerned = r.Concerned || len(rbacFiles) > 0 || len(b.gaps) > 0
-	failure, needsGaps := b.unreadable(), false
+	failure, needsGaps := cmp.Or(b.unreadable(), b.cutShort(rbacFiles)), false
 	if failure == nil {
 		objects, err := b.objects(options.Namespace)
 		if r.Objects = append(r.Objects, objects...); err != nil {
@@ -125,6 +127,16 @@ func (b *build) unreadable() *object.Failure {
 		}
 	}
 	return nil
+}
+
+// cutShort returns the fault of the first input that kustomize would read only in part, with no error.
+func (b *build) cutShort(inputs []string) (failure *object.Failure) {
+	for _, name := range inputs {
+		if data, _ := b.files.ReadFile(name); failure == nil && bytes.Contains(data, []byte(object.UnseenSeparator)) {
+			failure = syntaxOf(b.files, name)
+		}
+	}
+	return failure
 }
 
 // wrapping is what kustomize puts before a cause, once for each level of bases.

@@ -15,7 +15,7 @@ const rbacKind = `["']?\s*:\s*["']?((Cluster)?Role(Binding)?|ServiceAccount)\b`
 
 var (
 	// An indented kind is that of a subject, or lies in a values file, unless the document is JSON or a List.
-	ownKind      = lazy.Regexp(`(?m)(^\{?["']?kind|"kind)` + rbacKind)
+	ownKind      = lazy.Regexp(`(?m)((^|\r)\{?["']?kind|"kind)` + rbacKind)
 	nestedKind   = lazy.Regexp(`kind` + rbacKind)
 	listKind     = lazy.Regexp(`(?m)^kind:\s*["']?(\w*List|Template|(Selector)?SyncSet)\b`)
 	templateMark = lazy.Regexp(`(?m)^[^#\n]*(\{\{|\{%|<%)|^\s*(#@|[%$]\{)`)

@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"io/fs"
 	"slices"
-	"strconv"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -54,16 +52,10 @@ func Render(files *tree.Tree, u unit.Unit, options Options) *Result {
 
 func isRBAC(o *object.Object) bool { return o.ConcernsAccess() }
 
-var yamlProblem = lazy.Regexp(`yaml: (?:line (\d+): )?(.*)`)
-
 // SyntaxFailure places a YAML library's message among the lines that it was given.
 func SyntaxFailure(lines []object.Line, err error) *object.Failure {
-	line, cause := 1, err.Error()
-	if match := yamlProblem().FindStringSubmatch(cause); match != nil {
-		line, _ = strconv.Atoi(match[1])
-		cause = match[2]
-	}
-	at := lines[min(max(line, 1), len(lines))-1].Origin
+	line, cause, _ := object.SyntaxProblem(err)
+	at := lines[min(line, len(lines))-1].Origin
 	return &object.Failure{Template: at.File, At: at, Message: "it is not valid YAML: " + cause}
 }
 
