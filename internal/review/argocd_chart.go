@@ -30,9 +30,16 @@ var (
 var policyTemplates = &render.Selection{
 	Kinds: []string{"AppProject", "ArgoCD"},
 	Text: func(text string) bool {
-		return strings.Contains(text, "argo") && (strings.Contains(text, "argoproj/argocd") || argoChart().MatchString(text) ||
-			(configMapKind().MatchString(text) && (strings.Contains(text, "policy.csv") || argoConfigMap().MatchString(text))))
+		return strings.Contains(text, "argo") && (showsArgoInstall(text) || showsArgoConfigMap(text))
 	},
+}
+
+func showsArgoInstall(text string) bool {
+	return strings.Contains(text, "argoproj/argocd") || argoChart().MatchString(text)
+}
+
+func showsArgoConfigMap(text string) bool {
+	return configMapKind().MatchString(text) && (strings.Contains(text, "policy.csv") || argoConfigMap().MatchString(text))
 }
 
 // readChart renders both sides with the defaults and the named values. Variants are derived only where a

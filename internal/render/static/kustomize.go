@@ -130,13 +130,16 @@ func (b *build) unreadable() *object.Failure {
 }
 
 // cutShort returns the fault of the first input that kustomize would read only in part, with no error.
-func (b *build) cutShort(inputs []string) (failure *object.Failure) {
+func (b *build) cutShort(inputs []string) *object.Failure {
 	for _, name := range inputs {
-		if data, _ := b.files.ReadFile(name); failure == nil && bytes.Contains(data, []byte(object.UnseenSeparator)) {
-			failure = syntaxOf(b.files, name)
+		if data, _ := b.files.ReadFile(name); !bytes.Contains(data, []byte(object.UnseenSeparator)) {
+			continue
+		}
+		if failure := syntaxOf(b.files, name); failure != nil {
+			return failure
 		}
 	}
-	return failure
+	return nil
 }
 
 // wrapping is what kustomize puts before a cause, once for each level of bases.
