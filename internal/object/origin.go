@@ -34,6 +34,9 @@ type Gap struct {
 	Origin
 	Reason  string `json:"reason"`
 	Subject string `json:"-"` // for a branch, its condition: what the gap is about, without line numbers
+
+	// HidesRBAC is set where the unseen part of the change shows signs of RBAC, which fails the check.
+	HidesRBAC bool `json:"hidesRBAC,omitempty"`
 }
 
 // Line is a rendered line and the source line that wrote it. Text that a library
