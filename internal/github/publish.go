@@ -21,17 +21,13 @@ const CheckName = "RBAC review"
 func (c *Client) Publish(ctx context.Context, pr PullRequest, r *report.Report) error {
 	var inline []report.Comment
 	diff, err := c.diff(ctx, pr)
-	allFiles := err == nil && len(diff) < maxFiles
 	if err == nil {
 		inline, err = c.publishComments(ctx, pr, r, diff)
 	}
 	if errors.Is(err, ErrHeadMoved) || Refused(err) {
 		return err
 	}
-	// Without the whole list of files, any gap may be in a changed one.
-	hasGaps := slices.ContainsFunc(r.Units, func(u report.Unit) bool { return len(u.Gaps) > 0 })
-	noteworthy := r.Noteworthy(diff) || (hasGaps && !allFiles)
-	return errors.Join(err, c.publishSummary(ctx, pr, r.Summary(inline), noteworthy))
+	return errors.Join(err, c.publishSummary(ctx, pr, r.Summary(inline), r.Noteworthy()))
 }
 
 // publishSummary edits our summary. If there is none, it posts one only when there is something to say.

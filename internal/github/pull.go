@@ -10,9 +10,6 @@ import (
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
-// maxFiles is where GitHub cuts the list of changed files.
-const maxFiles = 3000
-
 // ErrHeadMoved says that the pull request got another commit. The run for that one speaks for it.
 var ErrHeadMoved = errors.New("the pull request has a newer commit")
 

@@ -29,16 +29,6 @@ type Span struct {
 // Start returns the first line.
 func (s Span) Start() Origin { return Origin{File: s.File, Line: s.Line} }
 
-// Gap is something that a review could not see.
-type Gap struct {
-	Origin
-	Reason  string `json:"reason"`
-	Subject string `json:"-"` // for a branch, its condition: what the gap is about, without line numbers
-
-	// HidesRBAC is set where the unseen part of the change shows signs of RBAC, which fails the check.
-	HidesRBAC bool `json:"hidesRBAC,omitempty"`
-}
-
 // Line is a rendered line and the source line that wrote it. Text that a library
 // archive or a function printed has the calling line as its origin.
 type Line struct {

@@ -1,65 +1,59 @@
 package report
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
-// NotCompared starts the reason of a gap for values under which head does not render.
-const NotCompared = "nothing was compared "
-
 // Noteworthy reports whether the review has something to tell a pull request's author:
 // a change of access, a new finding, or something that changed and was not seen.
-func (r *Report) Noteworthy(diff Diff) bool {
+func (r *Report) Noteworthy() bool {
 	changed := slices.ContainsFunc(r.Changes, func(c Change) bool { return c.Effective })
-	return changed || len(r.policyCounts()) > 0 || len(r.NewFindings()) > 0 || slices.ContainsFunc(r.Units, func(u Unit) bool {
-		return u.Status == Failed || slices.ContainsFunc(u.Gaps, diff.concerns)
+	return changed || len(r.policyCounts()) > 0 || len(r.NewFindings()) > 0 || r.unreviewed() > 0
+}
+
+// unreviewed counts the places at which the change was not seen.
+func (r *Report) unreviewed() int {
+	places := map[object.Origin]bool{}
+	for _, u := range r.Units {
+		if u.Status == Failed && r.Base != "" && !u.hidesChange() {
+			places[object.Origin{File: u.Path}] = true
+		}
+		for _, g := range u.Gaps {
+			if g.Changed {
+				places[g.Origin] = true
+			}
+		}
+	}
+	return len(places)
+}
+
+func (u Unit) hidesChange() bool {
+	return slices.ContainsFunc(u.Gaps, func(g Gap) bool { return g.Changed })
+}
+
+// DoubtLosses marks the losses in a namespace into which a changed release goes unseen: it may grant the same.
+func (r *Report) DoubtLosses() {
+	for _, d := range r.Deployments {
+		if d.Access != Unseen || d.InBase || !slices.ContainsFunc(r.Units, func(u Unit) bool { return u.Path == d.Unit && u.hidesChange() }) {
+			continue
+		}
+		inNamespace := func(s Subject) bool { return s.Namespace == d.TargetNamespace || s.Scope == d.TargetNamespace }
+		for i, c := range r.Changes {
+			if c.Direction == Lost && c.Fate == "" && d.TargetNamespace != "" && (c.Role.Namespace == d.TargetNamespace || slices.ContainsFunc(c.Subjects, inNamespace)) {
+				r.Changes[i].Fate = Unsure
+			}
+		}
+	}
+}
+
+// shownGaps returns the unit's brief gaps, but for those that a finding tells of.
+func (r *Report) shownGaps(u Unit) []Gap {
+	return slices.DeleteFunc(u.briefGaps(), func(g Gap) bool {
+		return g.Changed && slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.New && f.Start() == g.Origin && strings.Contains(f.Message, g.Reason) })
 	})
-}
-
-// concerns reports whether a gap may hide something that the diff does. Nearly every pull request
-// raises the version in Chart.yaml, and helpers share one file, so in those the gap's own lines must change.
-func (d Diff) concerns(g Gap) bool {
-	file, changed := d.file(g.File, false)
-	switch {
-	case !changed:
-		return g.File == ""
-	case strings.HasPrefix(g.Reason, NotCompared):
-		return false // nobody can deploy these values, and if the base could, that is a finding
-	case g.Line <= 1 || len(file.Hunks) == 0:
-		return true
-	case listsDependencies(g.File):
-		return slices.ContainsFunc(file.Hunks, func(h Hunk) bool { return slices.ContainsFunc(h.itemAt(g.Line), DiffLine.changed) })
-	case strings.HasPrefix(path.Base(g.File), "_"):
-		return slices.ContainsFunc(file.Hunks, func(h Hunk) bool { return slices.ContainsFunc(h.between(g.Line, g.Line, false), DiffLine.changed) })
-	}
-	return true
-}
-
-func listsDependencies(file string) bool {
-	return path.Base(file) == "Chart.yaml" || path.Base(file) == "requirements.yaml"
-}
-
-// itemAt returns the lines that the hunk has of the YAML list item around a line of head.
-func (h Hunk) itemAt(line int) Hunk {
-	first := slices.IndexFunc(h, func(l DiffLine) bool { return l.Head == line })
-	if first < 0 {
-		return nil
-	}
-	bounds := func(l DiffLine) bool {
-		return !strings.HasPrefix(l.Text, " ") || strings.HasPrefix(strings.TrimSpace(l.Text), "- ")
-	}
-	end := first + 1
-	for first > 0 && !bounds(h[first]) {
-		first--
-	}
-	for end < len(h) && !bounds(h[end]) {
-		end++
-	}
-	return h[first:end]
 }
 
 // briefGaps returns the unit's gaps, with one for all the dependencies that a file names and the repository lacks.

@@ -90,6 +90,7 @@ func Merge(reports []*Report) (*Report, error) {
 		}
 	}
 	merged.Sort()
+	merged.DoubtLosses()
 	return merged, nil
 }
 

@@ -126,6 +126,7 @@ type Fate string
 const (
 	Kept    Fate = "kept"    // removed from Git, still granted
 	Pending Fate = "pending" // revoked after a manual step
+	Unsure  Fate = "unsure"  // a part of the change that was not reviewed may grant it again
 )
 
 // Cause says what kind of edit brings a change about.

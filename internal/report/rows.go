@@ -237,6 +237,8 @@ func (c Change) caveat() string {
 		return "removed from Git, still granted"
 	case c.Fate == Pending:
 		return "revoked after a manual step"
+	case c.Fate == Unsure:
+		return "unless a part of this change that was not reviewed grants it again"
 	case c.NewInstallsOnly:
 		return newInstallsText
 	}

@@ -172,7 +172,7 @@ func (s *summary) addUnits() {
 			continue
 		}
 		s.add(rankAt(i, important), prose(u.account()))
-		gaps := u.briefGaps()
+		gaps := s.shownGaps(u)
 		list := s.section("", "")
 		if len(gaps) > maxOpenGaps {
 			list.head, list.foot = foldStart(fmt.Sprintf("%d things were not seen", len(gaps))), foldEnd

@@ -77,19 +77,13 @@ The check passes: no finding is at a level that blocks.
 }
 
 func TestWhatIsNoteworthy(t *testing.T) {
-	chart := "@@ -1,8 +1,8 @@\n-version: 1\n+version: 2\n dependencies:\n   - name: old\n     version: 1\n   - name: raised\n-    version: 1\n+    version: 2\n"
-	diff := append(Diff{{Path: "Chart.yaml", Hunks: ParseHunks(chart)}}, testDiff...)
-	for gap, want := range map[object.Origin]bool{
-		{File: "role.yaml", Line: 3}: true, {File: "other.yaml", Line: 3}: false, {File: "chart.tgz", Line: 1}: true,
-		{File: "Chart.yaml", Line: 3}: false, {File: "Chart.yaml", Line: 5}: true,
-	} {
-		r := &Report{Base: "base", Units: []Unit{{Status: Partial, Gaps: []Gap{{Origin: gap}}}}}
-		if got := r.Noteworthy(diff); got != want {
-			t.Errorf("a gap at %v: got %v", gap, got)
+	for _, changed := range []bool{true, false} {
+		if r := (&Report{Base: "base", Units: []Unit{{Status: Partial, Gaps: []Gap{{Changed: changed}}}}}); r.Noteworthy() != changed {
+			t.Errorf("a gap with changed=%v got the other answer", changed)
 		}
 	}
 	for _, effective := range []bool{true, false} {
-		if r := (&Report{Base: "base", Changes: []Change{{Effective: effective}}}); r.Noteworthy(diff) != effective {
+		if r := (&Report{Base: "base", Changes: []Change{{Effective: effective}}}); r.Noteworthy() != effective {
 			t.Errorf("a change with effective=%v got the other answer", effective)
 		}
 	}

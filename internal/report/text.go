@@ -43,7 +43,7 @@ func (r *Report) WriteText(w io.Writer, colour bool) error {
 		t.line(t.paint(plain, sentence))
 	}
 	for _, u := range r.Units {
-		for _, gap := range u.briefGaps() {
+		for _, gap := range r.shownGaps(u) {
 			t.line(t.paint(bold, u.locationOf(gap).String()+":"), t.paint(yellow, "gap:"), t.paint(plain, gap.Reason))
 		}
 		t.line(t.paint(dim, u.account()))

@@ -17,7 +17,10 @@ func (r *Report) NewFindings() []Finding {
 // Headline sums the report up in a few words: "1 new error, 1 risk, 4 permissions gained, 1 lost".
 func (r *Report) Headline() string {
 	parts := slices.Concat(r.findingCounts(), r.changeCounts(), r.policyCounts())
+	unreviewed := r.unreviewed()
 	switch {
+	case unreviewed > 0:
+		return strings.Join(append(parts, object.Count(unreviewed, "change")+" not reviewed"), ", ")
 	case len(parts) > 0:
 	case len(r.Units) == 0 && (r.Export == nil || r.Export.unchecked()):
 		return "nothing to review"
@@ -71,7 +74,7 @@ func (r *Report) changeCounts() []string {
 		object.Permission
 	}
 	var parts []string
-	left := map[Fate]map[key]bool{Kept: {}, Pending: {}}
+	left := map[Fate]map[key]bool{Kept: {}, Pending: {}, Unsure: {}}
 	for c := range r.effectiveChanges() {
 		if left[c.Fate] != nil {
 			left[c.Fate][key{c.Unit, c.Permission}] = true
@@ -102,6 +105,9 @@ func (r *Report) changeCounts() []string {
 	}
 	if n := len(left[Pending]); n > 0 {
 		parts = append(parts, object.Count(n, "permission")+" revoked after a manual step")
+	}
+	if n := len(left[Unsure]); n > 0 {
+		parts = append(parts, object.Count(n, "permission")+" perhaps lost")
 	}
 	return parts
 }

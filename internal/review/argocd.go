@@ -167,7 +167,7 @@ func (r *policyReview) accountFor(s *policySource) {
 	path := s.current().Path
 	switch failure := s.head.failure; {
 	case failure != nil && !failure.Doubtful && s.base.failure == nil:
-		r.part.Add(new(r.failedUnit(s.pair, failure).Part))
+		r.part.Add(new(r.failedUnit(s.pair, failure, false).Part))
 	case failure != nil:
 		r.addUnit(path, []object.Gap{{Origin: failure.At, Reason: "this does not render, so Argo CD's policy was not reviewed: " + object.Quote(failure.Message)}})
 	case s.base.failure != nil:

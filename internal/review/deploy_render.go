@@ -85,10 +85,11 @@ func (r *unitReview) renderDeployment(d *deployment, side int) {
 	if result.Unloadable != nil {
 		failures = []object.Failure{*result.Unloadable}
 	}
+	failedBefore := d.fails
 	d.fails = d.fails || len(failures) > 0
 	d.skipped = d.skipped || result.Unloadable != nil || len(own.Missing) > 0
 	if own == d.current() {
-		d.gaps = append(d.gaps, r.placeGaps(own, result.Gaps)...)
+		d.gaps = append(d.gaps, r.weighDeployment(d, result.Gaps)...)
 	}
 	where := map[int]string{baseSide: " in the base"}[side]
 	for _, missing := range own.Missing {
@@ -96,10 +97,11 @@ func (r *unitReview) renderDeployment(d *deployment, side int) {
 	}
 	switch {
 	case len(failures) == 0 || len(own.Missing) > 0:
+	case side == headSide && failedBefore && !r.hidesDeployedRBAC(d, failures): // the base's gap says it
 	case side == headSide && !own.Approximate && own.Pinned == "":
 		d.broken = &object.Render{Variant: d.renders[side].Variant, Failures: failures}
 	default:
-		d.gaps = append(d.gaps, object.Gap{Origin: failures[0].At, Reason: fmt.Sprintf("this does not render%s %s, so gains and losses there are not listed: %s",
+		d.gaps = append(d.gaps, object.Gap{Origin: failures[0].At, Changed: r.diff != nil, Reason: fmt.Sprintf("this does not render%s %s, so gains and losses there are not listed: %s",
 			where, d.renders[side].Variant.Describe(), object.Quote(failures[0].Message))})
 	}
 }
@@ -125,25 +127,6 @@ func shownVariant(d *gitops.Deployment, v object.Variant) object.Variant {
 		})
 	})
 	return v
-}
-
-// placeGaps moves the gap for a source that is not rendered to the file that changed in it, or in a remote chart's values.
-func (r *unitReview) placeGaps(d *gitops.Deployment, found []object.Gap) []object.Gap {
-	gaps := slices.Clone(found)
-	for i, gap := range gaps {
-		if r.diff == nil || r.diff.Touches(gap.File) {
-			continue
-		}
-		unseen := slices.IndexFunc(r.diff.Files, func(name string) bool {
-			return hides(d, name) || slices.ContainsFunc(d.Sources, func(s *gitops.Source) bool {
-				return s.Remote != nil && s.VersionAt == gap.Origin && slices.Contains(s.Variant.Files, name)
-			})
-		})
-		if unseen >= 0 {
-			gaps[i].Origin = object.Origin{File: r.diff.Files[unseen], Line: 1}
-		}
-	}
-	return gaps
 }
 
 // deployedRenders returns one side's render of each deployment.

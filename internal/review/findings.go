@@ -12,6 +12,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rules"
 	declarationrules "github.com/rbacbot/rbacbot/internal/rules/declaration"
 	gitopsrules "github.com/rbacbot/rbacbot/internal/rules/gitops"
+	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
@@ -66,7 +67,7 @@ func (r *unitReview) findings(pass *rules.Pass) []report.Finding {
 		if added > 0 {
 			f = r.anchorOnValue(f)
 		}
-		shown := r.describe(f, added > 0 || f.Rule.Standing)
+		shown := r.describe(f, added > 0 || (f.Rule == renderrules.Failed && r.hidesRBAC(pass.Head)))
 		if breaksDeclaration(f, pass) && r.config.Levels[f.Rule.ID] == "" {
 			shown.Level = report.Error
 		}

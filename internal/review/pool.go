@@ -147,5 +147,5 @@ func (l *lane) review(ctx context.Context, t task) (result unitResult, err error
 		t.BaseFailure = failure
 		return l.review(ctx, t)
 	}
-	return l.workspace.failedUnit(t.Pair, failure), ctx.Err()
+	return l.workspace.failedUnit(t.Pair, failure, t.BaseFailure != nil), ctx.Err()
 }

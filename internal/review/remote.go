@@ -148,7 +148,7 @@ func notAnalysed(chart object.RemoteChart, problem string) string {
 	if chart.Version != "" {
 		name += " " + object.Quote(chart.Version)
 	}
-	return fmt.Sprintf("this change was not analysed, as the chart %s was not fetched: %s", name, problem)
+	return fmt.Sprintf("the chart %s was not fetched: %s", name, problem)
 }
 
 // archives returns the job's remote charts as a render.Session takes them.

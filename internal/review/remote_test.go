@@ -13,7 +13,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rbacbot/rbacbot/internal/chartrepo/repotest"
-	"github.com/rbacbot/rbacbot/internal/corpus"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
 )
@@ -38,7 +37,7 @@ const (
 	services = `- {apiGroups: [""], resources: [services], verbs: [get]}` + "\n"
 	manifest = "apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies:\n- name: db\n  version: 1.0.0\n  repository: REPO\n"
 	lock     = "dependencies:\n- name: db\n  repository: REPO\n  version: 1.0.0\n"
-	notSeen  = "this change was not analysed, as the chart `db` "
+	notSeen  = "the chart `db` "
 
 	application = `apiVersion: argoproj.io/v1alpha1
 kind: Application
@@ -74,18 +73,6 @@ func writeFiles(t *testing.T, dir string, texts files, addresses *strings.Replac
 			succeed(t, os.Remove(file))
 		}
 	}
-}
-
-// diffOf returns the change as GitHub lists it.
-func diffOf(t *testing.T, dir string, changed files) report.Diff {
-	t.Helper()
-	corpus.Run(t, dir, "git", "add", "-A")
-	var diff report.Diff
-	for name := range changed {
-		patch := corpus.Run(t, dir, "git", "diff", "--cached", "--", name)
-		diff = append(diff, report.FileDiff{Path: name, Hunks: report.ParseHunks(patch)})
-	}
-	return diff
 }
 
 func outline(r *report.Report) []string {
@@ -258,7 +245,7 @@ func TestDependencyUpgrades(t *testing.T) {
 			if downloads != c.downloads {
 				t.Errorf("downloaded %q, want %q", downloads, c.downloads)
 			}
-			if told := len(c.want) > 0 && c.want[0] != missing; r.Noteworthy(diffOf(t, dir, c.head)) != told {
+			if told := len(c.want) > 0 && c.want[0] != missing; r.Noteworthy() != told {
 				t.Errorf("noteworthy: want %v", told)
 			}
 

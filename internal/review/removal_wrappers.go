@@ -38,8 +38,9 @@ func addPatchGaps(pass *rules.Pass, u *report.Unit) {
 		}
 		said = append(said, p)
 		u.Gaps = append(u.Gaps, object.Gap{
-			Origin: p.set.Field("spec", "patches").Item(p.Position).Origin(),
-			Reason: "the patch of " + p.Describe() + " in " + p.set.Describe() + " was not analysed: what it patches is in the cluster",
+			Origin:  p.set.Field("spec", "patches").Item(p.Position).Origin(),
+			Reason:  "the patch of " + p.Describe() + " in " + p.set.Describe() + " was not analysed: what it patches is in the cluster",
+			Subject: p.String(), HidesRBAC: p.Kind != object.ServiceAccount && slices.ContainsFunc(head, p.equals), Changed: true,
 		})
 		if u.Status == report.Reviewed {
 			u.Status = report.Partial

@@ -72,6 +72,7 @@ func (w *workspace) assemble(pairs []pair, results []unitResult, options Options
 	mergeOverlays(r)
 	w.addGate(r)
 	r.Sort()
+	r.DoubtLosses()
 	r.Diff = w.shownDiff(r)
 	r.Judge(cmp.Or(options.FailOn, report.Error))
 	return r

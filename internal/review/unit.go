@@ -46,6 +46,12 @@ type unitReview struct {
 }
 
 func (w *workspace) reviewUnit(p pair) unitResult {
+	result := w.runJob(p)
+	w.judgeGaps(&result.Part)
+	return result
+}
+
+func (w *workspace) runJob(p pair) unitResult {
 	switch p.Job {
 	case policyJob:
 		return w.reviewPolicy(p)
@@ -77,6 +83,7 @@ func (w *workspace) reviewUnit(p pair) unitResult {
 		r.markFates(pass, part.Changes)
 		addPatchGaps(pass, &part.Units[0])
 		r.markUndeployed(part.Changes)
+		doubtLosses(&part)
 	}
 	if len(r.deployments) > 0 {
 		part = r.finishDeployed(part)
@@ -92,12 +99,13 @@ func (w *workspace) reviewUnit(p pair) unitResult {
 }
 
 // failedUnit is the result for a unit whose worker was stopped.
-func (w *workspace) failedUnit(p pair, failure *object.Failure) unitResult {
+func (w *workspace) failedUnit(p pair, failure *object.Failure, inBaseToo bool) unitResult {
 	u := p.current()
 	r := &unitReview{workspace: w, config: w.configOf(p), pair: p}
 	part := report.Report{Units: []report.Unit{{Path: u.Path, Kind: string(u.Kind), Status: report.Failed}}}
-	for _, f := range r.judgeSide(&rules.Side{Files: w.head, Unit: u, Unloadable: failure}) {
-		shown := r.describe(f, true)
+	side := &rules.Side{Files: w.head, Unit: u, Unloadable: failure}
+	for _, f := range r.judgeSide(side) {
+		shown := r.describe(f, !inBaseToo || r.hidesRBAC(side))
 		shown.NoFix = f.NoFix
 		part.Findings = append(part.Findings, shown)
 	}
@@ -249,15 +257,14 @@ func (r *unitReview) account(pass *rules.Pass) report.Unit {
 		}
 	}
 	if v.static != nil && v.unloadable == nil {
-		u.Gaps = slices.Concat(v.static.Gaps, doubts(side, nil))
+		u.Gaps = slices.Concat(r.staticGaps(), doubts(side, nil))
 	}
 	if pass.Base != nil {
-		for _, f := range pass.Base.Failures() {
-			u.Gaps = append(u.Gaps, object.Gap{Origin: f.At, Reason: "this does not render in the base, so gains and losses here are not listed"})
-		}
+		u.Gaps = append(u.Gaps, r.baseGaps(pass)...)
 	}
 	r.accountForDeployments(&u)
 	u.Gaps = r.pair.withFetchGaps(u.Gaps)
+	r.weighDependencies(pass, u.Gaps)
 	if u.Status == report.Failed || (pass.Head != nil && len(pass.Head.Failures()) > 0) {
 		u.Status = report.Failed
 	} else if len(u.Gaps) > 0 {
@@ -277,7 +284,7 @@ func doubts(side *rules.Side, unseen []object.Gap) []object.Gap {
 	}
 	for _, broken := range side.Broken {
 		if f := broken.Failures[0]; !f.Refused || broken.Variant.Name != "" {
-			gap := object.Gap{Origin: f.At, Reason: report.NotCompared + broken.Variant.Describe() + ", where this line fails"}
+			gap := object.Gap{Origin: f.At, Kind: object.BrokenValues, Reason: "nothing was compared " + broken.Variant.Describe() + ", where this line fails"}
 			if !slices.ContainsFunc(slices.Concat(gaps, unseen), func(known object.Gap) bool { return known.File == f.At.File }) {
 				gaps = append(gaps, gap)
 			}

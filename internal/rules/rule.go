@@ -16,9 +16,6 @@ type Rule struct {
 	Level   report.Level // its own level, which configuration can cap
 	Summary string       // one line: what is reported
 	Doc     string       // why it matters, and the way out
-
-	// Standing makes its findings count as new even when the base has them.
-	Standing bool
 }
 
 // Family returns the part of the id before the slash.

@@ -2,6 +2,7 @@ package unit
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"path"
@@ -139,10 +140,10 @@ func (k *KustomizationFile) confine() {
 	}
 	s.Generators, s.Transformers = k.plugins("generators", s.Generators), k.plugins("transformers", s.Transformers)
 	for _, chart := range s.HelmCharts {
-		k.chart("helmCharts", chart.Name, append(chart.AdditionalValuesFiles, chart.ValuesFile))
+		k.chart("helmCharts", chart.Name, chart, append(chart.AdditionalValuesFiles, chart.ValuesFile))
 	}
 	for _, chart := range s.HelmChartInflationGenerator {
-		k.chart("helmChartInflationGenerator", chart.ChartName, []string{chart.Values})
+		k.chart("helmChartInflationGenerator", chart.ChartName, chart, []string{chart.Values})
 	}
 	// Validators change nothing. A schema bears only on patches to custom resources, and kustomize keeps it for later builds.
 	s.HelmCharts, s.HelmChartInflationGenerator, s.HelmGlobals, s.Validators, s.OpenAPI = nil, nil, nil, nil, nil
@@ -197,7 +198,9 @@ func (k *KustomizationFile) path(field string, written *string) bool {
 }
 
 func (k *KustomizationFile) gap(at object.Origin, subject, reason string) {
-	k.Gaps = append(k.Gaps, object.Gap{Origin: at, Reason: object.Quote(subject) + " " + reason})
+	s := k.Spec
+	applied, _ := json.Marshal([]any{s.Namespace, s.NamePrefix, s.NameSuffix, s.CommonLabels, s.Labels, s.Replacements}) // it was read from YAML
+	k.Gaps = append(k.Gaps, object.Gap{Origin: at, Kind: object.UnseenSource, Reason: object.Quote(subject) + " " + reason, Input: string(applied)})
 }
 
 // generatorSources passes over files that are missing: those of Secrets are rarely checked in.
@@ -220,12 +223,17 @@ func (k *KustomizationFile) keyedPath(field string, source *string) bool {
 	return local
 }
 
-func (k *KustomizationFile) chart(field, name string, valuesFiles []string) {
+func (k *KustomizationFile) chart(field, name string, entry any, valuesFiles []string) {
 	at := k.Locate(field, name)
 	k.gap(at, name, "is a Helm chart, which is not inflated here, so what it brings was not reviewed")
+	input := map[string]any{field: entry}
 	for _, file := range slices.DeleteFunc(valuesFiles, func(file string) bool { return file == "" }) {
 		if file = path.Join(k.Dir, file); fs.ValidPath(file) {
 			k.References = append(k.References, Reference{Field: field, Path: file, At: at})
+			values, _ := k.files.ReadFile(file) // one that is missing gives nothing
+			input[file] = string(values) + "\n"
 		}
 	}
+	text, _ := json.Marshal(input) // it was read from YAML
+	k.Gaps[len(k.Gaps)-1].Input = string(text)
 }

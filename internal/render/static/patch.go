@@ -136,7 +136,10 @@ func (t *tracer) idlePatches() []object.Gap {
 	var gaps []object.Gap
 	for _, p := range slices.Backward(t.patches) {
 		if !p.applied && p.target != nil && (object.ID{Kind: p.target.Kind}).IsRBAC() && !strings.Contains(p.text, "$patch: delete") {
-			gaps = append(gaps, object.Gap{Origin: p.at, Reason: "this patches a " + p.target.Kind + " that was not rendered, so what it grants was not reviewed"})
+			gaps = append(gaps, object.Gap{
+				Origin: p.at, Reason: "this patches a " + p.target.Kind + " that was not rendered, so what it grants was not reviewed",
+				Kind: object.UnseenPatch, Subject: p.target.String(), Input: p.text,
+			})
 		}
 	}
 	return gaps

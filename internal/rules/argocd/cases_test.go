@@ -249,7 +249,8 @@ func runCases(t *testing.T, cases []testCase) {
 			if n := len(r.Comments(r.Diff)); c.comments > 0 && n != c.comments {
 				t.Errorf("%d comments, want %d", n, c.comments)
 			}
-			if quiet := c.changes+c.findings == ""; quiet && r.Noteworthy(r.Diff) {
+			r.Units = nil // the chart itself is not fetched
+			if quiet := c.changes+c.findings == ""; quiet && r.Noteworthy() {
 				t.Errorf("it would be commented on: %+v", r)
 			}
 		})

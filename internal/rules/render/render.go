@@ -13,9 +13,9 @@ import (
 // The rules of the family.
 var (
 	Failed = &rules.Rule{
-		ID: "render/failed", Level: report.Error, Standing: true,
+		ID: "render/failed", Level: report.Error,
 		Summary: "a unit, or one of its RBAC templates, does not render with default values",
-		Doc: "What does not render cannot be reviewed, so this fails the check even when the base fails too. " +
+		Doc: "What does not render cannot be reviewed. If the base fails too, it fails the check only when the change seems to alter RBAC there. " +
 			"Repair the file, give the values that it needs with `--values`, or list the unit under `exclude` in `.rbacbot.yaml`.",
 	}
 	Variant = &rules.Rule{
@@ -35,6 +35,18 @@ var (
 		Doc: "The change may grant something there that the review does not show. " +
 			"Read the branch, or add values that enter it as `ci/*.yaml` in the chart or under `units` in `.rbacbot.yaml`.",
 	}
+	UnseenRBAC = &rules.Rule{
+		ID: "render/unseen-rbac", Level: report.Error,
+		Summary: "a part of the change that was not rendered looks like RBAC",
+		Doc: "It changes a template, a patch or a file that holds a role or a binding, or values under a key such as `rbac` or `roleRef`, and what that grants was not seen. " +
+			"Remove the cause that the message names. Or read the change by hand, and add an `ignore` entry with the reason: it counts in the same pull request.",
+	}
+	Unseen = &rules.Rule{
+		ID: "render/unseen", Level: report.Off,
+		Summary: "a part of the change was not rendered, and shows no sign of RBAC",
+		Doc: "An example is a new version of a chart whose registry is down. The summary always lists it as not reviewed. " +
+			"Set `levels: {render/unseen: warning}` for a comment on its line, or `error` to fail the check.",
+	}
 )
 
 // Checks are the checks of the family.
@@ -43,6 +55,7 @@ var Checks = []rules.Check{
 	{Rules: []*rules.Rule{Variant}, Side: brokenVariants},
 	{Rules: []*rules.Rule{Base}, Change: failedBase},
 	{Rules: []*rules.Rule{Unreached}, Change: unreached},
+	{Rules: []*rules.Rule{UnseenRBAC, Unseen}},
 }
 
 const byHand = "only the author knows what was meant"
@@ -111,7 +124,7 @@ func unreached(pass *rules.Pass) []rules.Finding {
 	broken := brokenVariants(pass.Head)
 	for _, gap := range pass.Head.Gaps {
 		// A template that breaks has its finding already, and repairing that comes first.
-		if pass.Touches(gap.File) && !slices.ContainsFunc(broken, func(f rules.Finding) bool { return f.At.File == gap.File }) {
+		if pass.Touches(gap.File) && !gap.HidesRBAC && !slices.ContainsFunc(broken, func(f rules.Finding) bool { return f.At.File == gap.File }) {
 			findings = append(findings, rules.Finding{
 				Rule: Unreached, Key: gap.File + " " + gap.Subject, At: gap.Span(), NoFix: "it takes values that enter the branch",
 				Message: gap.Reason + ". Read this branch by hand, or add values that enter it as `ci/*.yaml`",
