@@ -69,7 +69,7 @@ func (c *collector) local(u unit.Unit) (*chart.Chart, error) {
 	if u.Kind == unit.Module {
 		files = moduleFiles(files, u)
 	}
-	ch, err := c.build(files, 0)
+	ch, err := c.build(c.withChartFile(files, u), 0)
 	if errors.Is(err, errNoChart) {
 		return nil, fileError(u.File("Chart.yaml"), ".helmignore hides it, or it is a broken link")
 	}

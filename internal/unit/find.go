@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
@@ -25,13 +27,14 @@ func Candidates(files *tree.Tree, name string) []string {
 }
 
 func isPackage(files *tree.Tree, dir string) bool {
-	return files.Exists(path.Join(dir, "Chart.yaml")) || files.Exists(path.Join(dir, "module.yaml"))
+	return isChart(files, dir) || files.Exists(path.Join(dir, "module.yaml"))
 }
 
 func below(files *tree.Tree, dir string) []string {
 	entries, _ := files.ReadDir(dir) // what cannot be listed holds no unit
 	packaged := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "Chart.yaml" || e.Name() == "module.yaml" })
-	packaged = packaged || isOverlay(files, dir)
+	hasTemplates := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "templates" })
+	packaged = packaged || isOverlay(files, dir) || (hasTemplates && isGenerated(files, dir))
 	var found []string
 	if packaged {
 		found = append(found, dir)
@@ -55,6 +58,11 @@ func At(files *tree.Tree, dir string) (u Unit, isUnit bool) {
 	chart, hasChart := readChart(files, dir)
 	if module, isModule := moduleAt(files, dir, chart.Name, hasChart); isModule {
 		return module, true
+	}
+	if !hasChart && isGenerated(files, dir) {
+		data, _ := GeneratedChartFile(files, dir)
+		hasChart = true
+		_ = yaml.Unmarshal(data, &chart) // loading the chart reports a field of the wrong type
 	}
 	return Unit{Path: dir, Kind: Chart, Name: chart.Name}, hasChart && !strings.EqualFold(chart.Type, "library")
 }

@@ -36,7 +36,7 @@ func (x *Index) Package(name string) (dir string, found bool) {
 func (x *Index) isPackage(dir string) bool {
 	packaged, known := x.packaged[dir]
 	if !known {
-		packaged = x.files.Exists(path.Join(dir, "Chart.yaml"))
+		packaged = isChart(x.files, dir)
 		if !packaged && isPackage(x.files, dir) {
 			_, packaged = At(x.files, dir)
 		}
