@@ -22,10 +22,7 @@ func (d *Deployment) finishChart(s *Source, release string) {
 		s.Chart.Values = s.defaults.Map()
 	}
 	s.Variant.Name, s.Variant.Deployment = d.name(), d.Deployment
-	s.Variant.Settings = slices.DeleteFunc(object.Flatten(s.values.Map()), func(setting object.Setting) bool {
-		table, isMap := setting.Value.(map[string]any)
-		return isMap && len(table) == 0 // merges to nothing
-	})
+	s.Variant.Settings = object.Flatten(s.values.Map())
 	for i, setting := range s.Variant.Settings {
 		if slices.ContainsFunc(s.Secret, func(path []string) bool { return object.HasPrefix(setting.Path, path) }) {
 			s.Variant.Settings[i].Note = object.Quote(setting.Name()) + " has a Secret's value"

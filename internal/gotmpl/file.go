@@ -99,6 +99,12 @@ var functions = sync.OnceValue(func() map[string]any {
 		include tpl required lookup toToml fromToml toYaml toYamlPretty fromYaml fromYamlArray toJson fromJson fromJsonArray`) {
 		known[name] = true
 	}
+	for name := range stricter {
+		known[name] = true
+	}
+	for name := range durations {
+		known[name] = true
+	}
 	return known
 })
 
@@ -126,6 +132,9 @@ func (f *File) parse() {
 	}
 	f.templates = make(map[string]*Template, len(trees))
 	for name, tree := range trees {
+		if strings.Contains(f.Text, "mustTo") {
+			useOlderNames(tree.Root)
+		}
 		f.templates[name] = &Template{Name: name, File: f, Root: tree.Root}
 	}
 }

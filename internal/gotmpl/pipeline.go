@@ -44,12 +44,19 @@ func (p *Program) declarations(pipe *parse.PipeNode) {
 
 // pipeline prints commands. The one that is pageCall calls its helper's marked copy.
 func (p *Program) pipeline(pipe *parse.PipeNode, pageCall *parse.CommandNode) {
-	for i, command := range pipe.Cmds {
-		if i > 0 {
-			p.write(" | ")
-		}
-		p.command(command, pageCall)
+	p.commands(pipe.Cmds, pageCall)
+}
+
+func (p *Program) commands(commands []*parse.CommandNode, pageCall *parse.CommandNode) {
+	if p.durationCall(commands) {
+		return
 	}
+	last := len(commands) - 1
+	if last > 0 {
+		p.commands(commands[:last], pageCall)
+		p.write(" | ")
+	}
+	p.command(commands[last], pageCall)
 }
 
 func (p *Program) command(command, pageCall *parse.CommandNode) {
@@ -69,6 +76,10 @@ func (p *Program) command(command, pageCall *parse.CommandNode) {
 		p.write(function, " (print ", p.refusal(command), " ")
 		p.operand(args[1], nil)
 		p.write(")")
+		args = args[2:]
+	case function == "tpl" && len(args) > 1:
+		p.write("tpl ")
+		p.tplText(args[1])
 		args = args[2:]
 	case steady[function] != "":
 		p.write(steady[function])

@@ -38,7 +38,9 @@ type site struct {
 
 // NewProgram returns an empty program.
 func NewProgram(set *Set, marks *Marks) *Program {
-	return &Program{set: set, marks: marks, linked: map[string]bool{}}
+	p := &Program{set: set, marks: marks, linked: map[string]bool{}}
+	p.write(durationHelper)
+	return p
 }
 
 // MarkedName returns the name under which a template's marked copy is defined.

@@ -31,6 +31,17 @@ func NewSet(files []*File) *Set {
 	return s
 }
 
+// Without returns the set without some of its files.
+func (s *Set) Without(hidden func(*File) bool) *Set {
+	smaller := &Set{definers: map[string][]*File{}}
+	for name, files := range s.definers {
+		if files = slices.DeleteFunc(slices.Clone(files), hidden); len(files) > 0 {
+			smaller.definers[name] = files
+		}
+	}
+	return smaller
+}
+
 // Lookup returns the template that a name stands for, or nil.
 func (s *Set) Lookup(name string) *Template {
 	known, done := s.resolved.Load(name)

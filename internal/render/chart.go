@@ -22,6 +22,9 @@ type Options struct {
 	Settings           []object.Setting // laid over the chart's defaults
 	Conditions         []Condition      // evaluated in every variant
 
+	// KubeConstraints are the `kubeVersion` of the versions that are compared, so that all get one Kubernetes if they can.
+	KubeConstraints []string
+
 	// Remote, if set, is loaded in place of the unit's folder. All its lines have the origin At.
 	// If it could not be fetched, it loads as a chart with no templates and one gap.
 	Remote *object.RemoteChart
@@ -51,8 +54,8 @@ type Condition struct {
 // Chart is a loaded chart or module, ready to be rendered in any variant. Close it after use.
 type Chart struct {
 	Unit      unit.Unit
-	Templates []*Template // those that are rendered, by name
-	Defaults  map[string]any
+	Templates []*Template    // those that are rendered, by name
+	Defaults  map[string]any // as Helm 3 reads them, with every subchart on
 
 	// MadeUp holds the values that the chart does not bring and that we supplied.
 	MadeUp              map[string]any
@@ -73,6 +76,11 @@ type Chart struct {
 	drivers map[driverKey]*driver
 	schema  *Schema
 	gates   map[object.Origin]Gates
+
+	given       []object.Setting // what Defaults has over the chart's own, the weakest first
+	readings    map[readingKey]*reading
+	scopeOf     map[*gotmpl.File]*scope
+	kubeVersion string
 }
 
 // scope is the chart or one of its subcharts.
@@ -127,6 +135,7 @@ func (c *Chart) collect() error {
 		}
 	}
 	c.root = c.addScope(ch, nil, toggles)
+	c.kubeVersion = nearestKube(append([]string{ch.Metadata.KubeVersion}, c.options.KubeConstraints...)...)
 	return nil
 }
 
@@ -163,6 +172,7 @@ func (s *scope) name(file string) string {
 func (c *Chart) parse() error {
 	var files []*gotmpl.File
 	var candidates, own []*Template
+	c.scopeOf = map[*gotmpl.File]*scope{}
 	for _, s := range c.scopes {
 		for _, entry := range s.chart.Templates {
 			partial := strings.HasPrefix(path.Base(entry.Name), "_")
@@ -170,7 +180,7 @@ func (c *Chart) parse() error {
 				continue
 			}
 			f := c.session.file(c.origins[entry].source(s.name(entry.Name), entry.Data))
-			files = append(files, f)
+			files, c.scopeOf[f] = append(files, f), s
 			if !partial || !f.Packed { // a library's helpers are parsed if they are called
 				own = append(own, &Template{Path: f.Path, file: f, scope: s})
 			}

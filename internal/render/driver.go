@@ -44,7 +44,7 @@ type job struct {
 type execution struct {
 	values       map[string]any
 	capabilities *chartutil.Capabilities
-	enabled      func(*scope) bool
+	off          []*scope
 	root         *scope
 	contexts     map[*scope]chartutil.Values
 }
@@ -72,7 +72,7 @@ func (e *execution) addContext(s *scope, helm map[string]any) map[string]any {
 	subcharts := map[string]any{}
 	helmSubcharts, _ := helm["Subcharts"].(map[string]any)
 	for _, child := range s.children {
-		if sub, _ := helmSubcharts[child.chart.Name()].(map[string]any); e.enabled(child) {
+		if sub, _ := helmSubcharts[child.chart.Name()].(map[string]any); !slices.Contains(e.off, child) {
 			subcharts[child.chart.Name()] = e.addContext(child, sub)
 		}
 	}
@@ -85,6 +85,7 @@ func (e *execution) addContext(s *scope, helm map[string]any) map[string]any {
 
 type driverKey struct {
 	forced string
+	set    *gotmpl.Set
 	alone  *Template // the first of the one group that it serves; nil if it serves all
 }
 
@@ -93,8 +94,8 @@ type driverKey struct {
 const sharedFailures = 2
 
 // driverFor returns a driver that is ready for the group. The needed templates are those about to be executed.
-func (c *Chart) driverFor(g *group, needed []*Template, forced []object.Force) *driver {
-	key := driverKey{forced: object.Variant{Forced: forced}.Key()}
+func (c *Chart) driverFor(g *group, needed []*Template, forced []object.Force, set *gotmpl.Set) *driver {
+	key := driverKey{forced: object.Variant{Forced: forced}.Key(), set: set}
 	if d := c.driver(key, forced); d.failures < sharedFailures {
 		d.prepare(needed, c.Templates)
 		return d
@@ -108,7 +109,7 @@ func (c *Chart) driverFor(g *group, needed []*Template, forced []object.Force) *
 func (c *Chart) driver(key driverKey, forced []object.Force) *driver {
 	if c.drivers[key] == nil {
 		d := &driver{chart: c}
-		d.program = gotmpl.NewProgram(c.set, &d.marks)
+		d.program = gotmpl.NewProgram(key.set, &d.marks)
 		d.program.StubMissing, d.program.Forced = c.stubsHelpers(), map[string]bool{}
 		for _, force := range forced {
 			d.program.Forced[force.Key] = force.Outcome

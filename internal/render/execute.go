@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/symbolic"
 )
 
 // plan is what one chart needs for one variant.
@@ -13,7 +12,7 @@ type plan struct {
 	chart   *Chart
 	variant object.Variant
 	values  map[string]any
-	enabled func(*scope) bool
+	reading *reading
 	keys    []outputKey // one for each group
 	tasks   []*task     // the groups whose output no chart has given yet
 }
@@ -49,14 +48,10 @@ func Together(charts []*Chart, variants []object.Variant) []*Result {
 }
 
 func (c *Chart) plan(v object.Variant) *plan {
-	p := &plan{chart: c, variant: v, values: c.overlay(v.Settings)}
-	env := symbolic.Env{Defaults: p.values}
-	p.enabled = func(s *scope) bool {
-		holds, _ := env.Holds(s.enabled)
-		return holds
-	}
+	p := &plan{chart: c, variant: v}
+	p.reading, p.values = c.read(v.Settings, false)
 	for _, g := range c.groups {
-		key, opaque := c.key(g, v, p.enabled)
+		key, opaque := c.key(g, v, p.reading)
 		if p.keys = append(p.keys, key); c.session.outputs[key] == nil {
 			c.session.outputs[key] = make([]*output, len(g.templates))
 			p.tasks = append(p.tasks, &task{g, opaque, c.session.outputs[key]})
@@ -73,10 +68,10 @@ func (p *plan) execute() {
 	for _, t := range p.tasks {
 		needed = append(needed, t.templates...)
 	}
-	caps := capabilities(p.variant)
+	caps := c.capabilities(p.variant)
 	for _, task := range p.tasks {
-		d := c.driverFor(task.group, needed, p.variant.Forced)
-		run := &execution{values: task.private(p.values, task.opaque), capabilities: caps, enabled: p.enabled, root: c.root}
+		d := c.driverFor(task.group, needed, p.variant.Forced, c.helpersFor(task.group, p.reading))
+		run := &execution{values: task.private(p.values, task.opaque), capabilities: caps, off: p.reading.off, root: c.root}
 		for i, t := range task.templates {
 			task.outputs[i] = c.execute(d, t, run, p.variant)
 		}

@@ -14,15 +14,15 @@ type group struct {
 	templates []*Template // in Helm's order of execution
 	reads     [][]string
 	switches  [][]string // the values that turn their subcharts on
+	lenders   []*scope   // the other charts whose helpers they call
 
-	digest                       uint64 // of everything but the variant; 0 until first needed
 	mutates, capabilities, files bool
 	expands, opaque, printsValue bool
 }
 
 func (c *Chart) regroup() {
 	shared := &group{}
-	c.groups = nil
+	c.groups, c.readings = nil, map[readingKey]*reading{}
 	coupled := map[*Template]bool{}
 	for _, writer := range c.Templates {
 		for _, reader := range c.Templates {
@@ -43,6 +43,14 @@ func (c *Chart) regroup() {
 			c.groups = append(c.groups, g)
 		}
 		g.add(t)
+		for _, helper := range t.Helpers {
+			if helper == nil {
+				continue
+			}
+			if lender := c.scopeOf[helper.File]; lender != nil && !object.HasPrefix(t.scope.path, lender.path) && !slices.Contains(g.lenders, lender) {
+				g.lenders = append(g.lenders, lender)
+			}
+		}
 	}
 	slices.SortFunc(shared.templates, func(a, b *Template) int {
 		return cmp.Or(cmp.Compare(strings.Count(b.file.Name, "/"), strings.Count(a.file.Name, "/")), cmp.Compare(b.file.Name, a.file.Name))

@@ -19,14 +19,15 @@ type outputKey struct {
 	digest  uint64
 	variant string
 	skipped string // which of its templates lie in a subchart that is off
+	hidden  string // the subcharts that are off, if it calls a helper of one
 }
 
 var digestSeed = maphash.MakeSeed()
 
 // key also tells whether the group is opaque in the variant: one that passes an action to `tpl` may read anything.
-func (c *Chart) key(g *group, v object.Variant, enabled func(*scope) bool) (key outputKey, opaque bool) {
-	if g.digest == 0 {
-		g.digest = c.digest(g)
+func (c *Chart) key(g *group, v object.Variant, r *reading) (key outputKey, opaque bool) {
+	if r.digests[g] == 0 {
+		r.digests[g] = c.digest(g, r.defaults)
 	}
 	seen := object.Variant{Forced: v.Forced}
 	for _, s := range v.Settings {
@@ -35,19 +36,24 @@ func (c *Chart) key(g *group, v object.Variant, enabled func(*scope) bool) (key 
 			opaque = opaque || (g.expands && holdsText(s.Value, "{{"))
 		}
 	}
-	key.digest = g.digest
+	key.digest = r.digests[g]
 	if opaque && !g.opaque {
 		wide := *g
 		wide.widen()
-		key.digest, seen = c.digest(&wide), v
+		key.digest, seen = c.digest(&wide, r.defaults), v
 	}
 	if g.capabilities {
 		seen.APIVersions, seen.KubeVersion = v.APIVersions, v.KubeVersion
 	}
 	key.variant = seen.Key()
 	for i, t := range g.templates {
-		if t.scope.parent != nil && !enabled(t.scope) {
+		if slices.Contains(r.off, t.scope) {
 			key.skipped += fmt.Sprint(i, " ")
+		}
+	}
+	if c.helpersFor(g, r) != c.set {
+		for _, s := range r.off {
+			key.hidden += s.name("") + "\n"
 		}
 	}
 	if g.printsValue && len(seen.Settings) > 0 {
@@ -63,9 +69,10 @@ func (g *group) widen() {
 	g.reads, g.opaque, g.files, g.capabilities = [][]string{nil}, true, true, true
 }
 
-func (c *Chart) digest(g *group) uint64 {
+// digest stands for everything but the variant.
+func (c *Chart) digest(g *group, defaults map[string]any) uint64 {
 	if g.expands && slices.ContainsFunc(g.reads, func(path []string) bool {
-		value, _ := object.Lookup(c.Defaults, path...)
+		value, _ := object.Lookup(defaults, path...)
 		return holdsText(value, "{{")
 	}) {
 		g.widen()
@@ -77,15 +84,18 @@ func (c *Chart) digest(g *group) uint64 {
 		maphash.WriteComparable(&h, t.silent)
 	}
 	for _, path := range g.reads {
-		value, found := object.Lookup(c.Defaults, path...)
+		value, found := object.Lookup(defaults, path...)
 		// How much of the path exists decides whether following it fails.
 		for ; !found; path = path[:len(path)-1] {
-			parent, parentFound := object.Lookup(c.Defaults, path[:len(path)-1]...)
+			parent, parentFound := object.Lookup(defaults, path[:len(path)-1]...)
 			value, found = fmt.Sprintf("%d%T", len(path), parent), parentFound
 		}
 		hashValue(&h, value)
 	}
 	maphash.WriteComparable(&h, c.stubsHelpers())
+	if g.capabilities {
+		hashValue(&h, c.kubeVersion)
+	}
 	for _, s := range c.scopes {
 		// A subchart sees nothing of its parent's Chart.yaml, which most changes touch for its version.
 		if slices.ContainsFunc(g.templates, func(t *Template) bool { return object.HasPrefix(s.path, t.scope.path) }) {

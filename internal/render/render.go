@@ -97,7 +97,7 @@ func (r *Result) decide(t *Template, out *output) {
 }
 
 func (c *Chart) execute(d *driver, t *Template, run *execution, v object.Variant) *output {
-	if !run.enabled(t.scope) {
+	if slices.Contains(run.off, t.scope) {
 		return &output{skipped: true}
 	}
 	c.session.steps.enter(c, t.file.Origin(0).File)

@@ -8,15 +8,19 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
-// SchemaAccepts reports whether the chart's values.schema.json lets Helm render a variant.
+// SchemaAccepts reports whether the chart's values.schema.json and `kubeVersion` let Helm render a variant.
 // A schema that refers to another document accepts everything: nothing is ever fetched.
 func (c *Chart) SchemaAccepts(v object.Variant) bool {
+	if v.KubeVersion != "" && !allowsKube(c.root.chart.Metadata.KubeVersion, v.KubeVersion) {
+		return false
+	}
 	text := c.root.chart.Schema
 	if len(text) == 0 {
 		return true
 	}
 	validator, _ := remember(c.session.validators, &text[0], func() (*jsonschema.Schema, error) { return compileSchema(text), nil })
-	return validator == nil || validator.Validate(c.overlay(v.Settings)) == nil
+	_, values := c.read(v.Settings, false)
+	return validator == nil || validator.Validate(values) == nil
 }
 
 func compileSchema(text []byte) *jsonschema.Schema {

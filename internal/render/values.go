@@ -11,9 +11,6 @@ import (
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
-// KubeVersion is the Kubernetes that charts are rendered for, unless a variant names another.
-const KubeVersion = "v1.34.0"
-
 func (c *Chart) isModule() bool { return c.Unit.Kind == unit.Module }
 
 // coalesce works out the defaults once. Variants are laid over the result, which spares Helm's deep copy for each.
@@ -25,8 +22,8 @@ func (c *Chart) coalesce() error {
 		}
 		c.MadeUp = c.schema.WithDefaults(nil)
 	}
-	given := object.Variant{Settings: object.Flatten(c.MadeUp)}.With(c.options.Settings...).Values()
-	defaults, err := chartutil.CoalesceValues(c.root.chart, given)
+	c.given = slices.Concat(object.Flatten(c.MadeUp), c.options.Settings)
+	defaults, err := chartutil.CoalesceValues(c.root.chart, object.Variant{Settings: c.given}.Values())
 	if err != nil {
 		return c.errorIn("values.yaml", err)
 	}
@@ -42,23 +39,26 @@ func (c *Chart) Supply(settings []object.Setting) bool {
 		return symbolic.IsTrue(own) || own == false || isMap
 	})
 	if len(settings) > 0 {
-		c.MadeUp, c.Defaults = object.Overlay(c.MadeUp, settings), c.overlay(settings)
+		c.MadeUp, c.Defaults = object.Overlay(c.MadeUp, settings), c.overlay(&reading{defaults: c.Defaults}, settings)
+		c.given = append(c.given, settings...)
 		c.regroup()
 	}
 	return len(settings) > 0
 }
 
-// overlay lays settings over the defaults, and hands `global` down to the subcharts.
-func (c *Chart) overlay(settings []object.Setting) map[string]any {
+// overlay lays settings over a reading's defaults, and hands each `global` down to the subcharts that are on. The outer one wins.
+func (c *Chart) overlay(r *reading, settings []object.Setting) map[string]any {
 	all := slices.Clip(settings)
-	for _, s := range settings {
-		for _, sub := range c.scopes[1:] {
-			if s.Path[0] == "global" {
-				all = append(all, object.Setting{Path: slices.Concat(sub.path, s.Path), Value: s.Value})
+	for _, sub := range c.scopes[1:] {
+		for depth := len(sub.path) - 1; depth >= 0 && !slices.Contains(r.off, sub); depth-- {
+			for _, s := range settings {
+				if len(s.Path) > depth && s.Path[depth] == "global" && object.HasPrefix(s.Path, sub.path[:depth]) {
+					all = append(all, object.Setting{Path: slices.Concat(sub.path, s.Path[depth:]), Value: s.Value})
+				}
 			}
 		}
 	}
-	return object.Overlay(c.Defaults, all)
+	return object.Overlay(r.defaults, all)
 }
 
 // Env returns the defaults for evaluating what a walk found. A walk knows one `global`, so it gets the subcharts' too.
@@ -72,7 +72,24 @@ func (c *Chart) Env() symbolic.Env {
 			}
 		}
 	}
-	return symbolic.Env{Defaults: object.Overlay(c.Defaults, inherited), KubeVersion: KubeVersion, ServesAPI: chartutil.DefaultVersionSet.Has}
+	defaults := object.Overlay(c.Defaults, append(inherited, c.hiddenDefaults()...))
+	return symbolic.Env{Defaults: defaults, KubeVersion: c.kubeVersion, ServesAPI: chartutil.DefaultVersionSet.Has}
+}
+
+// hiddenDefaults removes what a template would take from a subchart that is off by default, so that the search sets it.
+func (c *Chart) hiddenDefaults() (removed []object.Setting) {
+	r, values := c.read(nil, false)
+	for _, t := range c.Templates {
+		for _, path := range t.Reads {
+			_, declared := object.Lookup(c.Defaults, path...)
+			_, visible := object.Lookup(values, path...)
+			isSwitch := slices.ContainsFunc(c.groups, func(g *group) bool { return symbolic.Overlaps(g.switches, path) })
+			if declared && !visible && !isSwitch && !slices.Contains(r.off, t.scope) {
+				removed = append(removed, object.Setting{Path: path})
+			}
+		}
+	}
+	return removed
 }
 
 // Schema returns what the chart's schemas say about the value at a path, or nil.
@@ -97,10 +114,10 @@ func (c *Chart) Schema(path []string) *Schema {
 	return nil
 }
 
-func capabilities(v object.Variant) *chartutil.Capabilities {
+func (c *Chart) capabilities(v object.Variant) *chartutil.Capabilities {
 	caps := chartutil.DefaultCapabilities.Copy()
 	caps.APIVersions = slices.Concat(caps.APIVersions, v.APIVersions)
-	for _, version := range []string{KubeVersion, v.KubeVersion} {
+	for _, version := range []string{c.kubeVersion, v.KubeVersion} {
 		if parsed, err := chartutil.ParseKubeVersion(version); err == nil {
 			caps.KubeVersion = *parsed
 		}

@@ -46,6 +46,9 @@ func (r *unitReview) load(files *tree.Tree, u unit.Unit, whole bool) *version {
 	}
 	options := r.chartOptions(u)
 	options.Workloads, options.Selection, options.Whole, options.Conditions = r.workloads, r.selection, whole, slices.Clone(r.proposed)
+	if base, head := r.pair.Base, r.pair.Head; base != nil && head != nil && u.Kind == unit.Chart {
+		options.KubeConstraints = []string{render.KubeConstraint(r.base, base.Path), render.KubeConstraint(r.head, head.Path)}
+	}
 	if u.Kind == unit.Module {
 		v.declaration = declaration.Load(files, u)
 		for _, condition := range v.declaration.Conditions() {
@@ -130,6 +133,7 @@ func (r *unitReview) namedVariants(files *tree.Tree) ([]object.Variant, error) {
 
 func (r *unitReview) readVariant(name string, valuesFiles []string, files *tree.Tree) (object.Variant, error) {
 	v := object.Variant{Name: name, Files: valuesFiles}
+	var merged map[string]any
 	for _, file := range valuesFiles {
 		if !files.Exists(file) {
 			continue // the other side adds or removes it
@@ -142,11 +146,8 @@ func (r *unitReview) readVariant(name string, valuesFiles []string, files *tree.
 		if err != nil {
 			return v, err
 		}
-		settings := slices.DeleteFunc(object.Flatten(values), func(s object.Setting) bool {
-			table, isMap := s.Value.(map[string]any)
-			return isMap && len(table) == 0 // merges to nothing
-		})
-		v = v.With(settings...)
+		merged = render.MergeValues(merged, values)
 	}
+	v.Settings = object.Flatten(merged)
 	return v, nil
 }
