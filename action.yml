@@ -12,7 +12,7 @@ inputs:
     description: Review only the units at, below or around these paths, one a line. Empty means the whole repository.
     default: ""
   config:
-    description: The configuration file, read from the base. Empty means .rbacbot.yaml, if there is one.
+    description: The configuration file, read from the base. Empty means .rbacbot.yaml or .rbacbot.yml, if there is one.
     default: ""
   fail-on:
     description: The lowest level of a new finding that fails the check (error, warning or never).

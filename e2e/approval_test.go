@@ -190,3 +190,53 @@ func TestAnApprovalThatCannotBeCheckedDoesNotStay(t *testing.T) {
 	p.submit("alice", "CHANGES_REQUESTED")
 	p.requireApproval("error", "could not be checked")
 }
+
+func TestTurningAnApprovedOptInOnNeedsApprovalAgain(t *testing.T) {
+	const values = "charts/web/values.yaml"
+	for name, c := range map[string]struct{ file, text, state string }{
+		"on by default":  {values, "debug: true\n", "pending"},
+		"no condition":   {webRole, strings.ReplaceAll(smallChart, "NAME", "web") + readSecrets + "\n", "pending"},
+		"another value":  {values, "debug: false\nreplicas: 2\n", "success"},
+		"on in a sample": {"charts/web/ci/debug.yaml", "debug: true\n", "success"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := openCharts(t, approvers)
+			p.Write(values, "debug: false\n")
+			p.add(webRole, "{{- if .Values.debug }}\n"+readSecrets+"\n{{- end }}")
+			p.submit("alice", "APPROVED")
+			p.requireApproval("success", "alice approved 1 risk")
+			p.Write(c.file, c.text)
+			p.Commit()
+			p.onPush(0)
+			p.requireApproval(c.state, "")
+		})
+	}
+}
+
+func TestAGraveGainInArgoCDNeedsApproval(t *testing.T) {
+	const (
+		file   = "cd/rbac.yaml"
+		policy = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: argocd-rbac-cm\ndata:\n  policy.csv: |\n    g, devs, role:dev\n    p, role:dev, applications, get, */*, allow\n"
+		shell  = "    p, role:dev, exec, create, shop/*, allow\n"
+	)
+	for name, c := range map[string]struct{ lines, state string }{
+		"a harmless gain": {"    p, role:dev, applications, sync, shop/*, allow\n" + shell, "success"},
+		"fewer objects":   {strings.Replace(shell, "shop/*", "shop/web", 1), "success"},
+		"more objects":    {strings.Replace(shell, "shop/*", "*/*", 1), "pending"},
+		"another subject": {shell + "    g, zebras, role:dev\n", "pending"},
+		"admin":           {shell + "    g, devs, role:admin\n", "pending"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := openCharts(t, approvers)
+			p.Write(file, policy+shell)
+			p.Commit()
+			p.onPush(0)
+			p.requireApproval("pending", "1 risk to approve")
+			p.submit("alice", "APPROVED")
+			p.Write(file, policy+c.lines)
+			p.Commit()
+			p.onPush(0)
+			p.requireApproval(c.state, "")
+		})
+	}
+}

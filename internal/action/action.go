@@ -170,6 +170,9 @@ func (s *step) reviewCommit(ctx context.Context, commit string, shard report.Sha
 // options fetches what the review of a commit reads, and says what that is.
 func (s *step) options(ctx context.Context, commit string) (options review.Options, err error) {
 	if s.target == "" {
+		if err := s.followRetarget(ctx); err != nil {
+			return options, err
+		}
 		if s.target, err = s.checkout.target(ctx, s.event); err != nil {
 			return options, err
 		}
@@ -179,6 +182,10 @@ func (s *step) options(ctx context.Context, commit string) (options review.Optio
 		if base, err = s.checkout.mergeBase(ctx, s.client, s.target, commit); err != nil {
 			return options, err
 		}
+		if base == s.event.head && s.target != s.event.base { // it was merged since the event, and would seem to change nothing
+			s.target = s.event.base
+			return s.options(ctx, commit)
+		}
 	}
 	return review.Options{
 		Dir: s.checkout.dir, Paths: s.inputs.paths,
@@ -186,7 +193,25 @@ func (s *step) options(ctx context.Context, commit string) (options review.Optio
 		ConfigFile: s.inputs.config, ConfigFromBase: true, Target: s.target,
 		FailOn: s.inputs.failOn, Offline: s.inputs.offline,
 		URL: s.inputs.url, Branch: cmp.Or(s.event.Pull.Base.Ref, strings.TrimPrefix(s.event.MergeGroup.BaseRef, "refs/heads/")),
-	}, s.checkout.fetchMissing(ctx, base, commit, s.target)
+	}, s.checkout.fetchWhole(ctx, base, commit, s.target)
+}
+
+// followRetarget gives a job that is run again today's target branch: its event is that of the first attempt.
+func (s *step) followRetarget(ctx context.Context) error {
+	if s.event.pullRequest == 0 || cmp.Or(s.runner.Getenv("GITHUB_RUN_ATTEMPT"), "1") == "1" {
+		return nil
+	}
+	now, err := s.client.Details(ctx, s.event.pullRequest)
+	switch {
+	case github.Refused(err): // a shard's token reads only contents
+		s.runner.Noticef("Without `pull-requests: read`, a job that is run again does not notice a new target branch.")
+	case err != nil:
+		return err
+	case now.Base.Ref != s.event.Pull.Base.Ref:
+		s.event.Pull.Base = now.Base
+		return s.event.setPullRequest(s.event.Pull)
+	}
+	return nil
 }
 
 func (s *step) publish(ctx context.Context, r *report.Report) {

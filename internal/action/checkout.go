@@ -16,7 +16,10 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/github"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/tree"
 )
+
+const noPrompt = "GIT_TERMINAL_PROMPT=0"
 
 // checkout is the repository that actions/checkout left: as a rule one commit, the test merge.
 // Commits are fetched into it and read as objects. Its files and its HEAD stay as they are.
@@ -34,21 +37,27 @@ func (c checkout) target(ctx context.Context, e event) (string, error) {
 	if e.pullRequest == 0 || e.Pull.Closed() {
 		return e.base, nil
 	}
-	if target := c.testMergeTarget(ctx, e.head); target != "" {
-		return target, nil
+	// The commit that is checked out does not tell: it may be the default branch, or a test merge into a former target.
+	branch := e.Pull.Base.Ref
+	tip, err := c.tipOf(ctx, branch)
+	if err == nil {
+		return cmp.Or(tip, e.base), nil
 	}
-	return cmp.Or(c.tipOf(ctx, e.Pull.Base.Ref), e.base), nil
+	if fetched, absent := c.git(ctx, nil, "rev-parse", "--verify", "refs/remotes/"+c.remote(ctx)+"/"+branch); absent == nil {
+		return fetched, nil
+	}
+	return "", fmt.Errorf("cannot fetch the target branch %s; the token needs `contents: read` (%w)", object.Quote(branch), err)
 }
 
-// tipOf asks the server for a branch's newest commit. It returns "" if there is no answer.
-func (c checkout) tipOf(ctx context.Context, branch string) string {
-	listed, _ := c.git(ctx, c.credentials(), "ls-remote", "--heads", "--", c.remote(ctx), "refs/heads/"+branch)
+// tipOf asks the server for a branch's newest commit. It returns "" if there is no such branch.
+func (c checkout) tipOf(ctx context.Context, branch string) (string, error) {
+	listed, err := c.git(ctx, c.credentials(), "ls-remote", "--heads", "--", c.remote(ctx), "refs/heads/"+branch)
 	for line := range strings.SplitSeq(listed, "\n") {
 		if commit, ref, _ := strings.Cut(line, "\t"); ref == "refs/heads/"+branch {
-			return commit
+			return commit, nil
 		}
 	}
-	return ""
+	return "", err
 }
 
 func (c checkout) mergeBase(ctx context.Context, client *github.Client, target, head string) (string, error) {
@@ -57,22 +66,6 @@ func (c checkout) mergeBase(ctx context.Context, client *github.Client, target, 
 		return c.mergeBaseFromHistory(ctx, target, head)
 	}
 	return base, nil
-}
-
-// testMergeTarget returns what the checked-out commit merges the head into, or "" if it is no such merge.
-func (c checkout) testMergeTarget(ctx context.Context, head string) string {
-	commit, _ := c.git(ctx, nil, "cat-file", "commit", "HEAD") // at depth 1, HEAD^1 does not resolve
-	header, _, _ := strings.Cut(commit, "\n\n")
-	var parents []string
-	for line := range strings.SplitSeq(header, "\n") {
-		if parent, found := strings.CutPrefix(line, "parent "); found {
-			parents = append(parents, parent)
-		}
-	}
-	if len(parents) == 2 && parents[1] == head {
-		return parents[0]
-	}
-	return ""
 }
 
 // mergeBaseFromHistory is the slow way, for when the API cannot compare. Part
@@ -94,9 +87,25 @@ func (c checkout) mergeBaseFromHistory(ctx context.Context, target, head string)
 	return base, nil
 }
 
+// fetchWhole fetches commits with all their files, which a sparse or partial checkout lacks: the review has no token to ask with.
+func (c checkout) fetchWhole(ctx context.Context, commits ...string) error {
+	if err := c.fetchMissing(ctx, commits...); err != nil {
+		return err
+	}
+	repository, err := tree.OpenRepository(c.dir)
+	if err != nil {
+		return err
+	}
+	defer repository.Close()
+	if err := repository.FetchMissing(ctx, append(c.credentials(), noPrompt), commits...); err != nil {
+		return fmt.Errorf("cannot fetch the files that the checkout left out; the token needs `contents: read` (%w)", err)
+	}
+	return nil
+}
+
 func (c checkout) fetchMissing(ctx context.Context, commits ...string) error {
 	missing := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(commits))), func(commit string) bool {
-		_, err := c.git(ctx, nil, "cat-file", "-e", commit+"^{commit}")
+		_, err := c.git(ctx, []string{"GIT_NO_LAZY_FETCH=1"}, "cat-file", "-e", commit+"^{commit}") // or a partial clone fetches its history
 		return err == nil
 	})
 	switch {
@@ -170,7 +179,7 @@ func (c checkout) credentials() []string {
 func (c checkout) git(ctx context.Context, env []string, args ...string) (string, error) {
 	// In a container the workspace belongs to another user, which git distrusts unless told.
 	command := exec.CommandContext(ctx, "git", append([]string{"-c", "safe.directory=*", "-C", c.dir}, args...)...)
-	command.Env = slices.Concat(os.Environ(), env, []string{"GIT_TERMINAL_PROMPT=0"})
+	command.Env = slices.Concat(os.Environ(), env, []string{noPrompt})
 	out, err := command.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
 		err = errors.New(strings.Join(strings.Fields(string(exit.Stderr)), " "))

@@ -2,6 +2,8 @@
 package config
 
 import (
+	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -12,8 +14,22 @@ import (
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
-// FileName is the configuration's name at the repository root.
-const FileName = ".rbacbot.yaml"
+// The configuration's names at the repository root.
+const (
+	FileName      = ".rbacbot.yaml"
+	OtherFileName = ".rbacbot.yml"
+)
+
+// Name returns the one that a repository uses, which is FileName if it has neither.
+func Name(files fs.FS) (string, error) {
+	if _, err := fs.Lstat(files, OtherFileName); err != nil {
+		return FileName, nil //nolint:nilerr // it is absent
+	}
+	if _, err := fs.Lstat(files, FileName); err == nil {
+		return FileName, fmt.Errorf("both %s and %s exist, and only one can count: merge them, and delete the other", FileName, OtherFileName)
+	}
+	return OtherFileName, nil
+}
 
 // Config is a repository's configuration. The zero Config is the default.
 // Paths and globs are clean, and relative to the repository root.

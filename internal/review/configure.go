@@ -2,7 +2,6 @@ package review
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -18,6 +17,7 @@ import (
 
 // configure reads the configuration, and the values given on the command line.
 func (w *workspace) configure(options Options) (err error) {
+	defer func() { err = cmp.Or(w.unread(), err) }() // what could not be read is the cause of whatever followed
 	w.question, w.accessTable = options.Question, options.AccessTable
 	if w.config, err = w.readConfig(options); err != nil {
 		return err
@@ -27,9 +27,10 @@ func (w *workspace) configure(options Options) (err error) {
 	for _, u := range w.config.Units {
 		for _, name := range sortedKeys(u.Variants) {
 			for _, file := range u.Variants[name] {
-				if !w.head.Exists(file) && (w.base == nil || (!w.base.Exists(file) && !w.target.Exists(file))) {
+				if !w.head.Exists(file) && w.head.Unseen(file) == nil && (w.base == nil || (!w.base.Exists(file) && !w.target.Exists(file))) {
+					own, _ := config.Name(cmp.Or(w.target, w.head)) // it was read
 					return fmt.Errorf("%s: the variant %q of %s names %s, which is not in the repository; give the path from the repository's root",
-						cmp.Or(options.ConfigFile, config.FileName), name, u.Path, file)
+						cmp.Or(options.ConfigFile, own), name, u.Path, file)
 				}
 			}
 		}
@@ -43,21 +44,17 @@ func (w *workspace) configure(options Options) (err error) {
 }
 
 func (w *workspace) readConfig(options Options) (*config.Config, error) {
-	name := cmp.Or(options.ConfigFile, config.FileName)
-	var data []byte
-	var err error
-	switch {
+	switch name := options.ConfigFile; {
 	case options.ConfigFromBase:
-		return w.readGatedConfig(path.Clean(name))
-	case options.ConfigFile != "":
-		data, err = os.ReadFile(onDisk(options, name))
-	default:
-		data, err = w.head.ReadFile(name)
+		return w.readGatedConfig(path.Clean(cmp.Or(name, config.FileName)))
+	case name == "":
+		return readConfigAt(w.head, config.FileName)
 	}
-	if err != nil && (name != config.FileName || !errors.Is(err, fs.ErrNotExist)) {
+	data, err := os.ReadFile(onDisk(options, options.ConfigFile))
+	if err != nil {
 		return nil, fmt.Errorf("cannot read the configuration: %w", err)
 	}
-	return parseConfig(name, data)
+	return parseConfig(options.ConfigFile, data)
 }
 
 // baseConfig returns the configuration that the change under review has no say in. In a lint, it is the only one.

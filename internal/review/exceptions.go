@@ -10,6 +10,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
+	argorules "github.com/rbacbot/rbacbot/internal/rules/argocd"
 	"github.com/rbacbot/rbacbot/internal/rules/exception"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
@@ -27,7 +28,7 @@ func (w *workspace) readGatedConfig(name string) (*config.Config, error) {
 	}
 	// A pull request must not set its own rules, but neither may it break those of the next.
 	proposed, proposedErr := readConfigAt(w.head, name)
-	changed := w.changesFile(name)
+	changed := w.changesFile(name) || (name == config.FileName && w.changesFile(config.OtherFileName))
 	if changed && proposedErr != nil {
 		return nil, proposedErr
 	}
@@ -60,7 +61,16 @@ func (w *workspace) changesFile(name string) bool {
 	return w.diff.Touches(name) || w.diff.Touches(resolved)
 }
 
-func readConfigAt(files *tree.Tree, name string) (*config.Config, error) {
+// readConfigAt reads a tree's configuration. The usual name stands for either spelling.
+func readConfigAt(files *tree.Tree, name string) (_ *config.Config, err error) {
+	if name == config.FileName {
+		if name, err = config.Name(files); err != nil {
+			return nil, err
+		}
+	}
+	if reason := files.Unseen(name); reason != nil {
+		return nil, fmt.Errorf("cannot read the configuration: %s %w", name, reason)
+	}
 	data, err := files.ReadFile(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot read the configuration: %w", err)
@@ -98,7 +108,8 @@ func (w *workspace) withOwnExclusions(c *config.Config, p pair) *config.Config {
 // awaitsApproval reports whether an ignored finding is a risk that approvers must still see,
 // because nothing but the pull request's own exception hides it.
 func (w *workspace) awaitsApproval(f rules.Finding) bool {
-	return w.gate != nil && len(w.config.Approvers) > 0 && f.Severity.Compare(report.High) >= 0 && !w.gate.settled.Ignores(f.Rule.ID, f.At.File)
+	grave := f.Severity.Compare(report.High) >= 0 || argorules.IsAboutGain(f.Rule)
+	return w.gate != nil && len(w.config.Approvers) > 0 && grave && !w.gate.settled.Ignores(f.Rule.ID, f.At.File)
 }
 
 const awaitingApproval = " An `ignore` entry of this pull request covers it, so it is only a note; it still needs approval."

@@ -51,13 +51,8 @@ func (w *workspace) close() {
 	}
 }
 
-// unread says why a folder of a commit could not be read, if there was one. No result stands then.
-func (w *workspace) unread() error {
-	if w.repository == nil {
-		return nil
-	}
-	return w.repository.Err()
-}
+// unread says why a file or folder of the trees could not be read, if there was one. No result stands then.
+func (w *workspace) unread() error { return w.head.Err() }
 
 // openChange opens head and its merge base.
 func openChange(ctx context.Context, options Options) (*workspace, error) {
@@ -77,6 +72,9 @@ func openCommits(ctx context.Context, options Options, baseID, headID string) (*
 	err = w.openBase(ctx, options)
 	err = cmp.Or(<-headErr, err)
 	if err == nil {
+		if baseID == "" {
+			w.complete(ctx)
+		}
 		w.diff = tree.Compare(w.base, w.head)
 		err = cmp.Or(w.unread(), w.resolvePaths(options))
 	}
@@ -85,6 +83,11 @@ func openCommits(ctx context.Context, options Options, baseID, headID string) (*
 		return nil, err
 	}
 	return w, nil
+}
+
+// complete has a partial clone fetch what it lacks of the commits, since a worker gets none of the user's credentials.
+func (w *workspace) complete(ctx context.Context) {
+	_ = w.repository.FetchMissing(ctx, nil, cmp.Or(w.baseID, "HEAD"), cmp.Or(w.headID, "HEAD")) // the run ends only if it reads what is still missing
 }
 
 func (w *workspace) openHead(ctx context.Context, options Options) (err error) {
@@ -139,8 +142,10 @@ func openDirectory(ctx context.Context, options Options) (*workspace, error) {
 		if w.head, err = repository.Worktree(ctx); err != nil {
 			return nil, err
 		}
+		w.complete(ctx)
 	}
-	return w, w.resolvePaths(options)
+	err = w.resolvePaths(options)
+	return w, cmp.Or(w.unread(), err)
 }
 
 // startDir is the folder whose repository is meant: that of the one path given, if it lies elsewhere.
@@ -181,6 +186,9 @@ func (w *workspace) resolvePaths(options Options) error {
 			return fmt.Errorf("%s lies outside %s: check each repository in a run of its own", given, w.root)
 		}
 		name := filepath.ToSlash(relative)
+		if reason := w.head.Unseen(name); reason != nil && !w.head.Exists(name) {
+			return fmt.Errorf("%s %w", given, reason)
+		}
 		if !w.head.Exists(name) && (w.base == nil || !w.base.Exists(name)) {
 			return fmt.Errorf("%s does not exist, or git ignores it: name a chart, a module or a folder that holds some", given)
 		}

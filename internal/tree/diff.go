@@ -14,7 +14,8 @@ import (
 
 // Diff is what changed from one tree to another.
 type Diff struct {
-	Files []string // added, removed or modified; sorted
+	Files  []string // added, removed or modified; sorted
+	Unseen []Unseen // those of them that no side shows
 
 	base, head *Tree
 	mutex      sync.Mutex
@@ -26,7 +27,7 @@ type Hunk struct {
 	Base, Head object.Span
 }
 
-// Compare finds the files in which two trees differ.
+// Compare finds the files in which two trees differ. A changed path that one of them cannot show, neither shows from then on.
 func Compare(base, head *Tree) *Diff {
 	d := &Diff{base: base, head: head, hunks: map[string][]Hunk{}}
 	if _, hasFolderIDs := head.source.(*commit); !hasFolderIDs {
@@ -34,13 +35,14 @@ func Compare(base, head *Tree) *Diff {
 	}
 	d.compareDir(".")
 	slices.Sort(d.Files)
+	d.hideLFS()
 	return d
 }
 
 func (d *Diff) compareDir(dir string) {
 	// A folder that one side lacks is empty there.
-	before, _ := d.base.source.list(dir)
-	after, _ := d.head.source.list(dir)
+	before, _ := d.base.list(dir)
+	after, _ := d.head.list(dir)
 	for _, old := range before {
 		if i, kept := search(after, old.name); kept {
 			d.compareEntries(dir, &old, &after[i])
@@ -57,7 +59,7 @@ func (d *Diff) compareDir(dir string) {
 
 func (d *Diff) compareEntries(dir string, old, now *entry) {
 	wasFile, isFile := old != nil && !old.IsDir(), now != nil && !now.IsDir()
-	if old != nil && now != nil && old.id != "" && *old == *now {
+	if old != nil && now != nil && old.id != "" && old.id == now.id && old.mode == now.mode {
 		return
 	}
 	either := old
@@ -65,6 +67,10 @@ func (d *Diff) compareEntries(dir string, old, now *entry) {
 		either = now
 	}
 	name := path.Join(dir, either.name)
+	if d.hideSubmodule(name, old, now) {
+		d.Files = append(d.Files, name)
+		return
+	}
 	if (old != nil && old.IsDir()) || (now != nil && now.IsDir()) {
 		d.compareDir(name)
 	}
@@ -74,12 +80,16 @@ func (d *Diff) compareEntries(dir string, old, now *entry) {
 }
 
 func (d *Diff) sameContent(name string, old, now entry) bool {
-	if old.mode != now.mode || (old.id != "" && now.id != "") {
+	if old.mode != now.mode {
 		return false
 	}
-	before, baseErr := d.base.source.read(name, old)
-	after, headErr := d.head.source.read(name, now)
-	return baseErr == nil && headErr == nil && bytes.Equal(before, after)
+	if old.id != "" && now.id != "" && (!MayFeedObjects(name) || d.base.isInLFS(name) == d.head.isInLFS(name)) {
+		return false
+	}
+	before, baseErr := d.base.stored(name, old)
+	after, headErr := d.head.stored(name, now)
+	l := d.head.ledger // a file that moves into Git LFS, or out of it, stays the same
+	return baseErr == nil && headErr == nil && (bytes.Equal(before, after) || l.keep(lfsObject(before), after) || l.keep(lfsObject(after), before))
 }
 
 // Touches reports whether that file changed.
@@ -119,8 +129,8 @@ func (d *Diff) Hunks(file string) []Hunk {
 		// A file that one side lacks is empty there.
 		before, _ := d.base.ReadFile(file)
 		after, _ := d.head.ReadFile(file)
-		if bytes.IndexByte(before, 0) >= 0 || bytes.IndexByte(after, 0) >= 0 {
-			before, after = []byte("0"), []byte("1") // an archive counts as its first line
+		if bytes.IndexByte(before, 0) >= 0 || bytes.IndexByte(after, 0) >= 0 || d.head.ledger.seal(file) != nil {
+			before, after = []byte("0"), []byte("1") // an archive, or what is unseen, counts as its first line
 		}
 		hunks = diffLines(file, Lines(before), Lines(after))
 		d.hunks[file] = hunks

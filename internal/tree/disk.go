@@ -1,15 +1,17 @@
 package tree
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 )
 
 // Dir returns a folder on disk as a tree.
 func Dir(root string) *Tree {
-	return &Tree{&disk{root: root, listed: map[string][]entry{}, content: map[string][]byte{}}}
+	return &Tree{&disk{root: root, listed: map[string][]entry{}, content: map[string][]byte{}}, new(ledger)}
 }
 
 // disk keeps what it has read, so that a review sees one state of each file.
@@ -27,7 +29,9 @@ func (d *disk) list(dir string) ([]entry, error) {
 		return entries, nil
 	}
 	found, err := os.ReadDir(filepath.Join(d.root, dir))
-	if err != nil {
+	if isAbsent(err) {
+		return nil, fs.ErrNotExist
+	} else if err != nil {
 		return nil, err
 	}
 	var entries []entry
@@ -57,4 +61,8 @@ func (d *disk) read(name string, e entry) ([]byte, error) {
 		d.content[name] = data
 	}
 	return data, err
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }

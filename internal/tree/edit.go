@@ -83,6 +83,9 @@ func (t *Tree) Edited(edits []object.Edit) (map[string][]byte, error) {
 		if t.throughLink(edit.File) {
 			return nil, fmt.Errorf("%s is reached through a symbolic link", edit.File)
 		}
+		if t.isInLFS(edit.File) || t.through(edit.File, func(e entry) bool { return e.submodule }) {
+			return nil, fmt.Errorf("%s is kept in a submodule or in Git LFS", edit.File)
+		}
 		content, err := t.ReadFile(edit.File)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -94,9 +97,12 @@ func (t *Tree) Edited(edits []object.Edit) (map[string][]byte, error) {
 	return files, nil
 }
 
-func (t *Tree) throughLink(name string) bool {
+func (t *Tree) throughLink(name string) bool { return t.through(name, entry.isLink) }
+
+// through reports whether a path, or a folder on its way, passes a test.
+func (t *Tree) through(name string, test func(entry) bool) bool {
 	for ; name != "." && name != "/"; name = path.Dir(name) {
-		if e, err := t.entry(name); err == nil && e.isLink() {
+		if e, err := t.entry(name); err == nil && test(e) {
 			return true
 		}
 	}
@@ -105,7 +111,7 @@ func (t *Tree) throughLink(name string) bool {
 
 // With returns the tree with those files replaced or added.
 func (t *Tree) With(files map[string][]byte) *Tree {
-	return &Tree{&overlay{below: t.source, files: files}}
+	return &Tree{&overlay{below: t.source, files: files}, t.ledger}
 }
 
 type overlay struct {

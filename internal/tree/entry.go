@@ -12,6 +12,9 @@ type entry struct {
 	name string
 	mode fs.FileMode
 	id   string // git's, of the content or the folder, where that is known
+
+	store     *store // that has the id
+	submodule bool   // a folder whose id is a commit of another repository
 }
 
 func byName(a, b entry) int { return strings.Compare(a.name, b.name) }

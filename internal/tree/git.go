@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,12 +13,16 @@ import (
 	"sync"
 )
 
-// Repository is a git repository, read through the git command and never changed.
+// Repository is a git repository, read through the git command. Only a partial clone changes: it gains what it lacks.
 type Repository struct {
 	Root  string // the top of its working directory
 	store *store
 
-	searches sync.Map // see Grep
+	ledger    *ledger
+	commonDir func() (string, error) // .git, also for a linked working directory
+
+	searches   sync.Map // see Grep
+	submodules sync.Map // see submoduleStore
 }
 
 // OpenRepository finds the repository that holds dir. Close it after use.
@@ -29,6 +32,10 @@ func OpenRepository(dir string) (*Repository, error) {
 		if _, statErr := os.Stat(filepath.Join(root, ".git")); statErr == nil {
 			r := &Repository{Root: root}
 			r.store = newStore(r.command(context.Background(), "cat-file", "--batch"))
+			r.ledger = &ledger{repository: r}
+			r.commonDir = sync.OnceValues(func() (string, error) {
+				return r.git(context.Background(), "rev-parse", "--path-format=absolute", "--git-common-dir")
+			})
 			return r, nil
 		}
 		parent := filepath.Dir(root)
@@ -40,15 +47,15 @@ func OpenRepository(dir string) (*Repository, error) {
 	return nil, err
 }
 
-// Close stops the git process that serves file contents.
-func (r *Repository) Close() { r.store.close() }
-
-// Err says why a folder of a commit could not be read, if there was one. Whoever
-// walks a tree takes such a folder for empty, so ask before trusting what they found.
-func (r *Repository) Err() error {
-	r.store.mutex.Lock()
-	defer r.store.mutex.Unlock()
-	return r.store.failure
+// Close stops the git processes that serve file contents.
+func (r *Repository) Close() {
+	r.store.close()
+	for key := range r.submodules.Range {
+		dir, _ := key.(string)
+		if objects := r.submoduleStore(dir); objects != nil {
+			objects.close()
+		}
+	}
 }
 
 func (r *Repository) command(ctx context.Context, args ...string) *exec.Cmd {
@@ -60,11 +67,21 @@ func (r *Repository) command(ctx context.Context, args ...string) *exec.Cmd {
 }
 
 func (r *Repository) git(ctx context.Context, args ...string) (string, error) {
+	return r.gitWith(ctx, nil, "", args...)
+}
+
+func (r *Repository) gitWith(ctx context.Context, env []string, input string, args ...string) (string, error) {
 	cmd := r.command(ctx, args...)
+	if cmd.Env = append(cmd.Environ(), env...); input != "" {
+		cmd.Stdin = strings.NewReader(input)
+	}
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
+		for args[0] == "-c" {
+			args = args[2:]
+		}
 		return "", fmt.Errorf("git %s: %w: %s", args[0], err, strings.TrimSpace(stderr.String()))
 	}
 	return strings.TrimSuffix(string(out), "\n"), nil
@@ -110,45 +127,8 @@ func (r *Repository) MergeBase(ctx context.Context, base, head string) (string, 
 // Commit returns the tree of a commit, read from the object store.
 func (r *Repository) Commit(ctx context.Context, id string) (*Tree, error) {
 	if _, top, found := r.store.commit(id); found {
-		return &Tree{&commit{store: r.store, top: top}}, nil
+		return &Tree{&commit{repository: r, top: top}, r.ledger}, nil
 	}
 	_, err := r.CommitID(ctx, id)
 	return nil, cmp.Or(err, fmt.Errorf("git cannot read the commit %q: check the repository with `git fsck`", id))
-}
-
-// Worktree returns the working directory as a commit of everything would hold it: without the files that git ignores.
-func (r *Repository) Worktree(ctx context.Context) (*Tree, error) {
-	var index string
-	indexErr := make(chan error)
-	go func() {
-		var err error
-		index, err = r.git(ctx, "ls-files", "-z", "--stage")
-		indexErr <- err
-	}()
-	touched, err := r.git(ctx, "ls-files", "-z", "--modified", "--others", "--exclude-standard")
-	if err = cmp.Or(<-indexErr, err); err != nil {
-		return nil, err
-	}
-	files := parseIndex(index)
-	for name := range strings.SplitSeq(touched, "\x00") {
-		delete(files, name)
-		if info, err := os.Lstat(filepath.Join(r.Root, name)); err == nil && info.Mode().Type()&^fs.ModeSymlink == 0 {
-			files[name] = entry{mode: info.Mode().Type()}
-		}
-	}
-	return &Tree{newListing(files, Dir(r.Root).source.read)}, nil
-}
-
-// parseIndex reads records of the form "mode id stage\tpath".
-func parseIndex(out string) map[string]entry {
-	files := make(map[string]entry, strings.Count(out, "\x00"))
-	for record := range strings.SplitSeq(out, "\x00") {
-		meta, name, _ := strings.Cut(record, "\t")
-		mode, meta, _ := strings.Cut(meta, " ")
-		id, _, _ := strings.Cut(meta, " ")
-		if e, isOwn := gitEntry(mode, id); isOwn && fs.ValidPath(name) {
-			files[name] = e
-		}
-	}
-	return files
 }

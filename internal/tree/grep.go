@@ -23,13 +23,18 @@ func (r *Repository) Grep(ctx context.Context, commit string, texts, extensions 
 
 func (r *Repository) grep(ctx context.Context, commit string, texts, extensions []string) ([]string, error) {
 	// On files as small as manifests, git's threads spend more on locks than they gain.
-	args := []string{"grep", "--threads=1", "-l", "-z", "-F", "-I", "--no-color", "--no-recurse-submodules", "-f", "-", commit, "--"}
+	args := []string{"grep", "--threads=1", "-l", "-z", "-F", "--text", "--no-color", "--no-recurse-submodules", "-f", "-", commit, "--"}
 	for _, extension := range extensions {
 		args = append(args, "*"+extension)
 	}
 	cmd := r.command(ctx, args...)
 	cmd.Stdin = strings.NewReader(strings.Join(texts, "\n"))
+	var complaints strings.Builder
+	cmd.Stderr = &complaints
 	out, err := cmd.Output()
+	if complaints.Len() > 0 { // its exit status does not tell that it could not read a file
+		return nil, fmt.Errorf("git grep: %s", strings.TrimSpace(complaints.String()))
+	}
 	if exit, exited := errors.AsType[*exec.ExitError](err); exited && exit.ExitCode() == 1 {
 		return nil, nil // no file matches
 	}

@@ -9,12 +9,13 @@ import (
 
 // listing is a source whose files git has named in advance: the working directory.
 type listing struct {
-	dirs   map[string][]entry
-	reader func(name string, e entry) ([]byte, error)
+	repository *Repository
+	dirs       map[string][]entry
+	reader     func(name string, e entry) ([]byte, error)
 }
 
-func newListing(files map[string]entry, reader func(string, entry) ([]byte, error)) *listing {
-	l := &listing{dirs: map[string][]entry{".": nil}, reader: reader}
+func newListing(repository *Repository, files map[string]entry, reader func(string, entry) ([]byte, error)) *listing {
+	l := &listing{repository: repository, dirs: map[string][]entry{".": nil}, reader: reader}
 	for name, e := range files {
 		for known := false; !known; e = (entry{mode: fs.ModeDir}) {
 			var dir string
@@ -35,7 +36,7 @@ func newListing(files map[string]entry, reader func(string, entry) ([]byte, erro
 func (l *listing) list(dir string) ([]entry, error) {
 	entries, found := l.dirs[dir]
 	if !found {
-		return nil, fs.ErrNotExist
+		return l.repository.below(dir, l.list) // a submodule that is not checked out, or nothing
 	}
 	return entries, nil
 }
@@ -43,4 +44,4 @@ func (l *listing) list(dir string) ([]entry, error) {
 func (l *listing) read(name string, e entry) ([]byte, error) { return l.reader(name, e) }
 
 // Empty returns a tree with no files.
-func Empty() *Tree { return &Tree{newListing(nil, nil)} }
+func Empty() *Tree { return &Tree{newListing(nil, nil, nil), new(ledger)} }

@@ -25,7 +25,6 @@ type store struct {
 
 	content map[string][]byte  // by id
 	folders map[string][]entry // by id
-	failure error              // the first folder that could not be read
 }
 
 func newStore(cmd *exec.Cmd) *store {
@@ -77,10 +76,9 @@ func (s *store) folder(id string) ([]entry, error) {
 		return entries, nil
 	}
 	if err := s.fetch([]string{id}); err != nil {
-		s.failure = cmp.Or(s.failure, err)
 		return nil, err
 	}
-	s.folders[id] = parseFolder(string(s.content[id]), len(id)/2)
+	s.folders[id] = s.parseFolder(string(s.content[id]), len(id)/2)
 	return s.folders[id], nil
 }
 
@@ -121,12 +119,12 @@ func (s *store) send(names []string) {
 func (s *store) receive(name string) (id string, content []byte, err error) {
 	header, err := s.answers.ReadString('\n')
 	if err != nil {
-		return "", nil, fmt.Errorf("git stopped before it gave the object %s: check the repository with `git fsck`", name)
+		return "", nil, missingObject(name)
 	}
 	id, _, _ = strings.Cut(header, " ")
 	size, err := strconv.Atoi(header[strings.LastIndexByte(header, ' ')+1 : len(header)-1])
 	if err != nil {
-		return "", nil, fmt.Errorf("git does not have the object %s: fetch the commit in full", name)
+		return "", nil, missingObject(name)
 	}
 	data := make([]byte, size+1) // a newline follows the content
 	if _, err := io.ReadFull(s.answers, data); err != nil {
@@ -135,8 +133,12 @@ func (s *store) receive(name string) (id string, content []byte, err error) {
 	return id, data[:size:size], nil
 }
 
+func missingObject(name string) error {
+	return fmt.Errorf("git does not give the object %s: a partial clone must be able to fetch from its remote; check any other with `git fsck`", name)
+}
+
 // parseFolder reads records of the form "mode name\x00id", with the id in binary.
-func parseFolder(data string, idSize int) []entry {
+func (s *store) parseFolder(data string, idSize int) []entry {
 	entries := make([]entry, 0, len(data)/(idSize+len("100644 a.yaml\x00"))+1)
 	for {
 		record, rest, _ := strings.Cut(data, "\x00")
@@ -144,8 +146,8 @@ func parseFolder(data string, idSize int) []entry {
 			break
 		}
 		mode, name, _ := strings.Cut(record, " ")
-		e, isOwn := gitEntry(mode, hex.EncodeToString([]byte(rest[:idSize])))
-		if e.name, data = name, rest[idSize:]; isOwn && name != "." && fs.ValidPath(name) && !strings.Contains(name, "/") {
+		e, known := s.entry(mode, hex.EncodeToString([]byte(rest[:idSize])))
+		if e.name, data = name, rest[idSize:]; known && name != "." && fs.ValidPath(name) && !strings.Contains(name, "/") {
 			entries = append(entries, e)
 		}
 	}
@@ -153,17 +155,18 @@ func parseFolder(data string, idSize int) []entry {
 	return slices.CompactFunc(entries, func(a, b entry) bool { return a.name == b.name })
 }
 
-// gitEntry returns the entry for one of git's modes, unless that is a submodule's, whose files are in another repository.
-func gitEntry(octal, id string) (e entry, isOwn bool) {
-	const typeBits, file, link, folder = 0o170000, 0o100000, 0o120000, 0o040000
+// entry returns that of an object with one of git's modes.
+func (s *store) entry(octal, id string) (e entry, known bool) {
+	const typeBits, file, link, folder, submodule = 0o170000, 0o100000, 0o120000, 0o040000, 0o160000
 	mode, _ := strconv.ParseUint(octal, 8, 32) // what is no mode is no file
+	e = entry{id: id, store: s, submodule: mode&typeBits == submodule}
 	switch mode & typeBits {
-	case folder:
-		return entry{mode: fs.ModeDir, id: id}, true
+	case folder, submodule:
+		e.mode = fs.ModeDir
 	case link:
-		return entry{mode: fs.ModeSymlink, id: id}, true
+		e.mode = fs.ModeSymlink
 	}
-	return entry{id: id}, mode&typeBits == file
+	return e, e.mode != 0 || mode&typeBits == file
 }
 
 func (s *store) close() {

@@ -24,6 +24,7 @@ const (
 // It is safe for concurrent use.
 type Tree struct {
 	source source
+	ledger *ledger
 }
 
 // source lists and reads by paths that hold no link. Reading a link gives its target.
@@ -36,7 +37,7 @@ func (t *Tree) entry(name string) (entry, error) {
 	if name == "." {
 		return entry{name: ".", mode: fs.ModeDir}, nil
 	}
-	entries, err := t.source.list(path.Dir(name))
+	entries, err := t.list(path.Dir(name))
 	if err != nil {
 		return entry{}, err
 	}
@@ -63,7 +64,7 @@ func (t *Tree) resolve(name string, followLast bool) (string, entry, error) {
 	if t.knowsOnlyRealPaths() {
 		if e, err := t.entry(name); err == nil && !e.isLink() {
 			return name, e, nil
-		} else if _, unlisted := t.source.list(path.Dir(name)); err != nil && unlisted == nil {
+		} else if _, unlisted := t.list(path.Dir(name)); err != nil && unlisted == nil {
 			return fail(err)
 		}
 	}
@@ -91,7 +92,7 @@ func (t *Tree) resolve(name string, followLast bool) (string, entry, error) {
 		if links++; links > maxLinks {
 			return fail(errors.New("the links form a loop"))
 		}
-		target, err := t.source.read(next, e)
+		target, err := t.read(next, e)
 		if err != nil {
 			return fail(err)
 		}
@@ -124,7 +125,7 @@ func (t *Tree) ReadFile(name string) ([]byte, error) {
 	if e.IsDir() {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: errors.New("is a folder")}
 	}
-	return t.source.read(resolved, e)
+	return t.read(resolved, e)
 }
 
 // ReadDir implements fs.ReadDirFS.
@@ -133,7 +134,7 @@ func (t *Tree) ReadDir(name string) ([]fs.DirEntry, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := t.source.list(resolved)
+	entries, err := t.list(resolved)
 	listed := make([]fs.DirEntry, len(entries))
 	for i, e := range entries {
 		listed[i] = e
@@ -163,7 +164,7 @@ func (t *Tree) ReadLink(name string) (string, error) {
 	if !e.isLink() {
 		return "", &fs.PathError{Op: "readlink", Path: name, Err: fs.ErrInvalid}
 	}
-	target, err := t.source.read(resolved, e)
+	target, err := t.read(resolved, e)
 	return string(target), err
 }
 

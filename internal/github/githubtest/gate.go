@@ -87,7 +87,7 @@ func (s *Server) headRepository() string {
 func (s *Server) pullRequest() fields {
 	return fields{
 		"number": Number, "state": map[bool]string{false: "open", true: "closed"}[s.Closed], "user": User{Author},
-		"base": fields{"ref": "main", "sha": s.baseSHA, "repo": repository(Repository)},
+		"base": fields{"ref": cmp.Or(s.baseRef, "main"), "sha": s.baseSHA, "repo": repository(Repository)},
 		"head": fields{"ref": branch, "sha": s.Head(), "repo": repository(s.headRepository())},
 	}
 }
@@ -124,6 +124,9 @@ func (s *Server) ForcePush(rewrite func()) {
 
 // Retarget notes that the pull request has come to main from another target branch.
 func (s *Server) Retarget() { s.retargetings = []fields{{"createdAt": s.tick()}} }
+
+// ProposeTo makes another branch than main the pull request's target.
+func (s *Server) ProposeTo(target string) { s.baseRef, s.baseSHA = target, s.tip(target) }
 
 func (s *Server) withTimeline(other func(request) answer) func(request) answer {
 	return func(r request) answer {

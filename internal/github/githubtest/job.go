@@ -14,6 +14,7 @@ func (s *Server) OpenPullRequest() {
 	s.t.Helper()
 	s.baseSHA = s.Commit()
 	s.Git("config", "uploadpack.allowAnySHA1InWant", "true")
+	s.Git("config", "uploadpack.allowFilter", "true")
 	s.Git("switch", "--quiet", "--create", branch)
 }
 
@@ -72,6 +73,17 @@ func (s *Server) StartJob(event string) *Job {
 		job.Env[variable] = filepath.Join(job.files.Dir, variable)
 	}
 	return job
+}
+
+// CheckOutPartly replaces the workspace as actions/checkout would with `filter`, and a `sparse-checkout` of .github.
+func (j *Job) CheckOutPartly(filter string) {
+	j.Workspace = newRepo(j.files.t)
+	j.Env["GITHUB_WORKSPACE"] = j.Workspace.Dir
+	withToken := []string{"-c", "http.extraheader=Authorization: " + gitCredentials}
+	j.Workspace.Git("remote", "add", "origin", j.Env["GITHUB_SERVER_URL"]+"/"+Repository)
+	j.Workspace.Git(append(withToken, "fetch", "--quiet", "--depth=1", "--filter="+filter, "origin", j.Env["GITHUB_SHA"])...)
+	j.Workspace.Git("sparse-checkout", "set", ".github")
+	j.Workspace.Git(append(withToken, "switch", "--quiet", "--detach", j.Env["GITHUB_SHA"])...)
 }
 
 // PersistCredentials leaves the token in the workspace, as actions/checkout does by default.

@@ -56,6 +56,7 @@ type Server struct {
 	mutex   sync.Mutex
 	lastID  int
 	diffs   map[string]string // by git's arguments
+	baseRef string            // the target, if not main
 	baseSHA string            // main when the pull request was opened, which is what its events go on saying
 }
 

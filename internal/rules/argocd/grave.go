@@ -1,0 +1,29 @@
+package argocd
+
+import (
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules"
+)
+
+// IsGrave reports whether a reported change is of the kind that the rules about gains judge.
+func IsGrave(c report.PolicyChange) bool {
+	i := slices.IndexFunc(argocd.Resources, func(r *argocd.Resource) bool { return r.Name == c.Resource })
+	switch {
+	case c.Direction != report.Gained:
+		return false
+	case c.Holder == report.Anonymous || i < 0:
+		return true
+	case c.Holder == report.Everyone:
+		return c.Action != "get"
+	}
+	operation := argocd.Operation{Resource: argocd.Resources[i], Action: c.Action}
+	return danger(argocd.Change{Region: argocd.Region{Operation: operation, Objects: c.Object}}) != ""
+}
+
+// IsGraveFinding reports whether a finding is of one of those rules.
+func IsGraveFinding(f report.Finding) bool {
+	return slices.ContainsFunc(all, func(rule *rules.Rule) bool { return rule.ID == f.Rule && IsAboutGain(rule) })
+}
