@@ -53,24 +53,37 @@ func IsWorkload(kind string) bool {
 }
 
 // Decode reads one YAML document as the API server would. It returns one object, those that a
-// List, an OpenShift Template or a Hive set holds, or nothing for YAML that is no Kubernetes object.
-// An object that names no namespace gets the given one. With an error, it still returns what kubectl would apply.
+// List, an OpenShift Template or another resource holds, or nothing for YAML that is no Kubernetes object.
+// An object that names no namespace gets the given one.
 func Decode(template string, lines []Line, namespace string) ([]*Object, error) {
-	data, err := yaml.YAMLToJSON([]byte(joinLines(lines)))
+	data, err := toJSON([]byte(joinLines(lines)))
 	if err != nil {
 		return nil, err
 	}
-	whole, items := decodeJSON(data, namespace)
+	whole, items := decodeJSON(data, namespace, nil)
 	if whole == nil {
-		return nil, droppedDocument(lines)
+		return nil, nil
 	}
 	whole.Template, whole.Lines = template, lines
-	return unwrapper{namespace: namespace}.unwrap(nil, whole, items), droppedDocument(lines)
+	return unwrapper{namespace: namespace}.unwrap(nil, whole, items), nil
 }
 
-func decodeJSON(data []byte, namespace string) (*Object, []json.RawMessage) {
+// toJSON returns a document with sorted keys. JSON has escapes that YAML lacks, so it is read as JSON.
+func toJSON(text []byte) ([]byte, error) {
+	var value any
+	if kjson.Unmarshal(text, &value) == nil {
+		return json.Marshal(value)
+	}
+	return yaml.YAMLToJSON(text)
+}
+
+// decodeJSON returns an object and its `items`. An item that names no type has that of its list, which may be nil.
+func decodeJSON(data []byte, namespace string, list *Object) (*Object, []json.RawMessage) {
 	var h header
 	err := kjson.Unmarshal(data, &h)
+	if list != nil && h.Kind == "" && h.APIVersion == "" {
+		h.Kind, h.APIVersion = strings.TrimSuffix(list.Kind, "List"), list.APIVersion
+	}
 	if h.Kind == "" {
 		return nil, nil
 	}

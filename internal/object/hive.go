@@ -86,6 +86,8 @@ func (o *Object) Slot() Slot {
 		return Slot{ID: o.ID, File: o.Template}
 	case o.Set != nil:
 		return Slot{ID: o.ID, Set: o.Set.ID, File: o.Template}
+	case o.Holder != nil:
+		return Slot{ID: o.ID, Set: o.Holder.ID}
 	}
 	return Slot{ID: o.ID}
 }

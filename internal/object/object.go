@@ -84,9 +84,12 @@ type Object struct {
 	Set     *Set // the Hive set that holds it, if any
 	Defines *Set // set on a Hive set itself
 
-	wrapper   *Object    // the List, Template or set that it is an item of
-	position  int        // among that one's items
-	itemsAt   []string   // in a wrapper, the keys that lead to its items
+	// Holder is the resource whose controller creates it, if that is no Hive set.
+	Holder *Object
+
+	wrapper   *Object    // the List, Template, set or holder that it lies in
+	path      []step     // from that one
+	wraps     bool       // it is the wrapper of others
 	unwrapper *unwrapper // in a Template, how it was processed
 
 	// Positions are needed for the few objects that are reported, so they are parsed late.

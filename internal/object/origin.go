@@ -55,7 +55,7 @@ func (o *Object) Root() Place {
 	case root.object == o:
 		return root
 	case o.wrapper != nil:
-		root = o.wrapper.Field(o.wrapper.itemsAt...).Item(o.position)
+		root = o.wrapper.Root().follow(o.path)
 	default:
 		node := o.wrapperNode.Value()
 		if node == nil {
@@ -63,7 +63,7 @@ func (o *Object) Root() Place {
 		}
 		root = Place{Node: node, first: node.Line, near: node}
 	}
-	if root.object = o; o.wrapper == nil && o.itemsAt != nil {
+	if root.object = o; o.wrapper == nil && o.wraps {
 		o.wrapperNode = weak.Make(root.Node)
 	} else {
 		o.root = root
@@ -73,7 +73,7 @@ func (o *Object) Root() Place {
 
 func (o *Object) parse() *yaml.Node {
 	var document yaml.Node
-	if yaml.Unmarshal([]byte(o.Text()), &document) == nil && len(document.Content) > 0 {
+	if yaml.Unmarshal(asYAML([]byte(o.Text())), &document) == nil && len(document.Content) > 0 {
 		return document.Content[0]
 	}
 	return &yaml.Node{Line: 1}

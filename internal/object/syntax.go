@@ -1,12 +1,9 @@
 package object
 
 import (
-	"fmt"
-	"slices"
+	"bytes"
+	"encoding/json"
 	"strconv"
-	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/lazy"
 )
@@ -23,23 +20,21 @@ func SyntaxProblem(err error) (line int, cause string, ofParser bool) {
 	return max(line, 1), match[2], true
 }
 
-// UnseenSeparator starts a new document for YAML, but not for Helm, kustomize and kubectl, which split a file only after an LF.
-const UnseenSeparator = "\r---"
+// jsonEscape matches an escaped backslash, and the escapes of JSON that YAML lacks.
+var jsonEscape = lazy.Regexp(`\\(\\|/|u[dD][89a-fA-F]\w\w)`)
 
-// droppedDocument returns an error if the lines hold a second document, which those would drop without a word.
-func droppedDocument(lines []Line) error {
-	at := slices.IndexFunc(lines, func(line Line) bool { return strings.Contains(line.Text, UnseenSeparator) })
-	if at < 0 {
-		return nil
+// asYAML spells a JSON document so that a YAML parser can tell its lines.
+func asYAML(text []byte) []byte {
+	if !json.Valid(text) {
+		return text
 	}
-	decoder := yaml.NewDecoder(strings.NewReader(joinLines(lines)))
-	for first := true; ; first = false {
-		var content any
-		if decoder.Decode(&content) != nil {
-			return nil
+	return jsonEscape().ReplaceAllFunc(bytes.ReplaceAll(text, []byte("\t"), []byte(" ")), func(escape []byte) []byte {
+		switch escape[1] {
+		case '/':
+			return escape[1:]
+		case 'u':
+			return []byte(`\ufffd`)
 		}
-		if content != nil && !first {
-			return fmt.Errorf("yaml: line %d: lines end in CR alone, so Helm and kubectl drop everything after the first document; save the file with LF or CRLF", at+1)
-		}
-	}
+		return escape
+	})
 }

@@ -3,6 +3,7 @@ package object
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -12,9 +13,9 @@ import (
 
 const templateKind = "Template"
 
-// IsWrapper reports whether objects of that kind, like Lists, may hold others.
+// IsWrapper reports whether objects of that kind, like Lists, exist to hold others.
 func IsWrapper(kind string) bool {
-	return kind == templateKind || kind == SyncSet || kind == SelectorSyncSet
+	return kind == templateKind || kind == SyncSet || kind == SelectorSyncSet || kind == "ManifestWork" || kind == "ConfigurationPolicy"
 }
 
 func (o *Object) isTemplate() bool {
@@ -38,21 +39,24 @@ type unwrapper struct {
 
 // unwrap appends what an object stands for. A Hive set stands for itself too: it is applied like any other.
 func (u unwrapper) unwrap(objects []*Object, o *Object, items []json.RawMessage) []*Object {
+	var list *Object
+	var at []step
 	switch {
-	case strings.HasSuffix(o.Kind, "List") && items != nil:
-		o.itemsAt = []string{"items"}
+	case items != nil: // kubectl takes it for a list, whatever its kind
+		list, at = o, []step{{key: "items"}}
 	case o.isTemplate():
-		o.itemsAt, o.unwrapper, items = []string{"objects"}, &u, processTemplate(o.JSON, u.parameters)
-	case IsWrapper(o.Kind) && o.Kind != templateKind && o.Group() == hiveGroup:
+		at, o.unwrapper, items = []step{{key: "objects"}}, &u, processTemplate(o.JSON, u.parameters)
+	case (o.Kind == SyncSet || o.Kind == SelectorSyncSet) && o.Group() == hiveGroup:
 		u.set, items = newSet(o)
-		o.itemsAt, o.Defines, u.namespace = []string{"spec", "resources"}, u.set, "default"
+		at, o.Defines, u.namespace = []step{{key: "spec"}, {key: "resources"}}, u.set, "default"
 		objects = append(objects, o)
 	default:
-		return append(objects, o)
+		return append(append(objects, o), u.embedded(o)...)
 	}
+	o.wraps = true
 	for i, item := range items {
-		if inner, nested := decodeJSON(item, u.namespace); inner != nil {
-			inner.Template, inner.Lines, inner.Set, inner.wrapper, inner.position = o.Template, o.Lines, u.set, o, i
+		if inner, nested := decodeJSON(item, u.namespace, list); inner != nil {
+			inner.Template, inner.Lines, inner.Set, inner.wrapper, inner.path = o.Template, o.Lines, u.set, o, slices.Concat(at, []step{{item: i}})
 			objects = u.unwrap(objects, inner, nested)
 		}
 	}

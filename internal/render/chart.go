@@ -117,6 +117,9 @@ func (c *Chart) collect() error {
 	} else {
 		ch, err = collector.local(c.Unit)
 	}
+	if err == nil && !c.isModule() {
+		err = collector.addCRDFolders(ch)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,11 @@
 package render
 
 import (
+	"bytes"
 	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
 
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -13,4 +17,32 @@ func (c *collector) withChartFile(files []chartFile, u unit.Unit) []chartFile {
 	}
 	data, source := unit.GeneratedChartFile(c.files, u.Path)
 	return append(files, chartFile{name: "Chart.yaml", path: source, read: func() ([]byte, error) { return data, nil }})
+}
+
+// addCRDFolders makes a template of each file under crds/ that holds a role or a binding: Helm installs all that lies there, as it is.
+func (c *collector) addCRDFolders(ch *chart.Chart) error {
+	for _, entry := range ch.Files {
+		if !strings.HasPrefix(entry.Name, "crds/") || !unit.IsManifestName(strings.ToLower(entry.Name)) {
+			continue
+		}
+		data, err := c.origins[entry].content()
+		if err != nil {
+			return err
+		}
+		if data = unit.Text(data); len(unit.Grants(data)) > 0 {
+			literal := &chart.File{Name: entry.Name, Data: bytes.ReplaceAll(data, []byte("{{"), []byte(`{{"{{"}}`))}
+			ch.Templates, c.origins[literal] = append(ch.Templates, literal), c.origins[entry]
+		}
+	}
+	for _, sub := range ch.Dependencies() {
+		if err := c.addCRDFolders(sub); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// wrapsGrant reports whether a template spells out a role or a binding inside another resource.
+func wrapsGrant(text string) bool {
+	return slices.ContainsFunc(unit.Grants([]byte(text)), func(g unit.Grant) bool { return !g.InString() && !g.IsDescription() })
 }

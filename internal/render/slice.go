@@ -53,7 +53,7 @@ func (c *Chart) slice(candidates, conditions []*Template) {
 	sure := map[*Template]bool{}
 	for _, t := range candidates {
 		yield := c.slicer.Yields(t.file.Body())
-		if s := c.options.Selection; s != nil && s.Text(t.file.Text) {
+		if s := c.options.Selection; (s != nil && s.Text(t.file.Text)) || (s == nil && yield == gotmpl.Perhaps && wrapsGrant(t.file.Text)) {
 			yield = gotmpl.Surely
 		}
 		t.Doubtful = rbacSlicer.Yields(t.file.Body()) != gotmpl.Surely

@@ -2,6 +2,7 @@ package unit
 
 import (
 	"bytes"
+	"encoding/json"
 	"maps"
 	"path"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	kyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -29,11 +31,39 @@ func MayBearOnAccess(files *tree.Tree, name string) bool {
 	return slices.ContainsFunc(accessWords, func(word string) bool { return bytes.Contains(data, []byte(word)) })
 }
 
+// Text returns a file in UTF-8, going by its byte-order mark as kubectl does.
+func Text(data []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what it cannot decode
+	return text
+}
+
 // Documents splits a file of manifests as kubectl does. Unlike Helm, that keeps a document's indentation.
 func Documents(file string, data []byte) [][]object.Line {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what it cannot decode
-	documents := [][]object.Line{nil}
-	for _, line := range object.PlainLines(file, string(text)) {
+	var documents [][]object.Line
+	text, number := Text(data), 0
+	take := func(length int) []object.Line {
+		lines := object.PlainLines(file, string(text[:length]))
+		for i := range lines {
+			lines[i].Line += number
+		}
+		number, text = number+bytes.Count(text[:length], []byte("\n")), text[length:]
+		return lines
+	}
+	// The decoder hands JSON on as it is written, which tells where each object ends.
+	for decoder := kyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), len(text)); kyaml.IsJSONBuffer(text); {
+		var value json.RawMessage
+		start := bytes.IndexByte(text, '{')
+		if decoder.Decode(&value) != nil || len(value) == 0 || !bytes.HasPrefix(text[start:], value) {
+			break
+		}
+		take(bytes.LastIndexByte(text[:start], '\n') + 1)
+		documents = append(documents, take(bytes.IndexByte(text, '{')+len(value)))
+	}
+	if len(documents) > 0 && len(bytes.TrimSpace(text)) == 0 {
+		return documents
+	}
+	documents = append(documents, nil)
+	for _, line := range take(len(text)) {
 		if rest, isSeparator := strings.CutPrefix(line.Text, "---"); isSeparator {
 			documents, line.Text = append(documents, nil), rest
 		}

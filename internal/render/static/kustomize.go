@@ -1,8 +1,6 @@
 package static
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -39,7 +37,7 @@ func (r *Result) addKustomization(files *tree.Tree, dir string, options Options)
 	}
 	rbacFiles := b.rbacFiles()
 	r.Concerned = r.Concerned || len(rbacFiles) > 0 || len(b.gaps) > 0
-	failure, needsGaps := cmp.Or(b.unreadable(), b.cutShort(rbacFiles)), false
+	failure, needsGaps := b.unreadable(), false
 	if failure == nil {
 		objects, err := b.objects(options.Namespace)
 		if r.Objects = append(r.Objects, objects...); err != nil {
@@ -124,19 +122,6 @@ func (b *build) unreadable() *object.Failure {
 		}
 		if len(k.Missing) > 0 {
 			return &object.Failure{Template: k.Path, At: k.Missing[0].At, Message: k.Missing[0].Path + " is not in the repository"}
-		}
-	}
-	return nil
-}
-
-// cutShort returns the fault of the first input that kustomize would read only in part, with no error.
-func (b *build) cutShort(inputs []string) *object.Failure {
-	for _, name := range inputs {
-		if data, _ := b.files.ReadFile(name); !bytes.Contains(data, []byte(object.UnseenSeparator)) {
-			continue
-		}
-		if failure := syntaxOf(b.files, name); failure != nil {
-			return failure
 		}
 	}
 	return nil
