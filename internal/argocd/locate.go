@@ -11,6 +11,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
 // Locator finds the lines of a tree that a rendered value was written on. A policy reaches its ConfigMap as one
@@ -40,7 +41,7 @@ type scalar struct {
 func (l *Locator) file(name string) *sourceFile {
 	if l.read[name] == nil {
 		data, _ := fs.ReadFile(l.files, name) // what cannot be read holds nothing
-		l.read[name] = &sourceFile{name: name, lines: tree.Lines(data)}
+		l.read[name] = &sourceFile{name: name, lines: tree.Lines(unit.Text(data))}
 	}
 	return l.read[name]
 }

@@ -18,6 +18,9 @@ func (release) dropped(o *object.Object) Verdict {
 	if hasKeepPolicy(o) {
 		return keptByMarker(keepPolicy)
 	}
+	if name := "/" + o.Template; strings.Contains(name, "/crds/") && !strings.Contains(name, "/templates/") {
+		return kept("Helm never deletes what lies under `crds/`", "")
+	}
 	return Verdict{Fate: Deleted}
 }
 

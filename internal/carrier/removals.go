@@ -167,6 +167,9 @@ func (s *Scene) fromUnit(o *object.Object) *Removal {
 
 // fate returns what becomes of an object that the unit itself no longer yields.
 func (s *Scene) fate(o *object.Object) Verdict {
+	if o.Holder != nil {
+		return Verdict{} // only that resource's controller knows
+	}
 	if s.before.Variant.Deployment == nil && s.all.IsChart {
 		return release{}.dropped(o)
 	}

@@ -29,8 +29,8 @@ func (c *collector) addCRDFolders(ch *chart.Chart) error {
 		if err != nil {
 			return err
 		}
-		if data = unit.Text(data); len(unit.Grants(data)) > 0 {
-			literal := &chart.File{Name: entry.Name, Data: bytes.ReplaceAll(data, []byte("{{"), []byte(`{{"{{"}}`))}
+		if len(unit.Grants(unit.Text(data))) > 0 {
+			literal := &chart.File{Name: entry.Name, Data: literalTemplate(data)}
 			ch.Templates, c.origins[literal] = append(ch.Templates, literal), c.origins[entry]
 		}
 	}
@@ -40,6 +40,20 @@ func (c *collector) addCRDFolders(ch *chart.Chart) error {
 		}
 	}
 	return nil
+}
+
+// literalTemplate returns a template that prints the documents of a manifest, each line from the same line.
+func literalTemplate(manifest []byte) []byte {
+	var text bytes.Buffer
+	number := 1
+	for _, document := range unit.Documents("", manifest) {
+		for _, line := range document {
+			text.WriteString(strings.Repeat("\n", line.Line-number) + strings.ReplaceAll(line.Text, "{{", `{{"{{"}}`))
+			number = line.Line
+		}
+		text.WriteString(`{{"\n---\n"}}`)
+	}
+	return text.Bytes()
 }
 
 // wrapsGrant reports whether a template spells out a role or a binding inside another resource.

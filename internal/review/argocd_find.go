@@ -21,6 +21,7 @@ type scan struct {
 }
 
 func (s scan) matches(data []byte) bool {
+	data = unit.Text(data)
 	for _, word := range s.words {
 		for rest := data; ; {
 			i := bytes.Index(rest, []byte(word))
@@ -99,7 +100,7 @@ func (l *layout) showsPolicy(name string) bool {
 	if !unit.IsManifestName(name) && path.Ext(name) != ".csv" && path.Ext(name) != ".env" && path.Base(name) != "Kustomization" {
 		return false
 	}
-	if _, packaged := l.Package(path.Dir(name)); packaged || !l.files.Exists(name) {
+	if _, owned := l.Owner(name); owned || !l.files.Exists(name) {
 		return false
 	}
 	// Values may do no more than set an image's tag.

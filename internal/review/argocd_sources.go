@@ -65,7 +65,7 @@ func (w *workspace) policySources() []*policySource {
 	return append(sources, w.valuesSources(files)...)
 }
 
-var chartValues = lazy.Regexp(`(?m)^(\x{feff})?configs:`)
+var chartValues = lazy.Regexp(`(?m)^configs:`)
 
 // valuesSources returns the values files that the configuration names, and those among the files that
 // hold a policy for the argo-cd chart and that nothing here deploys: Helm's command line or Terraform does.
@@ -85,7 +85,7 @@ func (w *workspace) valuesSources(files []string) []*policySource {
 	for _, name := range files {
 		loose := func(l *layout) bool {
 			data, _ := l.files.ReadFile(name) // a file that one side lacks is empty there
-			return argoSettings.matches(data) && chartValues().Match(data) && l.isPlain(name)
+			return argoSettings.matches(data) && chartValues().Match(unit.Text(data)) && l.isPlain(name)
 		}
 		deploys := func(other string) bool {
 			return namesValues(head.files, other, name) || namesValues(base.files, other, name)
@@ -176,7 +176,7 @@ func (w *workspace) plainApplications() []string {
 	var names []string
 	for _, name := range w.filesWith([]string{"argoproj.io/"}) {
 		data, _ := w.head.ReadFile(name) // a file that head lacks holds none
-		if !bytes.Contains(data, []byte("argoproj.io/")) {
+		if !bytes.Contains(unit.Text(data), []byte("argoproj.io/")) {
 			continue
 		}
 		for _, document := range unit.Documents(name, data) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/gitops"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render/static"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
@@ -19,6 +20,8 @@ type plan struct {
 
 	Applications []string // the names of head's
 	HasRoot      bool
+
+	Deployed map[string]static.Use // what deployments do with the changed files
 
 	failed *unitResult // of a survey that was stopped
 }
@@ -87,6 +90,7 @@ func (w *workspace) survey(own pair) *plan {
 			currentOf(left[0]).Describe(), object.Count(len(left)-1, "other deployment"), limit)})
 	}
 	found := &plan{Jobs: append(s.jobs, coverage), Applications: g.head.ApplicationNames(), HasRoot: len(g.head.Deployments) > 0}
+	found.Deployed = w.deployedUses(reached)
 	for i := range found.Jobs {
 		found.Jobs[i].Origin = own.Origin
 	}

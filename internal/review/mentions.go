@@ -15,7 +15,7 @@ import (
 )
 
 // mentionable are the extensions of the files that may spell a role's name.
-var mentionable = []string{".yaml", ".yml", ".json", ".tpl"}
+var mentionable = []string{".yaml", ".yml", ".json", ".tpl", ".tmpl"}
 
 const (
 	// fewFiles is how many are read in less time than git takes to start and search them.
@@ -99,7 +99,7 @@ func namesRole(name string) func(l *layout, file string) bool {
 // unitsOf returns the units that render a file.
 func (l *layout) unitsOf(file string, counts func(dir string) bool) []*unit.Unit {
 	var units []*unit.Unit
-	if _, packaged := l.Package(file); packaged {
+	if _, owned := l.Owner(file); owned || l.IsChartFile(file) {
 		for _, dir := range unit.Candidates(l.files, file) {
 			if u := unitAt(l.files, dir); u != nil && counts(dir) {
 				units = append(units, u)

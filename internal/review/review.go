@@ -58,7 +58,10 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 	if planned.failed != nil && options.Shard.Takes(0) {
 		results = append(results, *planned.failed)
 	}
-	return w.assemble(pairs, results, options), nil
+	if options.Shard.Takes(0) {
+		results = append(results, w.unaccounted(planned))
+	}
+	return w.assemble(pairs, results, options), w.unread()
 }
 
 // assemble makes one report of the units' parts.

@@ -21,7 +21,7 @@ import (
 func (w *workspace) loadStatic(files *tree.Tree, u unit.Unit) *version {
 	options := static.Options{Namespace: cmp.Or(w.namespace, w.config.Unit(u.Path).Namespace)}
 	if w.diff != nil {
-		options.Base, options.Touches = w.base, w.diff.Touches
+		options.Base, options.Head, options.Touches = w.base, w.head, w.diff.Touches
 	}
 	v := &version{files: files, unit: u, static: static.Render(files, u, options)}
 	v.unloadable = v.static.Unloadable

@@ -34,7 +34,7 @@ func (w *workspace) layouts() (base, head *layout) {
 // starts or ceases to list is not: unlisted, it is not deployed.
 func (l *layout) isPlain(name string) bool {
 	info, err := l.files.Lstat(name)
-	if _, packaged := l.Package(path.Dir(name)); err != nil || info.IsDir() || packaged || !unit.IsManifestName(name) {
+	if err != nil || info.IsDir() || !l.IsManifest(name) {
 		return false
 	}
 	return len(l.Users(name)) == 0 && !slices.ContainsFunc(l.other.Users(name), func(dir string) bool { return l.Kustomization(dir) != nil })
@@ -158,7 +158,17 @@ func (p *pairing) kustomizations() []pair {
 			pairs = append(pairs, pair{Base: base, Head: p.remains(*base)})
 		}
 	}
-	return slices.DeleteFunc(pairs, func(both pair) bool { return !p.before.mayHoldRBAC(both.Base) && !p.after.mayHoldRBAC(both.Head) })
+	return slices.DeleteFunc(pairs, func(both pair) bool {
+		return (!p.before.mayHoldRBAC(both.Base) && !p.after.mayHoldRBAC(both.Head)) ||
+			((both.Base == nil || p.before.isPostRenderer(*both.Base)) && (both.Head == nil || p.after.isPostRenderer(*both.Head)))
+	})
+}
+
+// isPostRenderer reports whether a kustomization lies in a chart's folder and needs a file that Git lacks: the chart's output.
+func (l *layout) isPostRenderer(u unit.Unit) bool {
+	dir, packaged := l.Package(u.Path)
+	return packaged && (dir != "." || path.Dir(u.Path) == ".") &&
+		slices.ContainsFunc(l.Parts(u.Path), func(k *unit.KustomizationFile) bool { return len(k.Missing) > 0 })
 }
 
 func (l *layout) mayHoldRBAC(u *unit.Unit) bool {

@@ -25,6 +25,7 @@ var (
 // Grant is the text of a role or a binding. It is found by layout alone, so it may lie in any language, template or string.
 type Grant struct {
 	Line, EndLine int
+	At            int // the line that names its type
 	Text          string
 	Nested        bool // in something else
 
@@ -160,12 +161,15 @@ func Grants(text []byte) []Grant {
 		if judged[column] = to; !isGrant(s.text[from:to]) {
 			continue
 		}
-		g := Grant{Text: s.text[from:to], source: s, first: s.rowAt(from), column: column}
+		g := Grant{At: r.line, Text: s.text[from:to], source: s, first: s.rowAt(from), column: column}
 		if g.Nested = column > 0; !leads {
 			g.column = s.rows[g.first].keys + 1
 			g.Nested = from > s.rows[g.first].offset || around[i][1] == 0
 		}
 		g.Line, g.EndLine, covered = s.rows[g.first].line, s.rows[s.rowAt(to-1)].line, to
+		for i := g.first - 1; column == 0 && i >= 0 && (s.rows[i].isFiller() || s.rows[i].isSeparator()); i-- {
+			g.Line = s.rows[i].line // a condition may stand before the dashes
+		}
 		for len(grants) > 0 && grants[len(grants)-1].first > g.first {
 			grants = grants[:len(grants)-1] // a copy in its own annotations
 		}

@@ -12,15 +12,17 @@ import (
 // Index knows the files of a tree that lie outside charts and modules, and which
 // kustomizations use them. It reads no kustomization before it is asked about one.
 type Index struct {
-	files    *tree.Tree
-	packaged map[string]bool
-	read     map[string]*KustomizationFile
-	users    map[string][]string // the folders whose kustomization names a path; nil until needed
+	files      *tree.Tree
+	packaged   map[string]bool
+	modules    map[string]bool
+	chartFiles map[[2]string]bool // by chart, and by the first step of a path in it
+	read       map[string]*KustomizationFile
+	users      map[string][]string // the folders whose kustomization names a path; nil until needed
 }
 
 // NewIndex returns the index of a tree.
 func NewIndex(files *tree.Tree) *Index {
-	return &Index{files: files, packaged: map[string]bool{}, read: map[string]*KustomizationFile{}}
+	return &Index{files: files, packaged: map[string]bool{}, modules: map[string]bool{}, chartFiles: map[[2]string]bool{}, read: map[string]*KustomizationFile{}}
 }
 
 // Package returns the folder of the outermost chart or module that holds a path.
@@ -45,18 +47,18 @@ func (x *Index) isPackage(dir string) bool {
 	return packaged
 }
 
-// Files lists the files at or below a path that lie outside charts and modules.
+// Files lists the files at or below a path that are no part of a chart or a module.
 func (x *Index) Files(root string) []string {
 	var found []string
-	if _, packaged := x.Package(root); !packaged {
+	if _, owned := x.Owner(root); !owned {
 		x.files.PrefetchFolders(root)
 		// What cannot be listed holds no unit.
 		_ = fs.WalkDir(x.files, root, func(name string, e fs.DirEntry, err error) error {
-			switch {
+			switch _, owned := x.Owner(name); {
 			case err != nil:
-			case !e.IsDir():
+			case !owned && !e.IsDir():
 				found = append(found, name)
-			case x.isPackage(name):
+			case owned && e.IsDir():
 				return fs.SkipDir
 			}
 			return nil
@@ -70,7 +72,7 @@ func (x *Index) CouldMatter(name string) bool {
 	if !x.files.Exists(name) {
 		return false
 	}
-	if _, packaged := x.Package(path.Dir(name)); packaged {
+	if _, owned := x.Owner(name); owned {
 		// A kustomization may borrow a manifest that a chart keeps beside its templates.
 		ownFile := strings.Contains("/"+name, "/templates/") || strings.HasPrefix(path.Base(name), "values")
 		return !ownFile && IsManifestName(name) && MayBearOnAccess(x.files, name)
@@ -81,7 +83,8 @@ func (x *Index) CouldMatter(name string) bool {
 			return true
 		}
 	}
-	return IsManifestName(name) && (MayBearOnAccess(x.files, name) || isJSONPatch(x.files, name))
+	_, isTemplate := TemplateOf(name)
+	return (IsManifestName(name) || isTemplate) && (MayBearOnAccess(x.files, name) || isJSONPatch(x.files, name))
 }
 
 // Kustomization returns that of a folder, or nil.

@@ -64,28 +64,48 @@ func (r *Result) addManifest(files *tree.Tree, name string, options Options) {
 	if _, err := files.Resolve(name); errors.Is(err, tree.ErrOutside) {
 		r.Gaps = append(r.Gaps, object.Gap{Origin: object.Origin{File: name, Line: 1}, Reason: "this symbolic link leads out of the repository, so it was not read"})
 	}
-	m := readManifest(files, name, options.Namespace)
+	m, fails := judgeManifest(files, name, options)
+	touched := options.Touches == nil || options.Touches(name)
+	if fails {
+		m.failure.Doubtful = !touched // a neighbour's fault is a gap, and fails no check
+		r.Failures, r.Concerned = append(r.Failures, *m.failure), true
+		return
+	}
+	r.Objects = append(r.Objects, m.objects...)
+	if m.failure != nil && m.showsRBAC && (options.Touches == nil || !touched) { // a changed one is the Net's
+		r.Gaps = append(r.Gaps, object.Gap{Origin: m.failure.At, Reason: "this is a template of some other tool, so the RBAC in it was not reviewed"})
+	}
+}
+
+// judgeManifest reads a file, and reports whether it counts as one that holds RBAC and does not parse.
+func judgeManifest(files *tree.Tree, name string, options Options) (m manifest, fails bool) {
+	m = readManifest(files, name, options.Namespace)
 	if data, _ := files.ReadFile(name); options.Vital != nil && m.failure != nil && options.Vital(data) {
 		m.showsRBAC = true
 	}
-	touched := options.Touches == nil || options.Touches(name)
+	changed := options.Base != nil && (options.Touches == nil || options.Touches(name))
+	if _, isTemplate := unit.TemplateOf(name); isTemplate {
+		// It need not be YAML. If one side's is not, the other's has nothing to be compared with.
+		other := options.Base
+		if files == other {
+			other = options.Head
+		}
+		if changed && m.failure == nil {
+			m.failure = syntaxOf(other, name)
+		}
+		if m.failure != nil {
+			m.objects = nil
+		}
+		return m, false
+	}
 	broke := false
-	if options.Base != nil && options.Base != files && touched && (m.failure != nil || len(m.objects) == 0) {
+	if changed && options.Base != files && (m.failure != nil || len(m.objects) == 0) {
 		before := readManifest(options.Base, name, options.Namespace)
 		if broke = before.failure == nil && before.showsRBAC; broke && m.failure == nil {
 			m.failure = syntaxOf(files, name) // what is left of it may not even show a kind
 		}
 	}
-	switch {
-	case m.failure == nil || (!m.showsRBAC && !broke):
-		r.Objects = append(r.Objects, m.objects...)
-	case m.templated && !broke:
-		r.Objects = append(r.Objects, m.objects...)
-		r.Gaps = append(r.Gaps, object.Gap{Origin: m.failure.At, Reason: "this is a template of some other tool, so the RBAC in it was not reviewed"})
-	default:
-		m.failure.Doubtful = !touched // a neighbour's fault is a gap, and fails no check
-		r.Failures, r.Concerned = append(r.Failures, *m.failure), true
-	}
+	return m, m.failure != nil && (broke || (m.showsRBAC && !m.templated))
 }
 
 // syntaxOf returns the first syntax error of a file, or nil.

@@ -27,9 +27,9 @@ type Result struct {
 type Options struct {
 	Namespace string // for objects that name none; empty for "default"
 
-	// Base is the tree before the change, and Touches tells the files that differ from it. Both are nil in a lint.
-	Base    *tree.Tree
-	Touches func(file string) bool
+	// Base and Head are the trees of the change, and Touches tells the files that differ. All are nil in a lint.
+	Base, Head *tree.Tree
+	Touches    func(file string) bool
 
 	// Vital, if set, is asked about each manifest that does not parse: is that a failure even if it shows no RBAC?
 	Vital func(text []byte) bool

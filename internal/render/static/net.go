@@ -1,0 +1,215 @@
+package static
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/lazy"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
+)
+
+// Use is what the jobs of a review do with a file.
+type Use int
+
+// The uses, from the least that is seen of a file to the most.
+const (
+	Unread     Use = iota
+	Undeployed     // it is a part of a chart or a module that nothing here renders
+	IdleValues     // it holds values that no variant has
+	AsManifest     // a manifests unit decodes it
+	AsResource     // a kustomization or a deployment decodes it
+	AsTemplate     // a chart renders it, and reports the branches that it did not reach
+	AsInput        // it holds patches or values, which show in what they are applied to
+)
+
+// Net finds the changed roles and bindings that no job reviews. It goes by what the jobs are given,
+// not by what they return, so it needs no other shard's result.
+type Net struct {
+	Base, Head *tree.Tree
+	Diff       *tree.Diff // nil in a lint
+	Use        func(name string) Use
+}
+
+var (
+	onlyInforms = lazy.Regexp(`(?im)remediationAction["']?:\s*["']?inform|^\s*disabled: true`)
+	namesItself = lazy.Regexp(`metadata["']?\s*:|\{\{-?\s*(include|template)`)
+)
+
+// Gaps returns at most one for each role or binding of a file. In a lint, only what every tool drops is one.
+func (n Net) Gaps(name string) []object.Gap {
+	purpose := unit.PurposeOf(name)
+	if purpose == unit.Illustration {
+		return nil
+	}
+	head := n.open(n.Head, name)
+	if n.Diff == nil {
+		return head.dropped()
+	}
+	base := n.open(n.Base, name)
+	if len(base.grants)+len(head.grants) == 0 {
+		return nil
+	}
+	hunks := n.Diff.Hunks(name)
+	if base.recoded || head.recoded {
+		hunks = tree.Compare(base.alone(), head.alone()).Hunks(name)
+	}
+	var gaps []object.Gap
+	add := func(line int, g unit.Grant, reason string, applied bool) {
+		at := object.Origin{File: name, Line: max(1, min(line, len(head.lines)))}
+		gaps = append(gaps, object.Gap{Origin: at, Reason: reason, Changed: true, HidesRBAC: applied, Subject: firstName(g)})
+	}
+	for _, g := range head.grants {
+		if line, changed := changedLine(g, hunks, base, head); changed {
+			if reason, applied := head.missed(g); reason != "" {
+				isScript := purpose == unit.Unknown && (g.Nested || bytes.Contains(head.text, []byte("<<")))
+				add(line, g, reason, applied && purpose != unit.Auxiliary && !isScript)
+			}
+		}
+	}
+	for _, g := range base.grants {
+		i := slices.IndexFunc(hunks, func(h tree.Hunk) bool { return h.Base.Line <= g.At && g.At <= h.Base.EndLine })
+		if i < 0 || len(gaps) > 0 || len(head.grants) >= len(base.grants) {
+			continue
+		}
+		if reason, _ := base.missed(g); reason != "" {
+			add(hunks[i].Head.Line, g, "a role or a binding that was never rendered is removed here, so the losses are not listed", false)
+		}
+	}
+	return gaps
+}
+
+var nameField = lazy.Regexp(`\bname["'\\]*\s*[:=]\s*["'\\]*([^\s"'\\,]+)`)
+
+func firstName(g unit.Grant) string {
+	if match := nameField().FindStringSubmatch(g.Text); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// changedLine returns the first line of a grant that the change writes, or before which it cuts something out of it.
+func changedLine(g unit.Grant, hunks []tree.Hunk, base, head *netFile) (line int, changed bool) {
+	for _, h := range hunks {
+		if h.Head.Line > g.EndLine+1 || h.Head.EndLine+1 < g.Line {
+			continue
+		}
+		if line, changed = head.says(max(g.Line, h.Head.Line), min(g.EndLine, h.Head.EndLine)); changed {
+			return line, true
+		}
+		// A grant that goes whole is no cut in its neighbour.
+		if slices.ContainsFunc(base.grants, func(old unit.Grant) bool {
+			_, cut := base.says(max(old.Line, h.Base.Line), min(old.EndLine, h.Base.EndLine))
+			return cut && ((old.At < h.Base.Line && g.At < h.Head.Line) || (old.At > h.Base.EndLine && g.At > h.Head.EndLine))
+		}) {
+			return min(h.Head.Line, g.EndLine), true
+		}
+	}
+	return 0, false
+}
+
+// netFile is one side's version of a file.
+type netFile struct {
+	net     Net
+	files   *tree.Tree
+	name    string
+	text    []byte
+	recoded bool
+	lines   []string
+	grants  []unit.Grant
+
+	decoded *manifest // nil until needed
+	fails   bool      // the job that decodes it says so
+	starts  []int     // the first lines of the roles and bindings that it yields
+}
+
+func (n Net) open(files *tree.Tree, name string) *netFile {
+	data, _ := files.ReadFile(name) // a file that this tree lacks holds nothing
+	f := &netFile{net: n, files: files, name: name, text: unit.Text(data), recoded: bytes.IndexByte(data, 0) >= 0}
+	if bytes.IndexByte(f.text, 0) < 0 {
+		f.grants, f.lines = unit.Grants(f.text), tree.Lines(f.text)
+	}
+	return f
+}
+
+func (f *netFile) alone() *tree.Tree { return tree.Empty().With(map[string][]byte{f.name: f.text}) }
+
+// says returns the first of some lines that is neither blank nor a comment.
+func (f *netFile) says(first, last int) (line int, found bool) {
+	for line = first; line <= min(last, len(f.lines)); line++ {
+		text := strings.TrimSpace(f.lines[line-1])
+		isComment := (strings.HasPrefix(text, "#") && !strings.HasPrefix(text, "#@")) || strings.HasPrefix(text, "//")
+		if text != "" && text != "---" && (!isComment || strings.Contains(text, "\r")) {
+			return line, true
+		}
+	}
+	return 0, false
+}
+
+const droppedReason = "Helm, kustomize and kubectl drop this role or binding, as it follows `...` or a line that ends in CR alone, " +
+	"but other tools apply it. Start it with a line of `---`, and save the file with LF or CRLF"
+
+func (f *netFile) dropped() (gaps []object.Gap) {
+	for _, g := range f.grants {
+		if g.IsDropped() && f.net.Use(f.name) >= AsManifest {
+			gaps = append(gaps, object.Gap{Origin: object.Origin{File: f.name, Line: g.Line}, Reason: droppedReason})
+		}
+	}
+	return slices.Compact(gaps)
+}
+
+// missed says why no job reviews a grant, or "" if one does, and whether it may be applied all the same.
+func (f *netFile) missed(g unit.Grant) (reason string, applied bool) {
+	const render = "Commit what it yields as a manifest, and list this file under `exclude`"
+	use := f.net.Use(f.name)
+	switch {
+	case use == AsInput || g.IsDescription():
+		return "", false
+	case use == Undeployed:
+		return "no chart of this repository renders this role or binding. Add one that uses it, or list it under `exclude`", false
+	case use == IdleValues:
+		return "no variant has these values, so the role or binding in them was not rendered. Name the file under `variants` of its entry in `units`", true
+	case use >= AsManifest && g.IsDropped():
+		return droppedReason, true
+	case use == AsTemplate && !g.InString() && (!g.Nested || namesItself().MatchString(g.Text)):
+		return "", false
+	case (use == AsManifest || use == AsResource) && f.decodes(g, use):
+		return "", false
+	case g.InString():
+		return "this role or binding is text inside a string, which is not read. Move it to a manifest of its own", true
+	case use == Unread || (use != AsTemplate && f.decoded.failure != nil) || !g.Nested:
+		if _, isTemplate := unit.TemplateOf(f.name); use != Unread || isTemplate || templateMark().MatchString(g.Text) {
+			return "this role or binding is in another tool's template, which is not rendered. " + render, true
+		}
+		return "no chart, kustomization or folder of manifests renders this role or binding. " + render, true
+	case onlyInforms().Match(f.text):
+		return "this role or binding is in a policy that is not enforced, so it counts as no grant", false
+	}
+	return "this role or binding is a part of something else, and what is made of it is not known. Move it to a manifest of its own", true
+}
+
+// decodes reports whether the job that is given the file yields the grant, or reports that it does not parse.
+func (f *netFile) decodes(g unit.Grant, use Use) bool {
+	if f.decoded == nil {
+		var m manifest
+		if use == AsManifest {
+			m, f.fails = judgeManifest(f.files, f.name, Options{Base: f.net.Base, Head: f.net.Head})
+		} else {
+			m = readManifest(f.files, f.name, "")
+			f.fails = m.failure != nil && !m.templated
+		}
+		f.decoded = &m
+		for _, o := range m.objects {
+			// A placeholder in place of a list hides its items.
+			if o.ConcernsAccess() && o.Kind != object.ServiceAccount && (o.Malformed == "" || !placeholder().MatchString(o.Text())) {
+				f.starts = append(f.starts, o.Root().Origin().Line)
+			}
+		}
+	}
+	// In JSON an object starts with its brace, a line before its keys.
+	return f.fails || slices.ContainsFunc(f.starts, func(line int) bool { return g.Line-1 <= line && line <= g.EndLine })
+}
+
+var placeholder = lazy.Regexp(`(?m)(^\s*-|(rules|verbs|resources|apiGroups|subjects|roleRef)["']?:)\s*["']?(\$|\{\{)`)
