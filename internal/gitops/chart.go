@@ -75,7 +75,8 @@ func (r *repository) helm(s *Source, session *render.Session, selection *render.
 		result.Unloadable = failureAt(s.At, err.Error())
 	} else {
 		defer chart.Close()
-		result.Render, result.Gaps = *chart.Render(variant).Render, chart.Gaps
+		result.Render = *chart.Render(variant).Render
+		result.Gaps = chart.WithGuesses(chart.Gaps, result.Values)
 	}
 	if chart == nil || len(chart.MissingDependencies) == 0 { // else they may be fetched later
 		r.built[key] = result

@@ -152,10 +152,11 @@ func (r *repository) chartFolders(dir string) []string {
 		r.walk(dir, func(name string, e fs.DirEntry) {
 			if e.Type()&fs.ModeSymlink != 0 {
 				add(name)
-			} else if (e.Name() == "Chart.yaml" || e.Name() == "requirements.yaml") && r.holds(name, "file://") {
+			} else if (e.Name() == "Chart.yaml" || e.Name() == "requirements.yaml") && r.holds(name, "dependencies") {
 				chart, _ := r.parse(name) // loading the chart reports a fault
 				for _, dependency := range chart.Get("dependencies").List() {
-					if target, isLocal := unit.LocalDependency(path.Dir(name), dependency.Get("repository").Text()); isLocal {
+					required := unit.Requirement{Name: dependency.Get("name").Text(), Version: dependency.Get("version").Text(), Repository: dependency.Get("repository").Text()}
+					if target, isLocal := required.Source(r.files, path.Dir(name)); isLocal {
 						add(target)
 					}
 				}

@@ -53,8 +53,8 @@ func (p *Program) Explain(err error, name string) Fault {
 		fault.Missing, _ = strconv.Unquote(match[1])
 		fault.Message = "no template defines the helper " + match[1]
 	} else if match := failedCall().FindStringSubmatch(fault.Message); match != nil {
-		// Go names only the last part of a longer expression, which says nothing unless it is a path.
-		if fault.Message = match[2]; !strings.HasPrefix(match[1], `"`) {
+		// Go names only the last part of a longer expression, which says nothing unless it is a path. Some calls are in our words.
+		if fault.Message = match[2]; !strings.HasPrefix(match[1], `"`) && !strings.HasPrefix(match[1], "tpl ") && !strings.Contains(match[1], durationText) {
 			fault.Message = match[1] + ": " + match[2]
 		}
 	}

@@ -5,11 +5,19 @@ import (
 	"strings"
 	"text/template/parse"
 
+	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // Placeholder is the word in every value that a review makes up.
 const Placeholder = object.Placeholder
+
+var notInName = lazy.Regexp(`[^a-z0-9]+`)
+
+// StandIn returns what is printed for a helper of a missing dependency. Each has its own, or unrelated names would meet.
+func StandIn(helper string) string {
+	return Placeholder + strings.TrimRight(notInName().ReplaceAllString("-"+strings.ToLower(helper), "-"), "-")
+}
 
 // steady replaces the functions whose result changes from run to run. They would
 // make a name differ between base and head, and a report between two runs.
@@ -64,7 +72,11 @@ func (p *Program) command(command, pageCall *parse.CommandNode) {
 	name, includes := includedName(command)
 	switch function := Function(command); {
 	case includes && p.stubs(name):
-		p.write(`and true (print "`, Placeholder, `")`)
+		text := StandIn(name)
+		if command == p.block {
+			text = "# " + text // YAML that we cannot know
+		}
+		p.write(`and true (print "`, text, `")`)
 		return
 	case includes:
 		p.write("include ", p.callee(name, command == pageCall))

@@ -22,6 +22,7 @@ type Program struct {
 	sites   []site
 
 	current link
+	block   *parse.CommandNode // the last call of an undefined helper whose output is indented
 }
 
 type link struct {
@@ -136,7 +137,7 @@ func (p *Program) action(n *parse.ActionNode) {
 	}
 	call, name, onPage := PageCall(n.Pipe)
 	if indented, _ := Indentation(n.Pipe); indented && onPage && p.stubs(name) {
-		return // a block of YAML that we cannot know
+		p.block = call
 	}
 	if !onPage || !p.current.marked {
 		call = nil
@@ -161,7 +162,7 @@ func (p *Program) callee(name string, marked bool) string {
 func (p *Program) templateCall(n *parse.TemplateNode) {
 	p.mark(n, Arm{})
 	if p.stubs(n.Name) {
-		p.write(Placeholder)
+		p.write(StandIn(n.Name))
 		return
 	}
 	p.open(n)

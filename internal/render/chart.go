@@ -81,6 +81,7 @@ type Chart struct {
 	readings    map[readingKey]*reading
 	scopeOf     map[*gotmpl.File]*scope
 	kubeVersion string
+	guesses     []notedGuess
 }
 
 // scope is the chart or one of its subcharts.

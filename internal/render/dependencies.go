@@ -50,14 +50,17 @@ func (c *collector) addSubcharts(parent *chart.Chart, files []chartFile, depth i
 	return nil
 }
 
-// addLocalDependencies does for file:// dependencies what `helm dependency build` would, and notes the others as missing.
+// addLocalDependencies does for those whose source is in the repository what `helm dependency build` would, and notes the others as missing.
 func (c *collector) addLocalDependencies(parent *chart.Chart, manifest chartFile, depth int) error {
 	for _, dependency := range parent.Metadata.Dependencies {
 		if slices.Contains(c.unfetched, dependency) || slices.ContainsFunc(parent.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == dependency.Name }) {
 			continue
 		}
-		dir, isLocal := unit.LocalDependency(path.Dir(manifest.path), dependency.Repository)
-		if !isLocal || manifest.packed || !c.files.Exists(path.Join(dir, "Chart.yaml")) {
+		dir, isLocal := "", false
+		if !manifest.packed {
+			dir, isLocal = sourceOf(c.files, path.Dir(manifest.path), dependency)
+		}
+		if !isLocal || !c.files.Exists(path.Join(dir, "Chart.yaml")) {
 			c.missDependency(dependency, manifest)
 			continue
 		}
@@ -72,6 +75,10 @@ func (c *collector) addLocalDependencies(parent *chart.Chart, manifest chartFile
 		parent.AddDependency(sub)
 	}
 	return nil
+}
+
+func sourceOf(files *tree.Tree, chartDir string, d *chart.Dependency) (dir string, found bool) {
+	return unit.Requirement{Name: d.Name, Version: d.Version, Repository: d.Repository}.Source(files, chartDir)
 }
 
 func (c *collector) missDependency(dependency *chart.Dependency, manifest chartFile) {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
-	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
@@ -115,7 +114,7 @@ func dependenciesBelow(files *tree.Tree, dir string, scope []string, defaults []
 	for _, d := range metadata.Dependencies {
 		if subdir, vendored := inCharts[d.Name]; vendored {
 			descend(subdir, cmp.Or(d.Alias, d.Name))
-		} else if subdir, isLocal := unit.LocalDependency(dir, d.Repository); isLocal {
+		} else if subdir, isLocal := sourceOf(files, dir, d); isLocal {
 			descend(subdir, cmp.Or(d.Alias, d.Name))
 		}
 	}
@@ -140,8 +139,11 @@ func metadataOf(files []chartFile) *chart.Metadata {
 	return nil
 }
 
-// Vendored reports whether charts/ holds a copy of the dependency in a version that fits.
+// Vendored reports whether charts/ holds a copy of the dependency in a version that fits, or the repository its source.
 func (d Dependency) Vendored(files *tree.Tree) bool {
+	if _, atHand := sourceOf(files, d.Dir, d.entry); atHand {
+		return true
+	}
 	c := collector{session: NewSession(), files: files}
 	entries, _ := files.ReadDir(path.Join(d.Dir, "charts"))
 	for _, e := range entries {

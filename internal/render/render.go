@@ -35,6 +35,7 @@ type output struct {
 	arms    []gotmpl.Arm
 	objects []*object.Object
 	fault   *gotmpl.Fault
+	guesses []guess
 }
 
 // Arms calls visit for each arm that a template entered.
@@ -56,8 +57,14 @@ func (p *plan) result() *Result {
 	result := &Result{Render: &object.Render{Variant: p.variant, Values: p.values, Failures: slices.Clone(c.broken)}}
 	outputs := p.outputs()
 	for _, t := range c.Templates {
-		switch out := outputs[t]; {
-		case out.skipped || t.silent:
+		out := outputs[t]
+		if out.skipped || t.silent {
+			continue
+		}
+		switch g := c.weigh(t, outputs); {
+		case g != nil:
+			result.outputs = append(result.outputs, out)
+			result.Failures = append(result.Failures, object.Failure{Template: t.Path, At: g.at, Message: g.reason(), Doubtful: true})
 		case out.fault != nil:
 			result.fail(t, *out.fault)
 		case t.Condition != "":
@@ -77,6 +84,8 @@ func (r *Result) fail(t *Template, fault gotmpl.Fault) {
 			fault.At = t.file.Origin(0)
 		}
 	}
+	// A value that we made up, and that `tpl` cannot parse, is no fault of the chart.
+	fault.Refused = fault.Refused || (r.Variant.Name == "" && strings.Contains(fault.Message, "tpl: cannot parse template") && holdsText(r.Variant.Values(), "{{"))
 	r.Faults = append(r.Faults, Fault{t, fault})
 	r.Failures = append(r.Failures, Fault{t, fault}.Failure())
 }
@@ -102,6 +111,10 @@ func (c *Chart) execute(d *driver, t *Template, run *execution, v object.Variant
 	}
 	c.session.steps.enter(c, t.file.Origin(0).File)
 	marked, fault := d.execute(t, run)
+	helpers := c.missingHelpers(t)
+	if fault != nil && len(helpers) > 0 {
+		return &output{fault: fault, guesses: guessedFault(t, fault, helpers)}
+	}
 	if fault != nil || t.silent {
 		return &output{fault: fault}
 	}
@@ -115,17 +128,23 @@ func (c *Chart) execute(d *driver, t *Template, run *execution, v object.Variant
 			c.traceToValues(out.lines, printed, path, v.Files)
 		}
 	}
+	if len(helpers) > 0 {
+		out.guesses = guessedConditions(t, helpers)
+	}
 	for _, document := range object.Documents(out.lines) {
+		if len(helpers) > 0 {
+			out.guesses = append(out.guesses, findGuesses(document, helpers)...)
+		}
 		objects, err := c.decode(t, document)
 		if err != nil {
-			return &output{fault: invalidYAML(err, document, stripped)}
+			return invalidYAML(err, document, stripped, helpers)
 		}
 		out.objects = append(out.objects, objects...)
 	}
 	return out
 }
 
-func invalidYAML(err error, document []object.Line, printed gotmpl.Output) *gotmpl.Fault {
+func invalidYAML(err error, document []object.Line, printed gotmpl.Output, helpers []string) *output {
 	problem := yamlError("", err)
 	fault := &gotmpl.Fault{
 		At:      document[min(problem.At.Line, len(document))-1].Origin,
@@ -137,7 +156,13 @@ func invalidYAML(err error, document []object.Line, printed gotmpl.Output) *gotm
 			fault.Node = p.Action
 		}
 	}
-	return fault
+	last := min(problem.At.Line, len(document))
+	for _, line := range document[max(0, last-2):min(last+1, len(document))] {
+		if helper, found := helperIn(line.Text, helpers); found && !strings.HasSuffix(line.Text, ": "+gotmpl.StandIn(helper)) {
+			return &output{fault: fault, guesses: []guess{{helper: helper, at: line.Origin, part: theTemplate}}}
+		}
+	}
+	return &output{fault: fault}
 }
 
 type documentKey struct {

@@ -104,7 +104,8 @@ func (c *Chart) noteUndefinedHelpers() {
 		for _, helper := range t.Undefined {
 			if c.stubsHelpers() && !t.silent && !noted[helper.Name] {
 				noted[helper.Name] = true
-				c.Gaps = append(c.Gaps, object.Gap{Origin: helper.At, Reason: "the helper " + object.Quote(helper.Name) + " is not in the repository, so a placeholder stood in for it"})
+				reason := "the helper " + object.Quote(helper.Name) + " is not in the repository, so a placeholder stood in for it"
+				c.Gaps = append(c.Gaps, object.Gap{Origin: helper.At, Reason: reason, Subject: helper.Name, Weighed: true})
 			}
 		}
 	}

@@ -13,11 +13,9 @@ import (
 )
 
 type chartFile struct {
-	Name         string `json:"name"`
-	Type         string `json:"type"`
-	Dependencies []struct {
-		Repository string `json:"repository"`
-	} `json:"dependencies"`
+	Name         string        `json:"name"`
+	Type         string        `json:"type"`
+	Dependencies []Requirement `json:"dependencies"`
 }
 
 // readChart passes over what does not parse: loading the chart reports that.
@@ -91,12 +89,12 @@ func inputs(files *tree.Tree, dir string, found []string) []string {
 
 func localDependencies(files *tree.Tree, name string) []string {
 	var chart chartFile
-	if data, _ := files.ReadFile(name); !bytes.Contains(data, []byte("file://")) || yaml.Unmarshal(data, &chart) != nil {
+	if data, _ := files.ReadFile(name); !bytes.Contains(data, []byte("dependencies")) || yaml.Unmarshal(data, &chart) != nil {
 		return nil
 	}
 	var dirs []string
 	for _, dependency := range chart.Dependencies {
-		if dir, isLocal := LocalDependency(path.Dir(name), dependency.Repository); isLocal {
+		if dir, isLocal := dependency.Source(files, path.Dir(name)); isLocal {
 			dirs = append(dirs, dir)
 		}
 	}
