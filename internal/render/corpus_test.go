@@ -55,7 +55,7 @@ func plainRender(t *testing.T, dir string, options Options, values map[string]an
 	must(err)
 	must(chartutil.ProcessDependenciesWithMerge(ch, values))
 	release := chartutil.ReleaseOptions{Name: options.Release, Namespace: options.Namespace, Revision: 1, IsInstall: true}
-	top, err := chartutil.ToRenderValuesWithSchemaValidation(ch, values, release, capabilities(object.Variant{}), true)
+	top, err := chartutil.ToRenderValuesWithSchemaValidation(ch, values, release, (&Chart{kubeVersion: KubeVersion}).capabilities(object.Variant{}), true)
 	must(err)
 	rendered, err := engine.Render(ch, top)
 	must(err)
