@@ -26,6 +26,8 @@ type Verdict struct {
 	Fate  Fate
 	Why   string // a clause that names the marker or setting
 	First string // what an earlier pull request must do for a kept object to be deleted; empty if nothing helps
+
+	Frozen bool // no edit to the object reaches the cluster either
 }
 
 func kept(why, first string) Verdict { return Verdict{Fate: Kept, Why: why, First: first} }

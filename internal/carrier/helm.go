@@ -19,7 +19,7 @@ func (release) dropped(o *object.Object) Verdict {
 		return keptByMarker(keepPolicy)
 	}
 	if name := "/" + o.Template; strings.Contains(name, "/crds/") && !strings.Contains(name, "/templates/") {
-		return kept("Helm never deletes what lies under `crds/`", "")
+		return Verdict{Fate: Kept, Why: "Helm never deletes what lies under `crds/`", Frozen: true}
 	}
 	return Verdict{Fate: Deleted}
 }

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rbacbot/rbacbot/internal/gitops"
 	"github.com/rbacbot/rbacbot/internal/render/static"
@@ -21,17 +22,12 @@ type usage struct {
 
 // unaccounted reports the changed roles and bindings that none of a plan's jobs reviews, in whichever shard.
 func (w *workspace) unaccounted(planned *plan) unitResult {
-	usages := map[string]usage{}
-	net := static.Net{Base: w.base, Head: w.head, Diff: w.diff, Use: func(name string) static.Use {
-		if _, known := usages[name]; !known {
-			usages[name] = w.usageOf(name, planned)
-		}
-		return usages[name].use
-	}}
 	var part report.Report
+	net := static.Net{Base: w.base, Head: w.head, Diff: w.diff}
 	for _, name := range w.netFiles() {
-		if gaps := net.Gaps(name); len(gaps) > 0 {
-			u := usages[name].unit
+		used := sync.OnceValue(func() usage { return w.usageOf(name, planned) })
+		if gaps := net.Gaps(name, func() static.Use { return used().use }); len(gaps) > 0 {
+			u := used().unit
 			part.Units = append(part.Units, report.Unit{Path: u.Path, Kind: string(u.Kind), Status: report.Partial, Gaps: gaps})
 		}
 	}
@@ -43,13 +39,11 @@ func (w *workspace) unaccounted(planned *plan) unitResult {
 func (w *workspace) netFiles() []string {
 	p := &pairing{workspace: w}
 	p.before, p.after = w.layouts()
+	roots := w.paths
 	if w.diff != nil {
-		p.names = slices.Clone(w.diff.Files)
+		p.names, roots = slices.Clone(w.diff.Files), nil
 	}
-	for _, root := range w.paths {
-		if w.diff != nil {
-			break
-		}
+	for _, root := range roots {
 		// What cannot be listed holds nothing.
 		_ = fs.WalkDir(w.head, root, func(name string, e fs.DirEntry, err error) error {
 			if err == nil && !e.IsDir() && unit.IsManifestName(name) {
@@ -108,16 +102,13 @@ func (w *workspace) usageOf(name string, planned *plan) usage {
 
 // useIn returns what a kustomization or a manifests unit, which may be nil, does with a file.
 func (l *layout) useIn(u *unit.Unit, name string) (use static.Use) {
-	if u == nil {
-		return use
-	}
-	if slices.Contains(u.Sources, name) {
+	if u != nil && slices.Contains(u.Sources, name) {
 		return static.AsManifest
 	}
+	if u == nil || u.Kind != unit.Kustomization {
+		return use
+	}
 	for _, source := range u.Sources {
-		if u.Kind != unit.Kustomization {
-			break
-		}
 		for _, k := range l.Parts(source) {
 			use = max(use, l.useBy(k, name))
 		}
@@ -131,7 +122,7 @@ func (l *layout) useBy(k *unit.KustomizationFile, name string) (use static.Use) 
 	}
 	for _, reference := range k.References {
 		switch target, _ := l.files.Resolve(reference.Path); {
-		case (target != name && reference.Path != name) || strings.HasSuffix(reference.Field, "pGenerator") || reference.Field == "secretGenerator":
+		case (target != name && reference.Path != name) || reference.Field == "configMapGenerator" || reference.Field == "secretGenerator":
 		case reference.Field == "resources" || reference.Field == "bases":
 			use = max(use, static.AsResource)
 		default:

@@ -15,14 +15,18 @@ type Index struct {
 	files      *tree.Tree
 	packaged   map[string]bool
 	modules    map[string]bool
-	chartFiles map[[2]string]bool // by chart, and by the first step of a path in it
+	links      map[string][]string // by chart
+	chartFiles map[[2]string]bool  // by chart, and by the first step of a path in it
 	read       map[string]*KustomizationFile
 	users      map[string][]string // the folders whose kustomization names a path; nil until needed
 }
 
 // NewIndex returns the index of a tree.
 func NewIndex(files *tree.Tree) *Index {
-	return &Index{files: files, packaged: map[string]bool{}, modules: map[string]bool{}, chartFiles: map[[2]string]bool{}, read: map[string]*KustomizationFile{}}
+	return &Index{
+		files: files, packaged: map[string]bool{}, modules: map[string]bool{}, links: map[string][]string{},
+		chartFiles: map[[2]string]bool{}, read: map[string]*KustomizationFile{},
+	}
 }
 
 // Package returns the folder of the outermost chart or module that holds a path.

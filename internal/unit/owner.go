@@ -3,6 +3,7 @@ package unit
 import (
 	"bytes"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -36,7 +37,7 @@ func (x *Index) isModule(dir string) bool {
 	return is
 }
 
-// IsChartFile reports whether the templates of the chart around a file may read it through .Files.
+// IsChartFile reports whether the templates of the chart around a file may read it, through .Files or a link.
 func (x *Index) IsChartFile(name string) bool {
 	dir := path.Dir(name)
 	for !x.isPackage(dir) {
@@ -57,7 +58,21 @@ func (x *Index) IsChartFile(name string) bool {
 		})
 		x.chartFiles[[2]string{dir, top}] = read
 	}
-	return read
+	return read || slices.ContainsFunc(x.linked(dir), func(target string) bool { return Within(name, target) })
+}
+
+// linked returns what the links among a chart's templates, subcharts and CRDs lead to.
+func (x *Index) linked(dir string) []string {
+	targets, known := x.links[dir]
+	if !known {
+		for _, folder := range []string{"templates", "charts", "crds"} {
+			if target, err := x.files.Resolve(path.Join(dir, folder)); err == nil {
+				targets = inputs(x.files, target, targets)
+			}
+		}
+		x.links[dir] = targets
+	}
+	return targets
 }
 
 // IsManifest reports whether a file is one by its name and its place. A template whose output lies beside it is none.

@@ -30,7 +30,6 @@ const (
 type Net struct {
 	Base, Head *tree.Tree
 	Diff       *tree.Diff // nil in a lint
-	Use        func(name string) Use
 }
 
 var (
@@ -39,7 +38,8 @@ var (
 )
 
 // Gaps returns at most one for each role or binding of a file. In a lint, only what every tool drops is one.
-func (n Net) Gaps(name string) []object.Gap {
+// It asks for the use of the file only if that matters.
+func (n Net) Gaps(name string, use func() Use) []object.Gap {
 	purpose := unit.PurposeOf(name)
 	if purpose == unit.Illustration {
 		return nil
@@ -63,7 +63,7 @@ func (n Net) Gaps(name string) []object.Gap {
 	}
 	for _, g := range head.grants {
 		if line, changed := changedLine(g, hunks, base, head); changed {
-			if reason, applied := head.missed(g); reason != "" {
+			if reason, applied := head.missed(g, use()); reason != "" {
 				isScript := purpose == unit.Unknown && (g.Nested || bytes.Contains(head.text, []byte("<<")))
 				add(line, g, reason, applied && purpose != unit.Auxiliary && !isScript)
 			}
@@ -74,7 +74,7 @@ func (n Net) Gaps(name string) []object.Gap {
 		if i < 0 || len(gaps) > 0 || len(head.grants) >= len(base.grants) {
 			continue
 		}
-		if reason, _ := base.missed(g); reason != "" {
+		if reason, _ := base.missed(g, use()); reason != "" {
 			add(hunks[i].Head.Line, g, "a role or a binding that was never rendered is removed here, so the losses are not listed", false)
 		}
 	}
@@ -153,7 +153,7 @@ const droppedReason = "Helm, kustomize and kubectl drop this role or binding, as
 
 func (f *netFile) dropped() (gaps []object.Gap) {
 	for _, g := range f.grants {
-		if g.IsDropped() && f.net.Use(f.name) >= AsManifest {
+		if g.IsDropped() {
 			gaps = append(gaps, object.Gap{Origin: object.Origin{File: f.name, Line: g.Line}, Reason: droppedReason})
 		}
 	}
@@ -161,9 +161,7 @@ func (f *netFile) dropped() (gaps []object.Gap) {
 }
 
 // missed says why no job reviews a grant, or "" if one does, and whether it may be applied all the same.
-func (f *netFile) missed(g unit.Grant) (reason string, applied bool) {
-	const render = "Commit what it yields as a manifest, and list this file under `exclude`"
-	use := f.net.Use(f.name)
+func (f *netFile) missed(g unit.Grant, use Use) (reason string, applied bool) {
 	switch {
 	case use == AsInput || g.IsDescription():
 		return "", false
@@ -179,11 +177,11 @@ func (f *netFile) missed(g unit.Grant) (reason string, applied bool) {
 		return "", false
 	case g.InString():
 		return "this role or binding is text inside a string, which is not read. Move it to a manifest of its own", true
-	case use == Unread || (use != AsTemplate && f.decoded.failure != nil) || !g.Nested:
-		if _, isTemplate := unit.TemplateOf(f.name); use != Unread || isTemplate || templateMark().MatchString(g.Text) {
-			return "this role or binding is in another tool's template, which is not rendered. " + render, true
-		}
-		return "no chart, kustomization or folder of manifests renders this role or binding. " + render, true
+	case use == Unread && !templateMark().MatchString(g.Text):
+		return "no chart, kustomization or folder of manifests renders this role or binding. Move it to a manifest of its own", true
+	case use == Unread || (use != AsTemplate && f.decoded.failure != nil) || placeholder().MatchString(g.Text):
+		return "this role or binding is in another tool's template, which is not rendered. " +
+			"Commit what that yields as a manifest, and list this file under `exclude`", true
 	case onlyInforms().Match(f.text):
 		return "this role or binding is in a policy that is not enforced, so it counts as no grant", false
 	}
@@ -202,6 +200,12 @@ func (f *netFile) decodes(g unit.Grant, use Use) bool {
 		}
 		f.decoded = &m
 		for _, o := range m.objects {
+			if o.Defines != nil {
+				for _, patch := range o.Defines.Patches { // each has a gap of its own
+					f.starts = append(f.starts, o.Field("spec", "patches").Item(patch.Position).Origin().Line)
+				}
+				continue
+			}
 			// A placeholder in place of a list hides its items.
 			if o.ConcernsAccess() && o.Kind != object.ServiceAccount && (o.Malformed == "" || !placeholder().MatchString(o.Text())) {
 				f.starts = append(f.starts, o.Root().Origin().Line)

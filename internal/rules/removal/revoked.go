@@ -106,7 +106,7 @@ func remedy(r *carrier.Removal, objects []*object.Object) string {
 	if r.First != "" {
 		ways = append(ways, r.First+" in one pull request and make this removal in the next")
 	}
-	if r.Cause == carrier.Dropped && r.Object.IsBinding() && (r.Object.Set == nil || !r.Object.Set.CreateOnly) {
+	if r.Cause == carrier.Dropped && r.Object.IsBinding() && !r.Frozen && (r.Object.Set == nil || !r.Object.Set.CreateOnly) {
 		ways = append(ways, "keep the binding with `subjects: []`")
 	}
 	ways = append(ways, "delete it by hand after the merge"+byHand(objects, ": "))
