@@ -163,6 +163,15 @@ func TestWhatDoesNotRenderIsNotApprovedUnseen(t *testing.T) {
 	p.add(webRole, "{{ .Values.broken")
 	p.onPush(1)
 	p.requireApproval("pending", "1 render failure")
+
+	p.step(p.StartReviewJob(p.Submit("alice", "APPROVED")), 1)
+	p.add(configFile, "# A comment.")
+	p.onPush(1)
+	p.requireApproval("success", "alice approved")
+	p.Replace(webRole, "rules:\n", "rules:\n"+execInPods+"\n")
+	p.Commit()
+	p.onPush(1)
+	p.requireApproval("pending", "1 render failure to approve since")
 }
 
 func TestTheMergeQueueDoesNotAskAgain(t *testing.T) {

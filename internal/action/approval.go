@@ -91,7 +91,8 @@ func (s *step) approvedNeeds(ctx context.Context, stance github.Stance, ofHead [
 		s.warn("The approved commit "+commit+" could not be reviewed, so its approval does not count", err)
 		return nil
 	}
-	return needsOf(r)
+	// What was not rendered has no grants to compare, so its approval is of the file as it was.
+	return slices.DeleteFunc(needsOf(r), func(n need) bool { return isUnseen(n.Finding) && !s.checkout.sameFile(ctx, n.File, commit, s.event.head) })
 }
 
 // approvedCommit returns a commit that an approval is known to hold for, or "".

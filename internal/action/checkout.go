@@ -117,6 +117,15 @@ func (c checkout) fetchMissing(ctx context.Context, commits ...string) error {
 	return c.fetch(ctx, nil, missing...) // a depth would cut the history that later steps asked for
 }
 
+// sameFile reports whether two commits are known to have the same content at a path.
+func (c checkout) sameFile(ctx context.Context, name, one, other string) bool {
+	if c.fetchMissing(ctx, one, other) != nil {
+		return false
+	}
+	changed, err := c.git(ctx, c.credentials(), "diff-tree", "-r", "--name-only", one, other, "--", ":(literal)"+name)
+	return err == nil && changed == ""
+}
+
 func (c checkout) isShallow(ctx context.Context) bool {
 	answer, _ := c.git(ctx, nil, "rev-parse", "--is-shallow-repository")
 	return answer == "true"

@@ -58,6 +58,10 @@ func (e exposure) within(approved exposure) bool {
 
 func grave(severity report.Severity) bool { return severity.Compare(report.High) >= 0 }
 
+func isUnseen(f report.Finding) bool {
+	return f.Rule == renderrules.Failed.ID || f.Rule == renderrules.UnseenRBAC.ID
+}
+
 // needsOf lists the critical and high risks, the grave gains in Argo CD, the exceptions,
 // and the units that could hide a risk because they do not render.
 func needsOf(r *report.Report) []need {
@@ -84,7 +88,7 @@ func needsOf(r *report.Report) []need {
 	for _, f := range r.NewFindings() {
 		if argorules.IsGraveFinding(f) {
 			needs = append(needs, need{Finding: f, policy: policy[f.Start()]})
-		} else if grave(f.Severity) || f.Rule == exception.Added.ID || f.Rule == renderrules.Failed.ID {
+		} else if grave(f.Severity) || f.Rule == exception.Added.ID || isUnseen(f) {
 			needs = append(needs, need{Finding: f, grants: grants[key{f.Unit, f.Rule}]})
 		}
 	}
@@ -142,7 +146,7 @@ func (g grant) within(approved grant) bool {
 
 // countNeeds sums needs up: "2 risks, 1 exception".
 func countNeeds(needs []need) string {
-	nouns := map[string]string{exception.Added.ID: "exception", renderrules.Failed.ID: "render failure"}
+	nouns := map[string]string{exception.Added.ID: "exception", renderrules.Failed.ID: "render failure", renderrules.UnseenRBAC.ID: "unreviewed change"}
 	counts := map[string]int{}
 	for _, n := range needs {
 		if noun, found := nouns[n.Rule]; found {
@@ -152,7 +156,7 @@ func countNeeds(needs []need) string {
 		}
 	}
 	var parts []string
-	for _, noun := range []string{"risk", "exception", "render failure"} {
+	for _, noun := range []string{"risk", "exception", "render failure", "unreviewed change"} {
 		if counts[noun] > 0 {
 			parts = append(parts, object.Count(counts[noun], noun))
 		}

@@ -83,7 +83,7 @@ func (t *Tree) Edited(edits []object.Edit) (map[string][]byte, error) {
 		if t.throughLink(edit.File) {
 			return nil, fmt.Errorf("%s is reached through a symbolic link", edit.File)
 		}
-		if t.isInLFS(edit.File) || t.through(edit.File, func(e entry) bool { return e.submodule }) {
+		if t.isInLFS(edit.File) || t.through(edit.File, t.isSubmodule) {
 			return nil, fmt.Errorf("%s is kept in a submodule or in Git LFS", edit.File)
 		}
 		content, err := t.ReadFile(edit.File)
@@ -97,12 +97,14 @@ func (t *Tree) Edited(edits []object.Edit) (map[string][]byte, error) {
 	return files, nil
 }
 
-func (t *Tree) throughLink(name string) bool { return t.through(name, entry.isLink) }
+func (t *Tree) throughLink(name string) bool {
+	return t.through(name, func(_ string, e entry) bool { return e.isLink() })
+}
 
 // through reports whether a path, or a folder on its way, passes a test.
-func (t *Tree) through(name string, test func(entry) bool) bool {
+func (t *Tree) through(name string, test func(string, entry) bool) bool {
 	for ; name != "." && name != "/"; name = path.Dir(name) {
-		if e, err := t.entry(name); err == nil && test(e) {
+		if e, err := t.entry(name); err == nil && test(name, e) {
 			return true
 		}
 	}

@@ -53,3 +53,7 @@ func (r *Repository) isCheckedOut(dir string) bool {
 	_, err := os.Lstat(filepath.Join(r.Root, dir, ".git"))
 	return err == nil && !Dir(r.Root).throughLink(dir)
 }
+
+func (t *Tree) isSubmodule(name string, e entry) bool {
+	return e.submodule || (e.IsDir() && e.id == "" && t.ledger.repository != nil && t.ledger.repository.isCheckedOut(name))
+}

@@ -135,3 +135,45 @@ func TestGitAppliesEveryPatch(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailedReadIsRememberedAndAnAbsentFileIsNot(t *testing.T) {
+	dir, _, commit := committed(t, map[string]string{"a": "text\n"})
+	disk := tree.Dir(dir)
+	for _, files := range []*tree.Tree{commit, disk} {
+		if files.Exists("b") || files.Exists("a/b") || files.Exists("../a") || files.Err() != nil {
+			t.Fatalf("absent files exist, or count as failures: %v", files.Err())
+		}
+	}
+	corpus.Run(t, dir, "sh", "-c", `rm -f .git/objects/$(git rev-parse HEAD:a | sed 's,..,&/,') a`)
+	for _, files := range []*tree.Tree{commit, disk} {
+		_, _ = files.With(nil).ReadFile("a")
+		if err := files.Err(); err == nil || !strings.Contains(err.Error(), "cannot read `a`") {
+			t.Errorf("the failure is %v", err)
+		}
+	}
+}
+
+func TestGrepPassesOverNoFile(t *testing.T) {
+	dir, repository, _ := committed(t, map[string]string{".gitattributes": "*.yaml binary\n", "a.yaml": "Role\n"})
+	if found, err := repository.Grep(t.Context(), "HEAD", []string{"Role"}, []string{".yaml"}); len(found) != 1 {
+		t.Errorf("a file that attributes call binary: %q, %v", found, err)
+	}
+	corpus.Run(t, dir, "sh", "-c", `rm -f .git/objects/$(git rev-parse HEAD:a.yaml | sed 's,..,&/,')`)
+	if _, err := repository.Grep(t.Context(), "HEAD", []string{"Ro"}, []string{".yaml"}); err == nil {
+		t.Error("a file that git cannot read counts as no match")
+	}
+}
+
+func TestASubmoduleIsNotEdited(t *testing.T) {
+	dir, repository, _ := committed(t, map[string]string{"a": "1\n"})
+	corpus.Run(t, dir, "sh", "-c", "git clone -q . sub && git add --no-warn-embedded-repo sub")
+	files, err := repository.Worktree(t.Context())
+	if err != nil || !files.Exists("sub/a") {
+		t.Fatalf("the submodule is not read: %v", err)
+	}
+	for name, refused := range map[string]bool{"a": false, "sub/a": true} {
+		if _, err := files.Edited([]object.Edit{{File: name, Line: 1, EndLine: 1}}); (err != nil) != refused {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package tree
 
 import (
 	"errors"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ var ErrUnseen = errors.New("its content is not at hand")
 type unseen string
 
 const (
-	unseenSubmodule unseen = "belongs to a submodule whose commit is not at hand, so it was not read; `git submodule update --init` with its history brings it"
+	unseenSubmodule unseen = "comes from a submodule whose commit is not at hand, so it was not read; check out the submodule with its history"
 	unseenLFS       unseen = "is in Git LFS and its content is not at hand, so it was not read; `git lfs fetch` for each commit brings it"
 )
 
@@ -32,6 +33,20 @@ func (t *Tree) Unseen(name string) error {
 		return reason
 	}
 	return nil
+}
+
+// UnseenBelow lists what is not at hand at or below a path, and may hold or feed objects.
+func (t *Tree) UnseenBelow(root string) (found []Unseen) {
+	// The ledger keeps what cannot be read.
+	_ = fs.WalkDir(t, root, func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || MayFeedObjects(name) {
+			if reason := t.Unseen(name); reason != nil {
+				found = append(found, Unseen{Path: name, Reason: reason})
+			}
+		}
+		return nil
+	})
+	return found
 }
 
 func (t *Tree) open(name string, e entry) (err error) {
@@ -54,7 +69,7 @@ func (l *ledger) seal(name string) error {
 	return nil
 }
 
-// Unseen is a changed submodule or file of Git LFS that cannot be compared, since a side of it is not at hand.
+// Unseen is a submodule or a file of Git LFS that is not at hand; in a Diff, on either side.
 type Unseen struct {
 	Path   string
 	Reason error  // in words that follow the path
@@ -86,8 +101,7 @@ func (d *Diff) hideLFS() {
 		if !MayFeedObjects(name) {
 			continue
 		}
-		inBase, inHead := d.base.isInLFS(name), d.head.isInLFS(name)
-		if !inBase && !inHead {
+		if path.Ext(name) != ".tgz" && !d.base.isInLFS(name) && !d.head.isInLFS(name) {
 			continue
 		}
 		before, baseErr := d.base.ReadFile(name)
@@ -100,7 +114,7 @@ func (d *Diff) hideLFS() {
 	}
 	for _, name := range atHand {
 		if slices.ContainsFunc(d.Unseen, func(u Unseen) bool { return path.Dir(u.Path) == path.Dir(name) && path.Ext(u.Path) == ".tgz" }) {
-			d.hide(Unseen{Path: name, Reason: unseen("is in Git LFS, and was not read because a changed archive beside it is not at hand; `git lfs fetch` for each commit brings that")})
+			d.hide(Unseen{Path: name, Reason: unseen("was not read, because a changed archive beside it is in Git LFS and not at hand; `git lfs fetch` for each commit brings that")})
 		}
 	}
 }
