@@ -61,5 +61,11 @@ func HelmFlags(t testing.TB, witness report.Witness) []string {
 	if witness.KubeVersion != "" {
 		flags = append(flags, "--kube-version", witness.KubeVersion)
 	}
+	if witness.Namespace != "" {
+		flags = append(flags, "--namespace", witness.Namespace)
+	}
+	if witness.Upgrade {
+		flags = append(flags, "--is-upgrade")
+	}
 	return flags
 }

@@ -20,6 +20,8 @@ type target struct {
 
 func (t target) condition() *symbolic.Expr { return symbolic.Holding(t.branch.Condition, !t.Else) }
 
+func (t target) formula() *symbolic.Expr { return symbolic.All(t.branch.Outer, t.condition()) }
+
 // text words the condition under which the arm is entered.
 func (t target) text() string {
 	text := gotmpl.ConditionText(t.Branch)
@@ -41,7 +43,7 @@ func (s *side) targets() []target {
 			bothWays := b.Matters() && s.compares(t) && !b.File.Packed && b.Node.NodeType != parse.NodeRange
 			for _, otherwise := range []bool{false, true} {
 				arm := target{gotmpl.Arm{Branch: b.Node, Else: otherwise}, t, b, b.ArmMatters(otherwise) && t.Condition == ""}
-				if (arm.grants || bothWays) && symbolic.Possible(symbolic.All(b.Outer, arm.condition())) {
+				if (arm.grants || bothWays) && !s.solver.dead(arm.formula()) {
 					targets = append(targets, arm)
 				}
 			}
@@ -66,8 +68,11 @@ func (m *Matrix) pursue(s *side) {
 		if s.reached[t.Arm] != nil || from == nil {
 			continue
 		}
+		if v, found := s.solver.solveByCases(t.formula(), object.Variant{}); found {
+			m.addAccepted(v, t.formula())
+		}
 		// The conditions around it may hold for a reason that we have no model of.
-		for _, goal := range []*symbolic.Expr{symbolic.All(t.branch.Outer, t.condition()), t.condition()} {
+		for _, goal := range []*symbolic.Expr{t.formula(), t.condition()} {
 			if s.reached[t.Arm] == nil {
 				m.aimFrom(s, goal, from.variant)
 			}
@@ -116,12 +121,14 @@ func (m *Matrix) Coverage(side int) Coverage {
 		case !outermost || failsAnyway:
 		case e == nil && t.grants:
 			c.Unreached = append(c.Unreached, t.branch.File.Span(t.Arm))
-			c.Gaps = append(c.Gaps, object.Gap{Origin: t.branch.At, Reason: m.whyUnseen(side, t), Subject: t.text()})
+			c.Gaps = append(c.Gaps, object.Gap{Origin: t.branch.At, Reason: m.whyUnseen(side, t), Subject: t.text(), HidesRBAC: s.hidesChange(t)})
 		case s.compares(t.template) && !t.branch.File.Packed && (e == nil || forces(e, t)):
 			reason := "no values that were tried make " + object.Quote(t.text()) + " true, so that case was not compared with the declaration"
 			c.Gaps = append(c.Gaps, object.Gap{Origin: t.branch.At, Reason: reason, Subject: t.text()})
 		}
 	}
+	c.Gaps = slices.Concat(c.Gaps, s.unwalkedGaps(), m.unprintedGaps(side))
+	c.Gaps = append(c.Gaps, m.refusedGaps(side)...)
 	return c
 }
 
@@ -132,7 +139,7 @@ func forces(e *entry, t target) bool {
 func (m *Matrix) whyUnseen(side int, t target) string {
 	reason := "what renders when " + object.Quote(t.text()) + " holds was not seen"
 	for _, e := range m.entries {
-		if holds, _ := m.sides[side].solver.in(e.variant).Holds(symbolic.All(t.branch.Outer, t.condition())); !holds && !forces(e, t) {
+		if holds, _ := m.sides[side].solver.in(e.variant).Holds(t.formula()); !holds && !forces(e, t) {
 			continue
 		}
 		for i := range m.sides {

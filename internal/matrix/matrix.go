@@ -11,6 +11,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/gotmpl"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/symbolic"
 )
@@ -25,6 +26,9 @@ type Side struct {
 	// Changed tells the lines that differ from the other side. It is nil when there is none.
 	Changed func(object.Origin) bool
 
+	// Added is set for a unit that the change brings, so that all its lines are changed.
+	Added bool
+
 	// Compared tells the templates that are held to a declaration. There every
 	// condition must go both ways, even one that prints only a label.
 	Compared func(template string) bool
@@ -38,7 +42,10 @@ type Matrix struct {
 	proposed map[*symbolic.Analysis]bool
 	goals    map[string][]goal // by template: one for each way of each condition
 
-	crossings int
+	crossings, contrasts int // the variants that these steps added
+	access               *rbac.Cache
+	trials               []*entry
+	trialByKey           map[string]*trial
 }
 
 type side struct {
@@ -48,6 +55,8 @@ type side struct {
 	solved  map[uint64]*entry     // by the goal's hash; nil if it has no solution
 
 	upgraded map[armText]bool // the arms of remote charts that another side lacks
+	other    *side            // head for the base, and the base for head
+	prints   *prints
 }
 
 // entry is one variant.
@@ -67,6 +76,9 @@ func Search(sides ...Side) *Matrix {
 	for _, s := range sides {
 		m.sides = append(m.sides, newSide(s))
 	}
+	if m.access, m.trialByKey = rbac.NewCache(), map[string]*trial{}; len(sides) == 2 {
+		m.sides[0].other, m.sides[1].other = m.sides[1], m.sides[0]
+	}
 	m.compareFetched()
 	m.supplyDefaults()
 	m.add(object.Variant{}, symbolic.True)
@@ -85,6 +97,13 @@ func Search(sides ...Side) *Matrix {
 	for _, s := range m.sides {
 		m.proposeCosmetic(s)
 	}
+	if len(sides) == 2 {
+		renamed := m.probeNames()
+		if m.probeNamespace(); !renamed {
+			m.trials = nil // both sides name all alike, so these hold nothing to contrast
+		}
+		m.contrast()
+	}
 	return m
 }
 
@@ -95,7 +114,7 @@ func newSide(s Side) *side {
 // With returns a matrix that has one more side, rendered in the same variants and
 // in those that its own conditions add. The receiver stays as it is.
 func (m *Matrix) With(added Side) *Matrix {
-	wider := &Matrix{byKey: map[string]*entry{}, proposed: map[*symbolic.Analysis]bool{}, goals: map[string][]goal{}}
+	wider := &Matrix{byKey: map[string]*entry{}, proposed: map[*symbolic.Analysis]bool{}, goals: map[string][]goal{}, access: m.access}
 	for _, s := range m.sides {
 		wider.sides = append(wider.sides, &side{Side: s.Side, solver: s.solver, reached: map[gotmpl.Arm]*entry{}})
 		for _, t := range s.Chart.Templates {
@@ -188,9 +207,9 @@ func compareEntries(a, b *entry) int {
 		return 2
 	}
 	madeUp := func(e *entry) int {
-		count := 0
+		count := strings.Count(e.variant.Namespace, placeholder)
 		for _, s := range e.variant.Settings {
-			if s.Value == nil || strings.Contains(s.JSON(), placeholder) {
+			if s.Value == nil || isMadeUp(s) {
 				count++
 			}
 		}

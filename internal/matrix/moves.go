@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/symbolic"
@@ -24,12 +26,17 @@ type ingredients struct {
 	literals  []any
 	functions []string
 	apis      []*symbolic.Expr
+	namespace bool // it reads the release's namespace
+	upgrade   bool // it tells an upgrade from an install
 	partial   bool // it reads more values than paths lists
 }
 
 func ingredientsOf(atom *symbolic.Expr) ingredients {
 	var in ingredients
 	atom.Visit(func(e *symbolic.Expr) bool {
+		if e.Op == symbolic.Fixed && e.Name != "" {
+			in.namespace, in.upgrade = in.namespace || e.Name == symbolic.ReleaseNamespace, in.upgrade || e.Name != symbolic.ReleaseNamespace
+		}
 		switch {
 		case e.Op == symbolic.Ref && len(e.Path) > 0 && len(in.paths) < maxInputs:
 			in.paths = append(in.paths, e.Path)
@@ -66,6 +73,11 @@ func (s *solver) moves(in ingredients, v object.Variant) iter.Seq[move] {
 				return
 			}
 		}
+		for _, move := range s.releaseMoves(in, v) {
+			if !yield(move) {
+				return
+			}
+		}
 		for _, path := range in.paths {
 			for _, value := range s.candidates(path, in, v) {
 				if !yield(func(v object.Variant) object.Variant { return s.set(v, path, value) }) {
@@ -74,6 +86,29 @@ func (s *solver) moves(in ingredients, v object.Variant) iter.Seq[move] {
 			}
 		}
 	}
+}
+
+// releaseMoves moves the release to another namespace only where no value would do instead.
+func (s *solver) releaseMoves(in ingredients, from object.Variant) []move {
+	var moves []move
+	if in.upgrade {
+		moves = append(moves, func(v object.Variant) object.Variant {
+			v.Upgrade = !from.Upgrade
+			return v
+		})
+	}
+	if !in.namespace || len(in.paths) > 0 || !s.chart.AnyNamespace {
+		return moves
+	}
+	for _, literal := range slices.Concat([]any{""}, in.literals, []any{placeholder}) {
+		if name, isText := literal.(string); isText && (name == "" || len(validation.IsDNS1123Label(name)) == 0) {
+			moves = append(moves, func(v object.Variant) object.Variant {
+				v.Namespace = name
+				return v
+			})
+		}
+	}
+	return moves
 }
 
 func (s *solver) clusterMoves(in ingredients, v object.Variant) []object.Variant {

@@ -128,7 +128,7 @@ func (m *Matrix) aimFrom(s *side, formula *symbolic.Expr, from object.Variant) *
 	return m.addAccepted(v, formula)
 }
 
-// maxCrossings bounds the only step whose variants multiply.
+// maxCrossings bounds the step whose variants multiply.
 const maxCrossings = 600
 
 // crossChangedArms tries each changed arm with every condition of its template:
@@ -140,7 +140,7 @@ func (m *Matrix) crossChangedArms(s *side) {
 		}
 		for _, b := range t.Branches {
 			for _, otherwise := range []bool{false, true} {
-				if b.Matters() && s.changesArm(b, otherwise) {
+				if b.ArmMatters(otherwise) && s.redirects(b) || b.Matters() && s.changesArm(b, otherwise) {
 					arm := symbolic.All(b.Outer, symbolic.Holding(b.Condition, !otherwise))
 					m.cross(m.aim(s, arm), arm, t.Path)
 				}
@@ -184,5 +184,6 @@ func (m *Matrix) cross(e *entry, held *symbolic.Expr, template string) {
 	}
 }
 
-// Exhausted reports whether the search stopped at its budget.
-func (m *Matrix) Exhausted() bool { return m.crossings >= maxCrossings }
+// Exhausted reports whether the search stopped at a budget. Those only bound how conditions are
+// combined: each arm is pursued regardless, and one that stays unseen is a gap of its own.
+func (m *Matrix) Exhausted() bool { return m.crossings >= maxCrossings || m.contrasts >= maxContrasts }

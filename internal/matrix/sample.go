@@ -81,11 +81,11 @@ func (s sampler) typeOf(path []string) string {
 		return name
 	case role == "automountServiceAccountToken item":
 		return "boolean"
-	case shape.Ranged && !shape.Keyed, role == "rules", role == "subjects", slices.Contains(listKeys, role):
+	case shape.Ranged && !shape.Keyed, role == "rules", role == "subjects", role == "clusterRoleSelectors", slices.Contains(listKeys, role):
 		return "array"
 	case slices.Contains(listKeys, unItem(role)) && !shape.Block:
 		return "string"
-	case shape.Ranged, shape.Block, role == "rules item", role == "subjects item", len(s.children[symbolic.PathKey(path)]) > 0:
+	case shape.Ranged, shape.Block, role == "rules item", role == "subjects item", role == "clusterRoleSelectors item", len(s.children[symbolic.PathKey(path)]) > 0:
 		return "object"
 	case shape.Scalar, path[len(path)-1] == symbolic.Element:
 		return "string"
@@ -99,7 +99,7 @@ func unItem(role string) string { return role[:max(0, len(role)-len(" item"))] }
 func (s sampler) role(path []string) string {
 	last, shape := path[len(path)-1], s.shapes[symbolic.PathKey(path)]
 	switch {
-	case last == symbolic.Element && shape.Block && (shape.YAMLKey == "rules" || shape.YAMLKey == "subjects"):
+	case last == symbolic.Element && shape.Block && slices.Contains([]string{"rules", "subjects", "clusterRoleSelectors"}, shape.YAMLKey):
 		return shape.YAMLKey + " item"
 	case last == symbolic.Element && shape.YAMLKey == "" && len(path) > 1:
 		return s.role(path[:len(path)-1]) + " item"
@@ -134,11 +134,18 @@ func (s sampler) ofType(path []string, name string) any {
 }
 
 func (s sampler) object(path []string) map[string]any {
+	selector := map[string]any{"matchLabels": map[string]any{placeholder: placeholder}}
 	switch s.role(path) {
 	case "rules item":
 		return map[string]any{"apiGroups": []any{placeholder}, "resources": []any{placeholder}, "verbs": []any{"get"}}
 	case "subjects item":
 		return map[string]any{"apiGroup": rbacv1.GroupName, "kind": "Group", "name": placeholder}
+	case "clusterRoleSelectors item":
+		return selector
+	case "aggregationRule":
+		return map[string]any{"clusterRoleSelectors": []any{selector}}
+	case "roleRef":
+		return map[string]any{"apiGroup": rbacv1.GroupName, "kind": "ClusterRole", "name": placeholder}
 	}
 	fields, children := map[string]any{}, s.children[symbolic.PathKey(path)]
 	for _, key := range children {

@@ -42,6 +42,9 @@ func (s *solver) situation(atom *symbolic.Expr, v object.Variant) *situation {
 	if len(in.apis) > 0 || slices.Contains(in.functions, symbolic.KubeVersion) {
 		seen.APIVersions, seen.KubeVersion = v.APIVersions, v.KubeVersion
 	}
+	if in.namespace || in.upgrade {
+		seen.Namespace, seen.Upgrade = v.Namespace, v.Upgrade
+	}
 	key := situationKey{atom.Hash, seen.Key()}
 	if s.situations[key] == nil {
 		holds, known := s.in(seen).Holds(atom)

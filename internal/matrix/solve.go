@@ -20,6 +20,7 @@ type solver struct {
 	sampler     sampler
 	ingredients map[uint64]ingredients // by the atom's hash
 	situations  map[situationKey]*situation
+	deadness    map[uint64]bool // by the formula's hash
 
 	goal   *symbolic.Expr
 	steps  int
@@ -34,7 +35,7 @@ type pin struct {
 }
 
 func newSolver(chart *render.Chart) *solver {
-	s := &solver{chart: chart, env: chart.Env(), ingredients: map[uint64]ingredients{}, situations: map[situationKey]*situation{}}
+	s := &solver{chart: chart, env: chart.Env(), ingredients: map[uint64]ingredients{}, situations: map[situationKey]*situation{}, deadness: map[uint64]bool{}}
 	s.sampler = newSampler(chart, s.env)
 	return s
 }

@@ -18,6 +18,8 @@ type Variant struct {
 	Settings    []Setting // sorted by path
 	APIVersions []string  // added to the cluster's, sorted
 	KubeVersion string
+	Namespace   string  // of the release, if not the usual one
+	Upgrade     bool    // the release is an upgrade, and no first install
 	Forced      []Force // conditions that no values satisfy, taken as decided
 
 	Deployment *Deployment // set if a GitOps resource deploys the unit so
@@ -52,7 +54,7 @@ func (v Variant) Key() string {
 		key.WriteByte('\n')
 	}
 	if v.Size() > len(v.Settings) {
-		fmt.Fprint(&key, v.APIVersions, v.KubeVersion, v.Forced)
+		fmt.Fprint(&key, v.APIVersions, v.KubeVersion, v.Forced, v.Namespace, v.Upgrade)
 	}
 	return key.String()
 }
@@ -60,8 +62,10 @@ func (v Variant) Key() string {
 // Size counts the departures from the defaults. A witness is the smallest variant that shows something.
 func (v Variant) Size() int {
 	size := len(v.Settings) + len(v.APIVersions) + len(v.Forced)
-	if v.KubeVersion != "" {
-		size++
+	for _, departs := range []bool{v.KubeVersion != "", v.Namespace != "", v.Upgrade} {
+		if departs {
+			size++
+		}
 	}
 	return size
 }
@@ -138,6 +142,12 @@ func (v Variant) Describe() string {
 	}
 	if v.KubeVersion != "" {
 		parts = append(parts, "Kubernetes is "+Quote(v.KubeVersion))
+	}
+	if v.Namespace != "" {
+		parts = append(parts, "the release's namespace is "+Quote(v.Namespace))
+	}
+	if v.Upgrade {
+		parts = append(parts, "the release is an upgrade")
 	}
 	for _, force := range v.Forced {
 		parts = append(parts, Quote(force.Text)+" holds")

@@ -19,6 +19,7 @@ type Cache struct {
 	scopes    map[*object.Object]string
 	added     map[[2]*set][]grant // what the first lists and the second does not cover
 	faults    map[int]Faults
+	madeUp    map[*object.Object]bool // see RefusedForMadeUp
 }
 
 // content is all that access depends on in an object.
@@ -33,7 +34,7 @@ func NewCache() *Cache {
 	return &Cache{
 		numbers: map[*object.Object]int{}, contents: map[content]int{}, sets: map[int]*set{},
 		selectors: map[*object.Object][]labels.Selector{}, scopes: map[*object.Object]string{},
-		added: map[[2]*set][]grant{}, faults: map[int]Faults{},
+		added: map[[2]*set][]grant{}, faults: map[int]Faults{}, madeUp: map[*object.Object]bool{},
 	}
 }
 

@@ -11,7 +11,8 @@ import (
 // Compare finds who gains and loses which permission from base to head.
 //
 // The renders pair up by index, in order of preference as witnesses. Either slice is nil
-// for a unit that its side lacks. A template that failed on one side is left out on both.
+// for a unit that its side lacks. A template that failed on one side is left out on both,
+// and so is an object that the API server would refuse for a value that was made up.
 // Outside may be nil.
 func Compare(base, head []*object.Render, outside Outside) *Diff {
 	return NewCache().Compare(base, head, outside)
@@ -55,11 +56,17 @@ func (d *Diff) objects(variant int) (base, head []*object.Object) {
 			renders[i] = side[variant]
 		}
 	}
+	var refused []object.ID
+	for _, o := range slices.Concat(renders[0].Objects, renders[1].Objects) {
+		if d.cache.RefusedForMadeUp(o) {
+			refused = append(refused, o.ID)
+		}
+	}
 	var kept [2][]*object.Object
 	for i, render := range renders {
 		for _, o := range render.Objects {
 			bears := o.IsRole() || o.IsBinding() || o.RunsAs != "" || o.Kind == crdKind || o.Kind == object.ServiceAccount
-			if bears && !renders[0].Failed(o.Template) && !renders[1].Failed(o.Template) {
+			if bears && !renders[0].Failed(o.Template) && !renders[1].Failed(o.Template) && !slices.Contains(refused, o.ID) {
 				kept[i] = append(kept[i], o)
 			}
 		}

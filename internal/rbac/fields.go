@@ -29,9 +29,11 @@ var (
 		"rules": {list: true, item: &form{strict: true, fields: map[string]*form{
 			"apiGroups": texts, "resources": texts, "resourceNames": texts, "nonResourceURLs": texts, "verbs": texts,
 		}}},
-		"roleRef":         {fields: map[string]*form{"apiGroup": text, "kind": text, "name": text}},
-		"subjects":        {list: true, item: &form{fields: map[string]*form{"apiGroup": text, "kind": text, "name": text, "namespace": text}}},
-		"aggregationRule": ignored,
+		"roleRef":  {fields: map[string]*form{"apiGroup": text, "kind": text, "name": text}},
+		"subjects": {list: true, item: &form{fields: map[string]*form{"apiGroup": text, "kind": text, "name": text, "namespace": text}}},
+		"aggregationRule": {strict: true, fields: map[string]*form{
+			"clusterRoleSelectors": {list: true, item: &form{strict: true, fields: map[string]*form{"matchLabels": {item: text}, "matchExpressions": ignored}}},
+		}},
 	}}
 )
 

@@ -1,11 +1,16 @@
 package rbac
 
 import (
+	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
 const placeholder = object.Placeholder
@@ -16,7 +21,42 @@ func HasPlaceholder(text string) bool { return strings.Contains(strings.ToLower(
 // MadeUp reports whether the text owes something to a value that was made up for the variant.
 func MadeUp(v object.Variant, text string) bool {
 	return v.Name == "" && HasPlaceholder(text) &&
-		slices.ContainsFunc(v.Settings, func(s object.Setting) bool { return HasPlaceholder(s.Key()) })
+		(v.Namespace == placeholder || slices.ContainsFunc(v.Settings, func(s object.Setting) bool { return HasPlaceholder(s.Key()) }))
+}
+
+// RefusedForMadeUp reports whether the API server would refuse a role or a binding, or drop a part of it,
+// where a made-up value stands. What is left of it then says nothing about access. Only the fields that grant count.
+func (c *Cache) RefusedForMadeUp(o *object.Object) bool {
+	refused, known := c.madeUp[o]
+	if !known && (o.IsRole() || o.IsBinding()) && bytes.Contains(o.JSON, []byte(`"`+placeholder+`"`)) {
+		faults := c.Faults(o)
+		refused = slices.ContainsFunc(faults.Dropped, func(f DroppedField) bool { return f.Key == placeholder }) ||
+			slices.ContainsFunc(faults.Refusals, func(r Refusal) bool {
+				return (len(r.Path) == 0 || (r.Path[0] != "metadata" && r.Path[0] != "apiVersion")) && holdsPlaceholder(nearestNode(o, r.Path))
+			})
+	}
+	c.madeUp[o] = refused
+	return refused
+}
+
+// nearestNode returns the field at a path or, if that is absent, the part that lacks it.
+func nearestNode(o *object.Object, path yamlfile.Path) *yaml.Node {
+	at := o.Root()
+	for _, step := range path {
+		next := at.Field(fmt.Sprint(step))
+		if i, isIndex := step.(int); isIndex {
+			next = at.Item(i)
+		}
+		if next.Node == nil {
+			break
+		}
+		at = next
+	}
+	return at.Node
+}
+
+func holdsPlaceholder(n *yaml.Node) bool {
+	return n != nil && (n.Value == placeholder || slices.ContainsFunc(n.Content, holdsPlaceholder))
 }
 
 // overridesName reports whether we derived the variant with a name override that shows in the name, as in `nameOverride=release`.
@@ -84,6 +124,6 @@ func (d *Diff) repeats(n, original *entry) bool {
 	// A Role in a further namespace is a change of its own; one that merely moved there is not.
 	_, beside := e.comparison.with.objects[o.Role]
 	renamed := !beside && overridesName(d.Variant(e.Variant), e.Role.Name)
-	return (renamed || same(e.Role.Name, o.Role.Name)) && same(e.ResourceName, o.ResourceName) && same(e.NonResourceURL, o.NonResourceURL) &&
+	return (renamed || (same(e.Role.Name, o.Role.Name) && same(e.ResourceName, o.ResourceName))) && same(e.NonResourceURL, o.NonResourceURL) &&
 		(e.Role.Namespace == o.Role.Namespace || (same(e.Role.Namespace, o.Role.Namespace) && !beside))
 }

@@ -57,6 +57,9 @@ type Chart struct {
 	Templates []*Template    // those that are rendered, by name
 	Defaults  map[string]any // as Helm 3 reads them, with every subchart on
 
+	// AnyNamespace is set if nothing says in which namespace it is released.
+	AnyNamespace bool
+
 	// MadeUp holds the values that the chart does not bring and that we supplied.
 	MadeUp              map[string]any
 	MissingDependencies []string
@@ -98,9 +101,10 @@ func (s *Session) Load(files *tree.Tree, u unit.Unit, options Options) (*Chart, 
 	if u.Kind == unit.Module {
 		options.Release, options.Namespace = u.Name, u.Namespace
 	}
+	anyNamespace := options.Namespace == ""
 	options.Release, options.Namespace = cmp.Or(options.Release, "release"), cmp.Or(options.Namespace, "default")
 	s.step(files, u.Path)
-	c := &Chart{Unit: u, MadeUp: map[string]any{}, session: s, files: files, options: options, drivers: map[driverKey]*driver{}, gates: map[object.Origin]Gates{}}
+	c := &Chart{Unit: u, AnyNamespace: anyNamespace, MadeUp: map[string]any{}, session: s, files: files, options: options, drivers: map[driverKey]*driver{}, gates: map[object.Origin]Gates{}}
 	for _, step := range []func() error{c.collect, c.coalesce, c.parse, c.readFiles} {
 		if err := step(); err != nil {
 			return nil, err

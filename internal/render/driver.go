@@ -45,6 +45,7 @@ type execution struct {
 	values       map[string]any
 	capabilities *chartutil.Capabilities
 	off          []*scope
+	release      map[string]any
 	root         *scope
 	contexts     map[*scope]chartutil.Values
 }
@@ -77,7 +78,7 @@ func (e *execution) addContext(s *scope, helm map[string]any) map[string]any {
 		}
 	}
 	e.contexts[s] = chartutil.Values{
-		"Chart": helm["Chart"], "Files": helm["Files"], "Release": helm["Release"],
+		"Chart": helm["Chart"], "Files": helm["Files"], "Release": e.release,
 		"Capabilities": e.capabilities, "Values": chartutil.Values(values), "Subcharts": subcharts,
 	}
 	return e.contexts[s]
@@ -169,13 +170,7 @@ func (d *driver) serve(yield func(error) bool) {
 		{Name: programFile, Data: []byte(d.program.Text())},
 		{Name: "templates/driver", Data: []byte(driverText)},
 	}
-	_, err := engine.Render(ch, chartutil.Values{
-		"Values": chartutil.Values{"jobs": jobs},
-		"Release": map[string]any{
-			"Name": d.chart.options.Release, "Namespace": d.chart.options.Namespace,
-			"IsInstall": true, "IsUpgrade": false, "Revision": 1, "Service": "Helm",
-		},
-	})
+	_, err := engine.Render(ch, chartutil.Values{"Values": chartutil.Values{"jobs": jobs}})
 	if !stopped {
 		yield(err)
 	}

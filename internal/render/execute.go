@@ -71,7 +71,7 @@ func (p *plan) execute() {
 	caps := c.capabilities(p.variant)
 	for _, task := range p.tasks {
 		d := c.driverFor(task.group, needed, p.variant.Forced, c.helpersFor(task.group, p.reading))
-		run := &execution{values: task.private(p.values, task.opaque), capabilities: caps, off: p.reading.off, root: c.root}
+		run := &execution{values: task.private(p.values, task.opaque), capabilities: caps, release: c.release(p.variant), off: p.reading.off, root: c.root}
 		for i, t := range task.templates {
 			task.outputs[i] = c.execute(d, t, run, p.variant)
 		}

@@ -29,7 +29,7 @@ func (c *Chart) key(g *group, v object.Variant, r *reading) (key outputKey, opaq
 	if r.digests[g] == 0 {
 		r.digests[g] = c.digest(g, r.defaults)
 	}
-	seen := object.Variant{Forced: v.Forced}
+	seen := object.Variant{Forced: v.Forced, Namespace: v.Namespace, Upgrade: v.Upgrade}
 	for _, s := range v.Settings {
 		if symbolic.Overlaps(g.reads, s.Path) {
 			seen.Settings = append(seen.Settings, s)

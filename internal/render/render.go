@@ -135,7 +135,7 @@ func (c *Chart) execute(d *driver, t *Template, run *execution, v object.Variant
 		if len(helpers) > 0 {
 			out.guesses = append(out.guesses, findGuesses(document, helpers)...)
 		}
-		objects, err := c.decode(t, document)
+		objects, err := c.decode(t, document, c.namespace(v))
 		if err != nil {
 			return invalidYAML(err, document, stripped, helpers)
 		}
@@ -171,7 +171,7 @@ type documentKey struct {
 }
 
 // decode parses a document once: most come out alike in every variant.
-func (c *Chart) decode(t *Template, document []object.Line) ([]*object.Object, error) {
+func (c *Chart) decode(t *Template, document []object.Line, namespace string) ([]*object.Object, error) {
 	lines := make([]byte, 0, 48*len(document)) // room for lines of the usual length
 	file := ""
 	for _, line := range document {
@@ -181,7 +181,7 @@ func (c *Chart) decode(t *Template, document []object.Line) ([]*object.Object, e
 		}
 		lines = append(append(binary.AppendVarint(lines, int64(line.Line)), line.Text...), '\n')
 	}
-	return c.session.documents.get(documentKey{t.Path, c.options.Namespace, string(lines)}, func() ([]*object.Object, error) {
-		return object.Decode(t.Path, document, c.options.Namespace)
+	return c.session.documents.get(documentKey{t.Path, namespace, string(lines)}, func() ([]*object.Object, error) {
+		return object.Decode(t.Path, document, namespace)
 	})
 }

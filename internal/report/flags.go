@@ -30,6 +30,12 @@ func (w Witness) Flags() string {
 	if w.KubeVersion != "" {
 		words = append(words, "--kube-version", shellQuote(w.KubeVersion))
 	}
+	if w.Namespace != "" {
+		words = append(words, "--namespace", shellQuote(w.Namespace))
+	}
+	if w.Upgrade {
+		words = append(words, "--is-upgrade")
+	}
 	return strings.Join(words, " ")
 }
 

@@ -12,6 +12,8 @@ type Witness struct {
 	Values      map[string]any `json:"values"`
 	APIVersions []string       `json:"apiVersions,omitempty"`
 	KubeVersion string         `json:"kubeVersion,omitempty"`
+	Namespace   string         `json:"namespace,omitempty"` // of the release, if not the unit's
+	Upgrade     bool           `json:"upgrade,omitempty"`
 	Forced      []string       `json:"forced,omitempty"`     // conditions that no values satisfy, taken as true
 	Name        string         `json:"name,omitempty"`       // set when the repository names these values
 	Files       []string       `json:"files,omitempty"`      // the values files behind Name, the strongest last
@@ -22,6 +24,7 @@ type Witness struct {
 // WitnessOf describes a variant.
 func WitnessOf(v object.Variant) Witness {
 	w := Witness{Values: v.Values(), APIVersions: v.APIVersions, KubeVersion: v.KubeVersion, Name: v.Name, Files: v.Files, Text: v.Describe()}
+	w.Namespace, w.Upgrade = v.Namespace, v.Upgrade
 	if v.Deployment != nil {
 		w.Deployment = v.Deployment.Key
 	}
@@ -33,7 +36,7 @@ func WitnessOf(v object.Variant) Witness {
 
 // madeUp reports whether the values hold a name that the search for variants invented.
 func (w Witness) madeUp() bool {
-	return w.Name == "" && slices.ContainsFunc(object.Flatten(w.Values), func(s object.Setting) bool {
+	return w.Namespace == object.Placeholder || w.Name == "" && slices.ContainsFunc(object.Flatten(w.Values), func(s object.Setting) bool {
 		return strings.Contains(s.Key(), object.Placeholder)
 	})
 }
@@ -47,7 +50,7 @@ func (w Witness) remoteness() int {
 		return 1
 	case w.madeUp():
 		return 3
-	case len(w.Values)+len(w.APIVersions) > 0 || w.KubeVersion != "":
+	case len(w.Values)+len(w.APIVersions) > 0 || w.KubeVersion != "" || w.Namespace != "" || w.Upgrade:
 		return 2
 	}
 	return 0

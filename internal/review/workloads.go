@@ -13,7 +13,8 @@ import (
 var (
 	accountKey  = lazy.Regexp(`^[^#]*\bserviceAccount(Name)?:`)
 	accountName = lazy.Regexp(`(?i)^[^#]*serviceAccount`)
-	nameValue   = lazy.Regexp(`(?i)^[^#]*(name|create)`)
+	nameValue   = lazy.Regexp(`(?i)^[^#]*(name|create|\{\{)`)
+	opensArm    = lazy.Regexp(`\{\{-?\s*(if|else|with)\b`)
 )
 
 // mayMoveWorkload reports whether a change in the folder could give a pod another account.
@@ -28,14 +29,14 @@ func (w *workspace) mayMoveWorkload(dir string) bool {
 	})
 }
 
-// namesAccount looks for a pod's key in a template, and elsewhere for a name under or in something called an account.
+// namesAccount looks for a pod's key in a template, or a condition right above one, and elsewhere for a name under or in something called an account.
 func namesAccount(files *tree.Tree, changed object.Span) bool {
 	const linesAbove = 12
 	content, _ := files.ReadFile(changed.File) // a file that one side lacks is empty there
 	lines := tree.Lines(content)
 	isTemplate := strings.Contains("/"+changed.File, "/templates/") && !strings.HasPrefix(path.Base(changed.File), "_")
 	for i := changed.Line - 1; i < min(changed.EndLine, len(lines)); i++ {
-		if accountKey().MatchString(lines[i]) ||
+		if accountKey().MatchString(lines[i]) || (opensArm().MatchString(lines[i]) && i+1 < len(lines) && accountKey().MatchString(lines[i+1])) ||
 			(!isTemplate && nameValue().MatchString(lines[i]) && slices.ContainsFunc(lines[max(0, i-linesAbove):i+1], accountName().MatchString)) {
 			return true
 		}

@@ -23,6 +23,8 @@ type Analysis struct {
 	Branches  []*Branch
 	Decisions []Decision
 	Guards    []Guard
+	Pieces    []Piece
+	Unwalked  []*Branch    // those that a truncated walk did not get to; they have no formulas
 	Calls     []HelperCall // those whose output is printed as it is
 
 	// Reads lists every value that the output may depend on; an empty path is all of them.
@@ -65,6 +67,8 @@ type Branch struct {
 
 	// Foreign is set inside an object that no rule reads, and in a pod's spec.
 	Foreign bool
+
+	pieces [2][]Piece // what each arm prints, at any depth
 }
 
 // Matters reports whether the branch decides what is granted.
@@ -133,7 +137,7 @@ func Analyse(set *gotmpl.Set, t *gotmpl.Template, c Context) *Analysis {
 	w.root = dict(map[string]*Expr{
 		"Values":       Value(c.Scope...),
 		"Chart":        call(chartObject, fixed(c.Chart)),
-		"Release":      dict(map[string]*Expr{"Name": fixed(c.Release), "Namespace": fixed(c.Namespace), "Service": fixed("Helm"), "IsInstall": fixed(true), "IsUpgrade": fixed(false), "Revision": fixed(1)}, 0),
+		"Release":      releaseOf(c),
 		"Template":     dict(map[string]*Expr{"Name": literal(t.Name), "BasePath": literal(path.Clean(c.BasePath))}, 0),
 		"Capabilities": call(capabilitiesObject),
 		"Files":        call(filesObject),
@@ -143,12 +147,20 @@ func Analyse(set *gotmpl.Set, t *gotmpl.Template, c Context) *Analysis {
 
 	if w.found.Truncated = w.steps < 0; w.found.Truncated {
 		w.giveUp()
+		w.noteUnwalked(t, map[*gotmpl.Template]bool{})
 	}
 	for _, key := range sortedKeys(w.reads) {
 		w.found.Reads = append(w.found.Reads, w.reads[key])
 	}
 	w.found.Yields = w.page.yields || w.found.Truncated
 	return w.found
+}
+
+func releaseOf(c Context) *Expr {
+	return dict(map[string]*Expr{
+		"Name": fixed(c.Release), "Service": fixed("Helm"), "Namespace": releaseField(ReleaseNamespace, c.Namespace),
+		"IsInstall": releaseField(isInstall, true), "IsUpgrade": releaseField(isUpgrade, false), "Revision": releaseField(revision, 1),
+	}, 0)
 }
 
 // Overlaps reports whether a path is at, above or below one of the paths.

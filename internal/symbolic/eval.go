@@ -55,8 +55,10 @@ func (env *Env) eval(e *Expr, steps *int) (any, bool) {
 		return nil, false
 	}
 	switch e.Op {
-	case Literal, Fixed:
+	case Literal:
 		return e.Value, true
+	case Fixed:
+		return env.fixed(e), true
 	case Ref:
 		value, _ := env.Get(e.Path)
 		return value, true
@@ -112,6 +114,18 @@ func (env *Env) evalCall(e *Expr, steps *int) (any, bool) {
 		return env.kubeVersion(args[0]), true
 	}
 	return compute(e.Name, args)
+}
+
+func (env *Env) fixed(e *Expr) any {
+	switch v := env.Variant; {
+	case e.Name == ReleaseNamespace && v.Namespace != "":
+		return v.Namespace
+	case e.Name == isUpgrade || e.Name == isInstall:
+		return v.Upgrade == (e.Name == isUpgrade)
+	case e.Name == revision && v.Upgrade:
+		return 2
+	}
+	return e.Value
 }
 
 func (env *Env) kubeVersion(field any) string {

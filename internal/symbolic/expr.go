@@ -17,7 +17,7 @@ type Op int
 // The forms.
 const (
 	Literal Op = iota // Value
-	Fixed             // Value, which no variant changes but another deployment could
+	Fixed             // Value, which no Helm value changes; with a Name, that field of .Release, which a variant may
 	Ref               // the Helm value at Path
 	List              // Args
 	Dict              // fields
@@ -37,6 +37,14 @@ const (
 	present     = "?present"     // whether the value in Args[0] has a key at all
 	ServesAPI   = "?servesAPI"   // .Capabilities.APIVersions.Has Args[0]
 	KubeVersion = "?kubeVersion" // the field Args[0] of .Capabilities.KubeVersion
+)
+
+// The fields of .Release that a variant can change.
+const (
+	ReleaseNamespace = "?Namespace"
+	isUpgrade        = "?IsUpgrade"
+	isInstall        = "?IsInstall"
+	revision         = "?Revision"
 )
 
 // Expr is what a template computes, in terms of the chart's values.
@@ -83,6 +91,10 @@ func build(e Expr) *Expr {
 
 func literal(value any) *Expr { return build(Expr{Op: Literal, Value: value}) }
 func fixed(value any) *Expr   { return build(Expr{Op: Fixed, Value: value}) }
+
+func releaseField(name string, usual any) *Expr {
+	return build(Expr{Op: Fixed, Name: name, Value: usual})
+}
 
 // Value refers to the Helm value at a path.
 func Value(path ...string) *Expr { return build(Expr{Op: Ref, Path: path}) }

@@ -223,19 +223,43 @@ func Simplify(formula *Expr) *Expr {
 
 // Possible reports whether a formula can hold, were its atoms free of each other. In doubt it can.
 func Possible(formula *Expr) bool {
-	budget := 256
-	return possible(formula, &budget)
+	return !Cases(formula, func([]*Expr) bool { return false })
 }
 
-func possible(formula *Expr, budget *int) bool {
-	if *budget--; formula == True || formula == False || *budget < 0 {
-		return formula != False
+// Cases calls visit with conjunctions of atoms and their negations, one of which holds whenever the
+// formula does, until visit returns false. It reports whether it went through them all.
+func Cases(formula *Expr, visit func(operands []*Expr) bool) (complete bool) {
+	budget := 512
+	var descend func(rest *Expr, taken []*Expr) bool
+	descend = func(rest *Expr, taken []*Expr) bool {
+		if budget--; rest == False || budget < 0 {
+			return budget >= 0
+		}
+		if rest == True {
+			return visit(taken)
+		}
+		atom := rest
+		for atom.isFormula() {
+			atom = atom.Args[0]
+		}
+		return descend(assume(rest, atom, True), append(slices.Clip(taken), atom)) &&
+			descend(assume(rest, atom, False), append(slices.Clip(taken), Negate(atom)))
 	}
-	atom := formula
-	for atom.isFormula() {
-		atom = atom.Args[0]
-	}
-	return possible(assume(formula, atom, True), budget) || possible(assume(formula, atom, False), budget)
+	return descend(formula, nil)
+}
+
+// Settle returns the formula with each atom replaced by its outcome, where that is known.
+func Settle(formula *Expr, outcome func(atom *Expr) (holds, known bool)) *Expr {
+	settled := formula
+	formula.Visit(func(e *Expr) bool {
+		if !e.isFormula() {
+			if holds, known := outcome(e); known {
+				settled = assume(settled, e, constant(holds))
+			}
+		}
+		return e.isFormula()
+	})
+	return settled
 }
 
 func assume(formula, atom, outcome *Expr) *Expr {

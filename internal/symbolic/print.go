@@ -10,6 +10,11 @@ import (
 func (w *walker) print(action parse.Node, value *Expr) {
 	w.consume(value)
 	depth := len(w.calls)
+	if w.page.atLineStart() {
+		w.lineAt = w.at
+	}
+	before := w.page.grants
+	defer func() { w.notePiece(value, w.page.grants > before) }()
 	if text, isText := value.text(); isText {
 		w.page.write(text, depth)
 		return

@@ -29,6 +29,8 @@ type walker struct {
 	page       page
 
 	at     object.Origin // the last line of the repository that was met
+	lineAt object.Origin // the one that began the page's current line
+	when   *Expr         // the conjunction of conditions, once it was asked for
 	action parse.Node
 	frame
 }
@@ -97,7 +99,7 @@ func (w *walker) node(node parse.Node) *Expr {
 		if !w.onPage {
 			return literal(string(text.Text))
 		}
-		w.page.write(string(text.Text), len(w.calls))
+		w.text(text)
 		return blank
 	}
 	w.action = node
@@ -115,6 +117,7 @@ func (w *walker) node(node parse.Node) *Expr {
 		return w.helper(n.Name, dot, w.onPage)
 	case *parse.BreakNode, *parse.ContinueNode:
 		w.page.touch(len(w.calls))
+		w.notePiece(literal(node.String()), w.page.granting(len(w.calls)))
 	}
 	if branch := gotmpl.Branch(node); branch != nil {
 		return w.branch(branch)
@@ -156,7 +159,7 @@ func (w *walker) branch(n *parse.BranchNode) *Expr {
 		w.found.Branches = append(w.found.Branches, found)
 	}
 
-	start := w.page.position
+	start, lineAt, first := w.page.position, w.lineAt, len(w.found.Pieces)
 	then := w.inArm(gotmpl.Arm{Branch: n}, condition, &found.ThenMatters, func() *Expr {
 		if n.NodeType == parse.NodeRange {
 			return w.iterate(n, subject)
@@ -167,8 +170,8 @@ func (w *walker) branch(n *parse.BranchNode) *Expr {
 		}
 		return w.list(n.List)
 	})
-	end := w.page.position
-	w.variables, w.dot, w.page.position = w.variables[:scope], dot, start
+	end, middle := w.page.position, len(w.found.Pieces)
+	w.variables, w.dot, w.page.position, w.lineAt = w.variables[:scope], dot, start, lineAt
 	otherwise := w.inArm(gotmpl.Arm{Branch: n, Else: true}, Negate(condition), &found.ElseMatters, func() *Expr {
 		if !n.Pipe.IsAssign {
 			w.declare(n.Pipe, subject)
@@ -179,6 +182,7 @@ func (w *walker) branch(n *parse.BranchNode) *Expr {
 		w.page.position = end
 	}
 	w.variables, w.arm = w.variables[:scope], parent
+	found.pieces = [2][]Piece{w.found.Pieces[first:middle], w.found.Pieces[middle:]}
 	return choose(condition, then, otherwise)
 }
 
@@ -189,17 +193,24 @@ func (w *walker) inArm(arm gotmpl.Arm, condition *Expr, matters *bool, body func
 	if w.onPage {
 		w.arm = arm
 	}
-	w.conditions = append(w.conditions, condition)
 	before := w.page.grants
-	output := body()
+	output := w.under(condition, body)
 	*matters = w.page.grants > before
-	w.conditions = w.conditions[:len(w.conditions)-1]
+	return output
+}
+
+func (w *walker) under(condition *Expr, body func() *Expr) *Expr {
+	outer := w.when
+	w.conditions, w.when = append(w.conditions, condition), nil
+	output := body()
+	w.conditions, w.when = w.conditions[:len(w.conditions)-1], outer
 	return output
 }
 
 // iterate walks the body of a range: for each item of a literal collection, else once.
 func (w *walker) iterate(n *parse.BranchNode, collection *Expr) *Expr {
 	var keys, elements []*Expr
+	members, spelled := membersOf(collection)
 	switch {
 	case collection.Op == List && len(collection.Args) <= maxUnrolled:
 		for i, item := range collection.Args {
@@ -208,6 +219,11 @@ func (w *walker) iterate(n *parse.BranchNode, collection *Expr) *Expr {
 	case collection.Op == Dict && len(collection.fields) <= maxUnrolled:
 		for _, key := range sortedKeys(collection.fields) {
 			keys, elements = append(keys, literal(key)), append(elements, collection.fields[key])
+		}
+	case spelled:
+		w.consume(collection)
+		for _, m := range members {
+			keys, elements = append(keys, call(unknown, m.item)), append(elements, m.item)
 		}
 	default:
 		w.consume(collection)
@@ -226,7 +242,15 @@ func (w *walker) iterate(n *parse.BranchNode, collection *Expr) *Expr {
 			w.bind(declared.Ident[0], value, n.Pipe.IsAssign)
 		}
 		w.dot = element
-		parts = append(parts, w.list(n.List))
+		if body := func() *Expr { return w.list(n.List) }; spelled && members[i].when != True {
+			decision, before := Decision{At: w.at, Outer: w.here(), Condition: members[i].when}, w.page.grants
+			parts = append(parts, choose(members[i].when, w.under(members[i].when, body), blank))
+			if w.page.grants > before {
+				w.found.Decisions = append(w.found.Decisions, decision)
+			}
+		} else {
+			parts = append(parts, body())
+		}
 		w.variables = w.variables[:scope]
 	}
 	return concat(parts)

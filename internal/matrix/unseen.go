@@ -1,0 +1,143 @@
+package matrix
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/gotmpl"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/symbolic"
+)
+
+// hidesChange reports whether an unseen arm of the repository's own holds RBAC that the change writes, removes or lets through.
+func (s *side) hidesChange(t target) bool {
+	if t.branch.File.Packed || s.refusesAlways(t.formula()) {
+		return false
+	}
+	if slices.ContainsFunc(t.branch.Pieces(t.Else), func(p symbolic.Piece) bool {
+		return !p.Packed && (s.rewrites(p) && (s.other == nil || s.printed().count(p) > s.other.printed().count(p)) ||
+			p.Grants && (s.readsChangedDefault(p.Value) || s.readsChangedDefault(p.When)))
+	}) {
+		return true
+	}
+	return s.other != nil && slices.ContainsFunc(s.other.targets(), func(old target) bool {
+		return old.template.Path == t.template.Path && s.other.printed().Of(old.formula()) == s.printed().Of(t.formula()) &&
+			slices.ContainsFunc(old.branch.Pieces(old.Else), func(p symbolic.Piece) bool { return !p.Packed && s.other.printed().count(p) > s.printed().count(p) })
+	})
+}
+
+// refusesAlways reports whether the chart stops with `fail` or `required` whenever a formula holds.
+func (s *side) refusesAlways(formula *symbolic.Expr) bool {
+	accepted := []*symbolic.Expr{formula}
+	for _, t := range s.Chart.Templates {
+		for _, guard := range t.Guards {
+			if symbolic.Possible(guard.Refuses) && slices.ContainsFunc(s.solver.ingredientsOf(guard.Refuses).paths, func(path []string) bool {
+				return symbolic.Overlaps(s.solver.ingredientsOf(formula).paths, path)
+			}) {
+				accepted = append(accepted, symbolic.Negate(guard.Refuses))
+			}
+		}
+	}
+	return s.solver.dead(symbolic.All(accepted...))
+}
+
+// unwalkedGaps lists the changed arms that no variant entered because the walk of their template was cut short.
+func (s *side) unwalkedGaps() []object.Gap {
+	var gaps []object.Gap
+	for _, t := range s.Chart.Templates {
+		for _, b := range t.Unwalked {
+			for _, otherwise := range []bool{false, true} {
+				arm := target{Arm: gotmpl.Arm{Branch: b.Node, Else: otherwise}}
+				if (!otherwise || b.Node.ElseList != nil) && !b.File.Packed && s.reached[arm.Arm] == nil && (s.Added || s.changesArm(b, otherwise)) {
+					gaps = append(gaps, object.Gap{
+						Origin: b.At, Subject: arm.text(), HidesRBAC: !t.Doubtful,
+						Reason: "what renders when " + object.Quote(arm.text()) + " holds was not seen: the search for values stopped before this line, as the template takes too many steps",
+					})
+				}
+			}
+		}
+	}
+	return gaps
+}
+
+// unprintedGaps lists the changed text that reaches the page through a function or a variable, and that no
+// variant showed. Such text carries no marks, so it counts as seen if its condition held or its words came out.
+func (m *Matrix) unprintedGaps(side int) []object.Gap {
+	s := m.sides[side]
+	var gaps []object.Gap
+	for _, t := range s.Chart.Templates {
+		for _, p := range t.Pieces {
+			if !p.Grants || p.Packed || (p.Section != "rules" && p.Section != "subjects") || p.Value.Op == symbolic.Literal || !s.rewrites(p) || m.entries[0].results[side].Failed(t.Path) {
+				continue
+			}
+			p.Value.Leaves(func(leaf, when *symbolic.Expr) {
+				text, _ := leaf.Value.(string)
+				formula := symbolic.All(p.When, when)
+				if when == symbolic.True || len(wordsOf(text)) == 0 || s.other.printsLeaf(t.Path, s.printed().Of(leaf, when)) ||
+					slices.ContainsFunc(gaps, func(g object.Gap) bool { return g.Origin == p.At }) ||
+					m.shows(side, t, formula, wordsOf(text)) || s.refusesAlways(formula) || !m.mayHold(side, p.When) {
+					return
+				}
+				gaps = append(gaps, object.Gap{
+					Origin: p.At, Subject: "a part of its output", HidesRBAC: true,
+					Reason: "a changed part of what this line prints was not seen: no values were found that lead there",
+				})
+			})
+		}
+	}
+	return gaps
+}
+
+func (s *side) printsLeaf(template string, fingerprint uint64) (found bool) {
+	if s == nil {
+		return false
+	}
+	for _, t := range s.Chart.Templates {
+		for _, p := range t.Pieces {
+			if t.Path == template && p.Value.Op != symbolic.Literal {
+				p.Value.Leaves(func(leaf, when *symbolic.Expr) { found = found || s.printed().Of(leaf, when) == fingerprint })
+			}
+		}
+	}
+	return found
+}
+
+func (m *Matrix) mayHold(side int, formula *symbolic.Expr) bool {
+	return slices.ContainsFunc(m.entries, func(e *entry) bool {
+		holds, known := m.sides[side].solver.holds(formula, e.variant)
+		return e.usable && (holds || !known)
+	})
+}
+
+// shows reports whether a formula holds in a usable variant, or a template's objects have all the words in one.
+func (m *Matrix) shows(side int, t *render.Template, formula *symbolic.Expr, words []string) bool {
+	return slices.ContainsFunc(m.entries, func(e *entry) bool {
+		holds, _ := m.sides[side].solver.holds(formula, e.variant)
+		return e.usable && (holds || slices.ContainsFunc(e.results[side].Objects, func(o *object.Object) bool {
+			return o.Template == t.Path && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(string(o.JSON), word) })
+		}))
+	})
+}
+
+// refusedGaps lists the changed objects that were left out of a comparison, because the API server would refuse a value that we made up for them.
+func (m *Matrix) refusedGaps(side int) []object.Gap {
+	if m.sides[side].other == nil && !m.sides[side].Added {
+		return nil
+	}
+	var gaps []object.Gap
+	for _, e := range m.usable() {
+		for _, o := range e.results[side].Objects {
+			if !m.access.RefusedForMadeUp(o) || (side > 0 && slices.ContainsFunc(e.results[0].Objects, func(old *object.Object) bool { return string(old.JSON) == string(o.JSON) })) {
+				continue
+			}
+			if at := o.Root().Origin(); !slices.ContainsFunc(gaps, func(g object.Gap) bool { return g.Origin == at }) {
+				gaps = append(gaps, object.Gap{
+					Origin: at, Subject: o.String(),
+					Reason: o.Describe() + " was not compared " + e.variant.Describe() + ": the API server would refuse the value that was made up for it",
+				})
+			}
+		}
+	}
+	return gaps
+}
