@@ -165,6 +165,7 @@ func (r *unitReview) search(before, after *version) *matrix.Matrix {
 		}
 		v.index = len(sides)
 		sides = append(sides, v.matrixSide(changed))
+		sides[v.index].Added = r.diff != nil && before == nil
 	}
 	if len(sides) == 0 {
 		return nil
