@@ -69,7 +69,7 @@ func (c *collector) local(u unit.Unit) (*chart.Chart, error) {
 	if u.Kind == unit.Module {
 		files = moduleFiles(files, u)
 	}
-	ch, err := c.build(c.withChartFile(files, u), 0)
+	ch, err := c.build(files, 0)
 	if errors.Is(err, errNoChart) {
 		return nil, fileError(u.File("Chart.yaml"), ".helmignore hides it, or it is a broken link")
 	}
@@ -173,7 +173,7 @@ func (f chartFile) content() ([]byte, error) {
 
 // build makes a chart and its subcharts. The entries of .Files are left empty until a template needs them.
 func (c *collector) build(files []chartFile, depth int) (*chart.Chart, error) {
-	ch, manifest, err := c.metadata(files)
+	ch, manifest, err := c.metadata(c.withChartFile(files))
 	if err != nil {
 		return nil, err
 	}

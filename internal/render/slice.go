@@ -49,11 +49,12 @@ func (c *Chart) slice(candidates, conditions []*Template) {
 	}
 	// A value that holds a whole object can start a document wherever it is printed.
 	injects := holdsText(c.Defaults, "\n---", "rbac.authorization.k8s.io")
+	helpersGrant := c.helpersGrant()
 	var possible []*Template
 	sure := map[*Template]bool{}
 	for _, t := range candidates {
 		yield := c.slicer.Yields(t.file.Body())
-		if s := c.options.Selection; (s != nil && s.Text(t.file.Text)) || (s == nil && yield == gotmpl.Perhaps && wrapsGrant(t.file.Text)) {
+		if s := c.options.Selection; (s != nil && s.Text(t.file.Text)) || (s == nil && c.wrapsGrant(t, yield, helpersGrant)) {
 			yield = gotmpl.Surely
 		}
 		t.Doubtful = rbacSlicer.Yields(t.file.Body()) != gotmpl.Surely

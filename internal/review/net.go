@@ -75,6 +75,9 @@ func (w *workspace) usageOf(name string, planned *plan) usage {
 	if !w.head.Exists(name) {
 		l = base
 	}
+	if k := l.kustomizationAt(path.Dir(name)); k != nil && len(l.Users(name)) > 0 {
+		best.unit = *k
+	}
 	chart, owned := l.Owner(name)
 	if owned {
 		best.use = max(best.use, static.Undeployed)

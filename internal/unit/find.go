@@ -34,7 +34,7 @@ func below(files *tree.Tree, dir string) []string {
 	entries, _ := files.ReadDir(dir) // what cannot be listed holds no unit
 	packaged := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "Chart.yaml" || e.Name() == "module.yaml" })
 	hasTemplates := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "templates" })
-	packaged = packaged || isOverlay(files, dir) || (hasTemplates && isGenerated(files, dir))
+	packaged = packaged || isOverlay(files, dir) || (hasTemplates && IsGenerated(files, dir))
 	var found []string
 	if packaged {
 		found = append(found, dir)
@@ -59,7 +59,7 @@ func At(files *tree.Tree, dir string) (u Unit, isUnit bool) {
 	if module, isModule := moduleAt(files, dir, chart.Name, hasChart); isModule {
 		return module, true
 	}
-	if !hasChart && isGenerated(files, dir) {
+	if !hasChart && IsGenerated(files, dir) {
 		data, _ := GeneratedChartFile(files, dir)
 		hasChart = true
 		_ = yaml.Unmarshal(data, &chart) // loading the chart reports a field of the wrong type

@@ -24,10 +24,11 @@ var (
 
 // isChart reports whether a folder has a Chart.yaml, or lacks only that to be a chart.
 func isChart(files *tree.Tree, dir string) bool {
-	return files.Exists(path.Join(dir, "Chart.yaml")) || isGenerated(files, dir)
+	return files.Exists(path.Join(dir, "Chart.yaml")) || IsGenerated(files, dir)
 }
 
-func isGenerated(files *tree.Tree, dir string) bool {
+// IsGenerated reports whether a folder that has no Chart.yaml has all else of a chart.
+func IsGenerated(files *tree.Tree, dir string) bool {
 	templates := path.Join(dir, "templates")
 	return files.Exists(templates) && (files.Exists(path.Join(dir, "values.yaml")) || chartDraft(files, dir) != "") &&
 		anyFile(files, templates, helmObject().Match)

@@ -201,6 +201,17 @@ func (g Grant) holders() []int {
 	return found
 }
 
+// Field returns the top-level key of the document that it lies under, or "".
+func (g Grant) Field() string {
+	for _, i := range g.holders() {
+		if r := g.source.rows[i]; r.keys == 0 {
+			key, _, _ := strings.Cut(r.content, ":")
+			return strings.Trim(key, `"'{[ `)
+		}
+	}
+	return ""
+}
+
 // InString reports whether it lies in a string of a YAML document.
 func (g Grant) InString() bool {
 	return strings.Contains(g.Text, `\"kind\"`) || strings.Contains(g.Text, `\nkind`) ||

@@ -171,7 +171,7 @@ func (f *netFile) missed(g unit.Grant, use Use) (reason string, applied bool) {
 		return "no variant has these values, so the role or binding in them was not rendered. Name the file under `variants` of its entry in `units`", true
 	case use >= AsManifest && g.IsDropped():
 		return droppedReason, true
-	case use == AsTemplate && !g.InString() && (!g.Nested || namesItself().MatchString(g.Text)):
+	case use == AsTemplate && !g.InString() && (!g.Nested || isUnwrapped(g)):
 		return "", false
 	case (use == AsManifest || use == AsResource) && f.decodes(g, use):
 		return "", false
@@ -186,6 +186,12 @@ func (f *netFile) missed(g unit.Grant, use Use) (reason string, applied bool) {
 		return "this role or binding is in a policy that is not enforced, so it counts as no grant", false
 	}
 	return "this role or binding is a part of something else, and what is made of it is not known. Move it to a manifest of its own", true
+}
+
+// isUnwrapped reports whether a grant that a template nests in something has the place and the name that decoding asks for.
+func isUnwrapped(g unit.Grant) bool {
+	// In flow style, the first key stands for the document.
+	return slices.Contains([]string{"", "apiVersion", "kind", "spec", "items", "objects"}, g.Field()) && namesItself().MatchString(g.Text)
 }
 
 // decodes reports whether the job that is given the file yields the grant, or reports that it does not parse.
