@@ -92,7 +92,9 @@ func (s *step) approvedNeeds(ctx context.Context, stance github.Stance, ofHead [
 		return nil
 	}
 	// What was not rendered has no grants to compare, so its approval is of the file as it was.
-	return slices.DeleteFunc(needsOf(r), func(n need) bool { return isUnseen(n.Finding) && !s.checkout.sameFile(ctx, n.File, commit, s.event.head) })
+	return slices.DeleteFunc(needsOf(r), func(n need) bool {
+		return isUnseen(n.Finding) && !s.checkout.sameFile(ctx, n.File, commit, s.event.head)
+	})
 }
 
 // approvedCommit returns a commit that an approval is known to hold for, or "".

@@ -76,6 +76,14 @@ func (d *Deployment) require(r *repository, s *Source, name string, written *loc
 	if isValues {
 		d.valuesFiles = append(d.valuesFiles, r.file(name))
 	}
+	if reason := r.files.Unseen(name); reason != nil {
+		if at := cmp.Or(written.Origin(), s.At); isValues {
+			d.approximate(at, "was rendered without all its values: "+object.Quote(written.Text())+" "+reason.Error())
+		} else {
+			d.Approximate, s.broken = true, cmp.Or(s.broken, failureAt(at, "its folder "+reason.Error()))
+		}
+		return false
+	}
 	info, err := r.files.Stat(name)
 	if err == nil && info.IsDir() != isValues {
 		if target, _ := r.files.Resolve(name); isValues && target != name {

@@ -124,6 +124,9 @@ func (c *collector) walk(folders []string, prefix string, rules *ignore.Rules) [
 			source = target
 			info, _ = c.files.Stat(target)
 		}
+		if c.leavesOut(name, source, info.IsDir()) {
+			continue
+		}
 		if !info.IsDir() {
 			found = append(found, treeFile(c.files, name, source))
 		} else if !rules.Ignore(name, info) {
@@ -140,6 +143,8 @@ func (c *collector) brokenLink(name, source string, err error) {
 	cause := "leads to nothing in the repository"
 	if errors.Is(err, tree.ErrOutside) {
 		cause = "leads out of the repository"
+	} else if errors.Is(err, tree.ErrUnseen) {
+		cause = "leads into a submodule that is not at hand"
 	} else if err == nil {
 		cause = "leads back to its own folder"
 	}

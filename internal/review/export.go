@@ -51,7 +51,7 @@ func lintExport(ctx context.Context, options Options) (*report.Report, error) {
 	}
 	r.Sort()
 	r.Judge(cmp.Or(options.FailOn, report.Error))
-	return r, nil
+	return r, w.unread()
 }
 
 // readExport also returns the file's name in the report: its path in the repository, if it lies there.

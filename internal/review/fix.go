@@ -57,7 +57,8 @@ func Fix(ctx context.Context, options Options, follow report.Follow) (*Fixed, er
 			return nil, err
 		}
 	}
-	return f.outcome(), nil
+	fixed := f.outcome()
+	return fixed, w.unread()
 }
 
 func openToFix(ctx context.Context, options Options) (*workspace, error) {

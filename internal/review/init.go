@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -40,7 +41,7 @@ func Init(ctx context.Context, options Options) (*FirstDeclaration, error) {
 	}
 	module, err := w.undeclaredModule(object.Quote(options.Paths[0]))
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(w.unread(), err)
 	}
 	d := &FirstDeclaration{Path: module.File(declaration.FileName), writer: fix.Writer{Root: w.root, Read: w.head}}
 	evaluate := func(conditions []string) (*rules.Side, error) {
@@ -52,7 +53,7 @@ func Init(ctx context.Context, options Options) (*FirstDeclaration, error) {
 	if err == nil {
 		d.Draft, err = first.Write(side, evaluate)
 	}
-	return d, err
+	return d, cmp.Or(w.unread(), err)
 }
 
 // undeclaredModule returns the module at the workspace's path, if a first declaration can be written there.
@@ -65,6 +66,9 @@ func (w *workspace) undeclaredModule(given string) (*unit.Unit, error) {
 		return nil, fmt.Errorf("%s is an edition overlay, and one file declares all editions: name %s", given, object.Quote(module.OverlayOf))
 	case module.Problem != "":
 		return nil, fmt.Errorf("%s:%d must be corrected first: %s", module.File("module.yaml"), module.ProblemLine, object.Printable(module.Problem))
+	}
+	if hidden := w.head.UnseenBelow(module.File("templates")); len(hidden) > 0 {
+		return nil, fmt.Errorf("nothing was written: %s %w", object.Quote(hidden[0].Path), hidden[0].Reason)
 	}
 	if _, err := w.head.Lstat(module.File(declaration.FileName)); err == nil {
 		return nil, fmt.Errorf("%s exists, and is never replaced: update it with `rbacbot fix --follow templates`, or delete it to start over",

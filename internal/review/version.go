@@ -135,8 +135,8 @@ func (r *unitReview) readVariant(name string, valuesFiles []string, files *tree.
 	v := object.Variant{Name: name, Files: valuesFiles}
 	var merged map[string]any
 	for _, file := range valuesFiles {
-		if !files.Exists(file) {
-			continue // the other side adds or removes it
+		if !files.Exists(file) || files.Unseen(file) != nil {
+			continue // the other side adds or removes it, or it has its gap
 		}
 		data, err := files.ReadFile(file)
 		if err != nil {

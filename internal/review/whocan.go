@@ -38,6 +38,7 @@ func WhoCan(ctx context.Context, options Options, question rbac.Question) (*repo
 	if planned.failed != nil {
 		results = append(results, *planned.failed)
 	}
+	results = append(results, w.pointedPart(results))
 	found := &report.Holdings{Schema: report.Schema, Permission: question.Permission}
 	for _, result := range results {
 		for _, f := range result.Part.Findings { // that of a worker that was stopped

@@ -183,9 +183,11 @@ func (k *KustomizationFile) pathOrText(field string, written *string) bool {
 func (k *KustomizationFile) path(field string, written *string) bool {
 	reference := Reference{Field: field, Path: path.Join(k.Dir, *written), At: k.Locate(field, *written)}
 	_, err := k.files.Resolve(reference.Path)
-	switch {
+	switch unseen := k.files.Unseen(reference.Path); {
 	case path.IsAbs(*written) || errors.Is(err, tree.ErrOutside):
 		k.gap(reference.At, *written, "lies outside the repository, so it was not read")
+	case unseen != nil:
+		k.gap(reference.At, *written, unseen.Error())
 	case err == nil:
 		k.References, *written = append(k.References, reference), "./"+*written
 		return true
