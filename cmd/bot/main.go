@@ -13,6 +13,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/action"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/redact"
 	"github.com/rbacbot/rbacbot/internal/review"
 	"github.com/rbacbot/rbacbot/internal/worker/spawn"
 )
@@ -49,7 +50,7 @@ func run(args []string, stdout, stderr io.Writer) (status int) {
 	if exit, said := errors.AsType[exitStatus](err); said || err == nil {
 		return int(exit)
 	}
-	fmt.Fprintln(stderr, "rbacbot:", err)
+	fmt.Fprintln(stderr, "rbacbot:", redact.Text(err.Error()))
 	return couldNotRun
 }
 

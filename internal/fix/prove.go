@@ -3,6 +3,7 @@ package fix
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -86,6 +87,9 @@ func objected(objection error) string {
 	if objection == nil {
 		return ""
 	}
+	if shared, is := errors.AsType[sharedLine](objection); is {
+		return shared.Error()
+	}
 	return "the edit that was tried did not pass its proof: " + objection.Error()
 }
 
@@ -124,6 +128,9 @@ func (p *Prover) prove(finding rules.Finding, repair rules.Repair, candidate rul
 		fix.Leaves = append(fix.Leaves, after.Rule.ID)
 	}
 	if err := unchanged(a.trial, candidate.Changes); err != nil {
+		return report.Fix{}, err
+	}
+	if err := p.discreet(edits); err != nil {
 		return report.Fix{}, err
 	}
 	slices.Sort(fix.Leaves)

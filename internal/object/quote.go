@@ -4,16 +4,18 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/rbacbot/rbacbot/internal/redact"
 )
 
 // Quote sets a name or value from the reviewed files apart in a message.
 // Messages are plain text in which backticks delimit such quotes, so the quote
-// itself holds no backtick, and shows control characters as escapes.
+// itself holds no backtick, and shows control characters as escapes. It has no credentials of an address.
 func Quote(s string) string {
 	if s == "" {
 		return "`\"\"`"
 	}
-	return "`" + strings.ReplaceAll(Printable(s), "`", "'") + "`"
+	return "`" + strings.ReplaceAll(Printable(redact.Text(s)), "`", "'") + "`"
 }
 
 // QuoteAll quotes each item and joins them with commas.

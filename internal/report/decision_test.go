@@ -34,7 +34,7 @@ func TestDecisions(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []string
-			for _, comment := range reviewOf(c.findings...).Decisions(testDiff, func(f Finding) bool { return f.Rule == "apart" }) {
+			for _, comment := range reviewOf(withPublicLines(c.findings)...).Decisions(testDiff, func(f Finding) bool { return f.Rule == "apart" }) {
 				var fingerprints []string
 				for _, f := range comment.Findings {
 					fingerprints = append(fingerprints, f.Fingerprint)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/redact"
 )
 
 var levelIcons = map[Level]string{Error: "❌", Warning: "⚠️", Note: "ℹ️"}
@@ -139,6 +140,9 @@ func (r *Report) proof(unit string, fix Fix) string {
 // patchCommand wraps a patch in the command that applies it, so that the block can be pasted whole.
 func patchCommand(patch string) string {
 	command, end := "git apply", "PATCH"
+	if strings.Contains("\n"+patch, "\n"+redact.WithoutContext) {
+		command, patch = command+" --unidiff-zero", strings.TrimPrefix(patch, redact.WithoutContext)
+	}
 	if strings.Contains(patch, "\r\n") {
 		command += " --ignore-whitespace" // a comment cannot carry the file's CRs
 	}

@@ -40,6 +40,28 @@ func reviewOf(findings ...Finding) *Report {
 	return r
 }
 
+// withPublicLines gives each fix a patch that shows every line, as it does where none may be secret.
+func withPublicLines(findings []Finding) []Finding {
+	for _, f := range findings {
+		for i := range f.Fixes {
+			f.Fixes[i].Patch = "@@ -1,30 +1,30 @@\n" + strings.Repeat(" .\n", 30)
+		}
+	}
+	return findings
+}
+
+func TestASuggestionRepeatsNoSecret(t *testing.T) {
+	diff := Diff{{Path: "role.yaml", Hunks: ParseHunks("@@ -1,2 +1,3 @@\n word: text\n+verbs: [get]\n pin: 1234\n")}}
+	for fix, want := range map[*Fix][]object.Edit{
+		new(fixOf(edit(2, 1, "i\n"))):                    {edit(2, 2, "i\nverbs: [get]\n")},
+		new(fixOf(edit(1, 0, "i\n"), edit(3, 2, "j\n"))): nil,
+	} {
+		if got := diff.suggestions(*fix); !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	}
+}
+
 func TestPlacement(t *testing.T) {
 	elsewhere := object.Edit{File: "rbac.yaml", Line: 5, EndLine: 5}
 	for name, c := range map[string]struct {
@@ -72,7 +94,7 @@ func TestPlacement(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []string
-			for _, comment := range reviewOf(c.findings...).Comments(testDiff) {
+			for _, comment := range reviewOf(withPublicLines(c.findings)...).Comments(testDiff) {
 				text := fmt.Sprintf("%s:%d-%d", comment.File, comment.Line, comment.EndLine)
 				if comment.InBase {
 					text += " left"

@@ -1,10 +1,12 @@
 package report
 
 import (
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/redact"
 )
 
 // maxSuggestion leaves half of a comment for the words around the suggestion.
@@ -29,7 +31,7 @@ func (d Diff) suggestions(fix Fix) []object.Edit {
 	for _, r := range ranges {
 		for _, hunk := range file.Hunks {
 			lines := hunk.between(r[0], r[1], false)
-			if len(lines) != r[1]-r[0]+1 {
+			if len(lines) != r[1]-r[0]+1 || !hunk.mayRepeat(lines, fix) {
 				continue
 			}
 			text := strings.ReplaceAll(lines.edited(fix.Edits), "\r\n", "\n")
@@ -39,6 +41,21 @@ func (d Diff) suggestions(fix Fix) []object.Edit {
 		}
 	}
 	return all
+}
+
+// mayRepeat reports whether a suggestion over some of the hunk's lines would print nothing secret.
+// The fix's patch was judged with its whole file at hand, so what that shows is safe too.
+func (h Hunk) mayRepeat(lines Hunk, fix Fix) bool {
+	var head redact.Lines
+	all := h.between(1, math.MaxInt, false)
+	for _, line := range all {
+		head = append(head, line.Text)
+	}
+	shown := slices.Concat(ParseHunks(fix.Patch)...)
+	return !slices.ContainsFunc(lines, func(line DiffLine) bool {
+		replaced := slices.ContainsFunc(fix.Edits, func(e object.Edit) bool { return e.Line <= line.Head && line.Head <= e.EndLine })
+		return !replaced && len(shown.between(line.Head, line.Head, true)) == 0 && !head.Public(fix.Edits[0].File, line.Head-all[0].Head)
+	})
 }
 
 // edited returns these lines of head after sorted edits that lie among them.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/fix"
+	"github.com/rbacbot/rbacbot/internal/redact"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	declarationrules "github.com/rbacbot/rbacbot/internal/rules/declaration"
@@ -117,8 +118,8 @@ func (w *workspace) describeIn(unitPath, owner string, f rules.Finding, isNew bo
 		files = w.base
 	}
 	content, _ := files.ReadFile(f.At.File) // a finding may be about a missing file
-	if lines := tree.Lines(content); f.At.Line >= 1 && f.At.Line <= len(lines) && !slices.Contains(content, 0) && !maySpellSecret(f, lines) {
-		shown.Source = strings.Clone(lines[f.At.Line-1]) // or each finding would keep a copy of its file
+	if lines := tree.Lines(content); f.At.Line >= 1 && f.At.Line <= len(lines) && !slices.Contains(content, 0) {
+		shown.Source = strings.Clone(redact.Lines(lines).Shown(f.At.Line-1, f.Message)) // or each finding would keep a copy of its file
 	}
 	return shown
 }

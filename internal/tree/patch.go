@@ -5,13 +5,19 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/redact"
 )
 
 const patchContext = 3
 
 // Patch returns the unified diff, for `git apply`, that gives the tree's files this content.
-func (t *Tree) Patch(files map[string][]byte) string {
+// Its context ends before a line that may hold a secret.
+func (t *Tree) Patch(files map[string][]byte) string { return t.patch(files, redact.Lines.Public) }
+
+func (t *Tree) patch(files map[string][]byte, shows func(redact.Lines, string, int) bool) string {
 	var out strings.Builder
+	heading := ""
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		content, err := t.ReadFile(name)
 		from := patchName("a/" + name)
@@ -23,16 +29,28 @@ func (t *Tree) Patch(files map[string][]byte) string {
 		if len(hunks) > 0 {
 			fmt.Fprintf(&out, "--- %s\n+++ %s\n", from, patchName("b/"+name))
 		}
-		for len(hunks) > 0 {
-			n := 1
-			for n < len(hunks) && hunks[n].Base.Line-hunks[n-1].Base.EndLine-1 <= 2*patchContext {
+		// context counts the lines that can be shown, from an index on in one direction.
+		context := func(from, step, limit int) (n int) {
+			for i := from; n < limit && i >= 0 && i < len(before) && shows(before, name, i); i += step {
 				n++
 			}
-			writeHunks(&out, hunks[:n], before, after)
+			return n
+		}
+		for len(hunks) > 0 {
+			n := 1
+			for n < len(hunks) && hunks[n].Base.Line-hunks[n-1].Base.EndLine-1 <= context(hunks[n-1].Base.EndLine, 1, 2*patchContext) {
+				n++
+			}
+			end := hunks[n-1].Base.EndLine
+			lead, trail := context(hunks[0].Base.Line-2, -1, patchContext), context(end, 1, patchContext)
+			if trail == 0 && end < len(before) || lead == 0 && hunks[0].Base.Line == 2 && hunks[0].Base.EndLine == 1 {
+				heading = redact.WithoutContext
+			}
+			writeHunks(&out, hunks[:n], lead, trail, before, after)
 			hunks = hunks[n:]
 		}
 	}
-	return out.String()
+	return heading + out.String()
 }
 
 // patchName quotes a path as git does where it could break the header.
@@ -44,9 +62,8 @@ func patchName(name string) string {
 }
 
 // writeHunks writes hunks whose context lines meet as one.
-func writeHunks(out *strings.Builder, hunks []Hunk, before, after []string) {
+func writeHunks(out *strings.Builder, hunks []Hunk, lead, trail int, before, after []string) {
 	first, last := hunks[0], hunks[len(hunks)-1]
-	lead, trail := min(patchContext, first.Base.Line-1), min(patchContext, len(before)-last.Base.EndLine)
 	fmt.Fprintf(out, "@@ -%s +%s @@\n",
 		patchRange(first.Base.Line-lead, last.Base.EndLine+trail), patchRange(first.Head.Line-lead, last.Head.EndLine+trail))
 	write := func(sign string, lines []string) {
@@ -74,11 +91,11 @@ func patchRange(first, last int) string {
 	return fmt.Sprintf("%d,%d", first, last-first+1)
 }
 
-// Patch returns the unified diff of one file. An archive has none.
+// Patch returns the unified diff of one file, as a pull request shows it. An archive has none.
 func (d *Diff) Patch(file string) string {
 	content, _ := d.head.ReadFile(file) // a file that head lacks is empty there
 	if slices.Contains(content, 0) {
 		return ""
 	}
-	return d.base.Patch(map[string][]byte{file: content})
+	return d.base.patch(map[string][]byte{file: content}, func(redact.Lines, string, int) bool { return true })
 }
