@@ -15,6 +15,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/github"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/redact"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
 )
@@ -249,7 +250,7 @@ func (s *step) check(ctx context.Context, verdict report.Verdict, title, summary
 // giveUp says why there is no review, wherever a verdict is awaited.
 func (s *step) giveUp(ctx context.Context, cause error, stderr io.Writer) {
 	// The runner reads commands from both streams, and this one escapes its text.
-	githubactions.New(githubactions.WithWriter(stderr)).Errorf("rbacbot: %s", object.Printable(cause.Error()))
+	githubactions.New(githubactions.WithWriter(stderr)).Errorf("rbacbot: %s", object.Printable(redact.Text(cause.Error())))
 	summary := report.FailureSummary(cause)
 	if err := errors.Join(s.summarise(summary), s.output("verdict", string(report.Fail))); err != nil {
 		s.warn("The step's results are incomplete", err)

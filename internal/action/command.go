@@ -10,6 +10,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/github"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/redact"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
 )
@@ -58,7 +59,7 @@ func (s *step) obey(ctx context.Context) error {
 		object.Quote(c.text), object.Quote(login), c.local())}
 	if allowed {
 		if reply, err = s.carryOut(ctx, c); err != nil {
-			reply = report.Reply{Opening: object.Quote(c.text) + " could not run, and changed nothing: " + err.Error()}
+			reply = report.Reply{Opening: object.Quote(c.text) + " could not run, and changed nothing: " + redact.Text(err.Error())}
 		}
 	}
 	return errors.Join(err, s.reply(ctx, key, reply.Markdown("The patch is too long for a comment. To apply the fixes yourself, run "+c.local()+" in a checkout.")))

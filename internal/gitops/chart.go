@@ -41,14 +41,14 @@ func (r *repository) renderChart(s *Source) Result {
 	for _, patches := range s.postRender {
 		result = r.postRender(result, patches, s.namespace)
 	}
-	return s.withoutSecrets(result)
+	return result
 }
 
 // chartRoots renders a chart's roots. Only the failures of templates that spell one out count.
 func (r *repository) chartRoots(s *Source) Result {
 	result := r.helm(s, r.rootSession, rootTemplates)
 	result.Failures = slices.DeleteFunc(slices.Clone(result.Failures), func(f object.Failure) bool { return !r.namesRoots(f.Template) && !r.namesRoots(f.At.File) })
-	return s.withoutSecrets(result)
+	return result
 }
 
 // helm renders a chart with all its values in one drafted file, through which a rule that they hold finds its own line.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/redact"
 )
 
 const (
@@ -128,7 +129,7 @@ func (w *walk) adopt(p pending, d *Deployment) {
 		if twin.Signature() == d.Signature() {
 			return
 		}
-		d.Key += " " + d.Cluster + " " + d.Root.Template + " " + d.sourcesText()
+		d.Key += redact.Addresses(" " + d.Cluster + " " + d.Root.Template + " " + d.sourcesText()) // reports show the key
 	}
 	if w.seen[d.Key] != nil {
 		return

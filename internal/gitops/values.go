@@ -96,24 +96,3 @@ func mergeByIndex(under, over *located.Value) *located.Value {
 	}
 	return over
 }
-
-// withoutSecrets withholds Helm's words about a failure if they repeat a value from a Secret.
-func (s *Source) withoutSecrets(result Result) Result {
-	if len(s.Secret) == 0 {
-		return result
-	}
-	var repeats func(message string, value *located.Value) bool
-	repeats = func(message string, value *located.Value) bool {
-		within := func(part *located.Value) bool { return repeats(message, part) }
-		// A parser quotes only the start of a long value.
-		text := strings.TrimSpace(value.Text())
-		return (text != "" && strings.Contains(message, text[:min(len(text), 7)])) || slices.ContainsFunc(value.List(), within) ||
-			slices.ContainsFunc(value.Keys(), func(key string) bool { return within(value.Get(key)) })
-	}
-	result.changeFailures(func(f *object.Failure) {
-		if slices.ContainsFunc(s.Secret, func(path []string) bool { return repeats(f.Message, s.values.Get(path...)) }) {
-			f.Message = "it fails with a message that is not shown, since it may hold a Secret's value"
-		}
-	})
-	return result
-}

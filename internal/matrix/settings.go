@@ -10,6 +10,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/gotmpl"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/symbolic"
+	"github.com/rbacbot/rbacbot/internal/witness"
 )
 
 // set returns the variant with a value at a path. It records nothing that the defaults have anyway.
@@ -85,8 +86,8 @@ func note(s object.Setting, byDefault any) string {
 		return name + " is empty"
 	case len(list) == 1 && len(old) == 0 && strings.Contains(s.JSON(), gotmpl.Placeholder) && isScalar(list[0]):
 		return name + " is set"
-	case slices.ContainsFunc(slices.Concat(list, old), func(item any) bool { return !isScalar(item) }):
-		return ""
+	case slices.ContainsFunc(slices.Concat(list, old), func(item any) bool { return !isScalar(item) }), len(old) > 0 && !slices.Contains(old, list[0]):
+		return witness.Difference(s.Name(), list, old)
 	}
 	var parts []string
 	if added := lacking(list, old); len(added) > 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/gotmpl"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/redact"
 )
 
 // Result is a render, and what the search for variants learns from it.
@@ -86,6 +87,7 @@ func (r *Result) fail(t *Template, fault gotmpl.Fault) {
 	}
 	// A value that we made up, and that `tpl` cannot parse, is no fault of the chart.
 	fault.Refused = fault.Refused || (r.Variant.Name == "" && strings.Contains(fault.Message, "tpl: cannot parse template") && holdsText(r.Variant.Values(), "{{"))
+	fault.Message = redact.Failure(fault.Message, fault.Refused, r.Values, t.sources())
 	r.Faults = append(r.Faults, Fault{t, fault})
 	r.Failures = append(r.Failures, Fault{t, fault}.Failure())
 }

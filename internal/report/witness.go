@@ -19,12 +19,21 @@ type Witness struct {
 	Files       []string       `json:"files,omitempty"`      // the values files behind Name, the strongest last
 	Deployment  string         `json:"deployment,omitempty"` // the key of the deployment that has these values
 	Text        string         `json:"text"`                 // in words, as object.Variant.Describe gives it
+
+	// Variant has all the values, until package witness has chosen those to show. It is not stored.
+	Variant *object.Variant `json:"-"`
 }
 
-// WitnessOf describes a variant.
+// WitnessOf describes a variant. Values that the repository names are left out, since any of them may be secret.
 func WitnessOf(v object.Variant) Witness {
-	w := Witness{Values: v.Values(), APIVersions: v.APIVersions, KubeVersion: v.KubeVersion, Name: v.Name, Files: v.Files, Text: v.Describe()}
+	w := Witness{Values: map[string]any{}, APIVersions: v.APIVersions, KubeVersion: v.KubeVersion, Name: v.Name, Files: v.Files, Text: v.Describe()}
 	w.Namespace, w.Upgrade = v.Namespace, v.Upgrade
+	if len(v.Settings) > 0 {
+		w.Variant = &v
+	}
+	if v.Name == "" && v.Deployment == nil {
+		w.Values = v.Values()
+	}
 	if v.Deployment != nil {
 		w.Deployment = v.Deployment.Key
 	}

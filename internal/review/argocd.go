@@ -42,6 +42,7 @@ func (w *workspace) reviewPolicy(p pair) unitResult {
 		}
 		r.report(r.judge(r.join(r.sources, nil), r.head))
 	}
+	r.screen(&r.part)
 	r.part.Sort()
 	return unitResult{Part: r.part}
 }

@@ -102,9 +102,9 @@ func givenValues(options Options) ([]object.Setting, error) {
 		given = given.With(object.Flatten(values)...)
 	}
 	values := given.Values()
-	for _, assignment := range options.Set {
+	for i, assignment := range options.Set {
 		if err := strvals.ParseInto(assignment, values); err != nil {
-			return nil, fmt.Errorf("cannot read --set %s: %w; write it as key=value", assignment, err)
+			return nil, fmt.Errorf("cannot read --set number %d; write it as key=value, with `\\,` for a comma", i+1) // Helm's message repeats the value
 		}
 	}
 	return object.Flatten(values), nil

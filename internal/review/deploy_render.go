@@ -51,7 +51,7 @@ func (r *unitReview) renderDeployments() {
 		d := &deployment{sides: [2]*gitops.Deployment{g.base.Deployment(keys.Base), g.head.Deployment(keys.Head)}}
 		for side, graph := range []*gitops.Graph{g.base, g.head} {
 			if d.sides[side] == nil {
-				d.renders[side] = &object.Render{Variant: shownVariant(d.current(), d.current().Render().Variant)}
+				d.renders[side] = &object.Render{Variant: d.current().Render().Variant}
 				d.renders[side].Variant.Deployment = counterpart(d.current().Deployment, graph)
 			} else {
 				r.renderDeployment(d, side)
@@ -80,7 +80,7 @@ func counterpart(d *object.Deployment, side *gitops.Graph) *object.Deployment {
 func (r *unitReview) renderDeployment(d *deployment, side int) {
 	own := d.sides[side]
 	result := own.Render()
-	d.renders[side] = forRules(own, result)
+	d.renders[side] = forRules(result)
 	failures := slices.DeleteFunc(slices.Clone(result.Failures), func(f object.Failure) bool { return f.Doubtful && !own.Approximate })
 	if result.Unloadable != nil {
 		failures = []object.Failure{*result.Unloadable}
@@ -107,26 +107,13 @@ func (r *unitReview) renderDeployment(d *deployment, side int) {
 }
 
 // forRules returns a deployment's render for the rules. Its failures only keep their templates out of the comparison.
-func forRules(d *gitops.Deployment, result *gitops.Result) *object.Render {
+func forRules(result *gitops.Result) *object.Render {
 	shown := result.Render
-	shown.Variant, shown.Failures = shownVariant(d, result.Variant), slices.Clone(result.Failures)
+	shown.Failures = slices.Clone(result.Failures)
 	for i := range shown.Failures {
 		shown.Failures[i].Doubtful = true
 	}
 	return &shown
-}
-
-// shownVariant leaves out the values that come from a Secret.
-func shownVariant(d *gitops.Deployment, v object.Variant) object.Variant {
-	v.Deployment, v.Name = d.Deployment, cmp.Or(v.Name, d.Root.Kind+" "+d.Root.Name)
-	v.Settings = slices.DeleteFunc(slices.Clone(v.Settings), func(s object.Setting) bool {
-		return slices.ContainsFunc(d.Sources, func(source *gitops.Source) bool {
-			return slices.ContainsFunc(source.Secret, func(secret []string) bool {
-				return object.HasPrefix(s.Path, secret) || object.HasPrefix(secret, s.Path)
-			})
-		})
-	})
-	return v
 }
 
 // deployedRenders returns one side's render of each deployment.
@@ -147,7 +134,7 @@ func (r *unitReview) redeployed(files *tree.Tree) ([]*object.Render, error) {
 			if result.Unloadable != nil || len(result.Failures) > len(renders[i].Failures) {
 				return nil, fmt.Errorf("it would not render %s", renders[i].Variant.Describe())
 			}
-			renders[i] = forRules(head, result)
+			renders[i] = forRules(result)
 		}
 	}
 	return renders, nil

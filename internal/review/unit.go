@@ -90,6 +90,7 @@ func (w *workspace) runJob(p pair) unitResult {
 	} else if p.current().IsStatic() {
 		part = r.finishStatic(part)
 	}
+	r.screen(&part, nil)
 	r.clock.lap("rules and fixes")
 	trace := Trace{Stages: r.clock.stages}
 	for _, rendered := range cmp.Or(pass.Head, pass.Base).Renders {

@@ -89,7 +89,9 @@ func (w *workspace) ask(p pair, question rbac.Question) unitResult {
 		}
 		holdings = append(holdings, h)
 	}
-	return unitResult{Part: report.Report{Units: []report.Unit{account}}, Holdings: holdings}
+	result := unitResult{Part: report.Report{Units: []report.Unit{account}}, Holdings: holdings}
+	r.screen(&result.Part, holdings)
+	return result
 }
 
 // withOutsideRoles adds to each render the roles that the unit binds and only other folders define.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/corpus"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/redact"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
@@ -119,7 +120,7 @@ func TestApplyKeepsTheFilesForm(t *testing.T) {
 
 func TestGitAppliesEveryPatch(t *testing.T) {
 	text := rapid.Custom(func(t *rapid.T) string {
-		lines := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "c", "d\r", "", "-- e"}), 1, 24).Draw(t, "lines")
+		lines := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "kind: b", "kind: c", "kind: d\r", "", "-- e"}), 1, 24).Draw(t, "lines")
 		return "first\n" + strings.Join(lines, "\n")
 	})
 	for seed := range 40 {
@@ -127,7 +128,11 @@ func TestGitAppliesEveryPatch(t *testing.T) {
 		write(t, dir, map[string]string{"a file": before})
 		patch := tree.Dir(dir).Patch(map[string][]byte{"a file": []byte(after), `new/"file"`: []byte(after)})
 		write(t, dir, map[string]string{"patch": patch})
-		corpus.Run(t, dir, "git", "apply", "patch")
+		command := []string{"git", "apply", "patch"}
+		if strings.HasPrefix(patch, redact.WithoutContext) {
+			command = append(command, "--unidiff-zero")
+		}
+		corpus.Run(t, dir, command...)
 		for _, name := range []string{"a file", `new/"file"`} {
 			if got, _ := tree.Dir(dir).ReadFile(name); string(got) != after {
 				t.Fatalf("%s is %q, want %q, after\n%s", name, got, after, patch)

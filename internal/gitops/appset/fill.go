@@ -9,6 +9,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/gitops/located"
 	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/redact"
 )
 
 // filler puts parameters into the texts of a template.
@@ -62,7 +63,8 @@ func (f *filler) fill(v *located.Value, p parameters) (filled *located.Value, fa
 		}
 		output, err := f.execute(text.Text(), data)
 		if err != nil {
-			fault = &Fault{text.At, "its template fails: " + object.Quote(templatePrefix().ReplaceAllString(err.Error(), ""))}
+			cause := redact.Failure(templatePrefix().ReplaceAllString(err.Error(), ""), false, data, []string{text.Text()})
+			fault = &Fault{text.At, "its template fails: " + object.Quote(cause)}
 		}
 		return f.traced(text, output, p)
 	})
