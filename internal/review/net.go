@@ -21,9 +21,16 @@ type usage struct {
 }
 
 // unaccounted reports the changed roles and bindings that none of a plan's jobs reviews, in whichever shard.
-func (w *workspace) unaccounted(planned *plan) unitResult {
+func (w *workspace) unaccounted(planned *plan, results []unitResult) unitResult {
 	var part report.Report
-	net := static.Net{Base: w.base, Head: w.head, Diff: w.diff}
+	net := static.Net{Base: w.base, Head: w.head, Diff: w.diff, Gains: map[string][]int{}}
+	for _, result := range results {
+		for _, c := range result.Part.Changes {
+			if c.Direction == report.Gained {
+				net.Gains[c.File] = append(net.Gains[c.File], c.Line)
+			}
+		}
+	}
 	for _, name := range w.netFiles() {
 		used := sync.OnceValue(func() usage { return w.usageOf(name, planned) })
 		if gaps := net.Gaps(name, func() static.Use { return used().use }); len(gaps) > 0 {

@@ -59,7 +59,7 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 		results = append(results, *planned.failed)
 	}
 	if options.Shard.Takes(0) {
-		results = append(results, w.unaccounted(planned), w.pointedPart(results))
+		results = append(results, w.unaccounted(planned, results), w.pointedPart(results))
 	}
 	return w.assemble(pairs, results, options), w.unread()
 }

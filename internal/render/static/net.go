@@ -30,6 +30,9 @@ const (
 type Net struct {
 	Base, Head *tree.Tree
 	Diff       *tree.Diff // nil in a lint
+
+	// Gains are lines of head that are known to have been reviewed. They only spare decoding their files again.
+	Gains map[string][]int
 }
 
 var (
@@ -196,6 +199,11 @@ func isUnwrapped(g unit.Grant) bool {
 
 // decodes reports whether the job that is given the file yields the grant, or reports that it does not parse.
 func (f *netFile) decodes(g unit.Grant, use Use) bool {
+	within := func(line int) bool { return g.Line-1 <= line && line <= g.EndLine } // in JSON, the brace comes a line before the keys
+	gained := func(line int) bool { return line >= g.Line && within(line) }
+	if f.files == f.net.Head && slices.ContainsFunc(f.net.Gains[f.name], gained) && !placeholder().MatchString(g.Text) {
+		return true
+	}
 	if f.decoded == nil {
 		var m manifest
 		if use == AsManifest {
@@ -218,8 +226,7 @@ func (f *netFile) decodes(g unit.Grant, use Use) bool {
 			}
 		}
 	}
-	// In JSON an object starts with its brace, a line before its keys.
-	return f.fails || slices.ContainsFunc(f.starts, func(line int) bool { return g.Line-1 <= line && line <= g.EndLine })
+	return f.fails || slices.ContainsFunc(f.starts, within)
 }
 
 var placeholder = lazy.Regexp(`(?m)(^\s*-|(rules|verbs|resources|apiGroups|subjects|roleRef)["']?:)\s*["']?(\$|\{\{)`)
