@@ -25,12 +25,13 @@ func (a argoApplication) helm(s *Source, options *located.Value) {
 		s.broken = cmp.Or(s.broken, failureAt(s.At, "the folder "+object.Quote(s.Path)+" has no `Chart.yaml`"))
 	}
 	for _, name := range a.valueFiles(s, options) {
-		s.values = located.Merge(s.values, a.readValues(a.repository, s, name))
+		lines, _ := a.repository.lines(name) // readValues reports a fault
+		s.layValues(a.readValues(a.repository, s, name), lines)
 	}
 	if inline := options.Get("valuesObject"); inline.IsSet() {
-		s.values = located.Merge(s.values, s.checkValues(inline, nil))
+		s.layValues(s.checkValues(inline, nil), nil)
 	} else {
-		s.values = located.Merge(s.values, s.parseValues(options.Get("values")))
+		s.layValues(s.parseValues(options.Get("values")), options.Get("values").TextLines())
 	}
 	a.parameters(s, options.Get("parameters"), false, strvals.ParseInto)
 	a.parameters(s, options.Get("parameters"), true, strvals.ParseIntoString)

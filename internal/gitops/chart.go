@@ -76,7 +76,7 @@ func (r *repository) helm(s *Source, session *render.Session, selection *render.
 	} else {
 		defer chart.Close()
 		result.Render = *chart.Render(variant).Render
-		result.Gaps = chart.WithGuesses(chart.Gaps, result.Values)
+		result.Gaps, result.helm4MayDiffer = chart.WithGuesses(chart.Gaps, result.Values), chart.Helm4MayDiffer()
 	}
 	if chart == nil || len(chart.MissingDependencies) == 0 { // else they may be fetched later
 		r.built[key] = result

@@ -63,6 +63,7 @@ type Deployment struct {
 	failed       bool // a source that may hold roots does not render
 	resolveAgain func(edited *repository) []*Source
 
+	helm4    bool // it is rendered as Helm 4 would
 	result   *Result
 	archives int // how many the session had for that result
 }
@@ -109,6 +110,7 @@ type Source struct {
 	ByChartVersion bool       // edits to the chart are deployed only once its version changes
 
 	recipe
+	allDocuments *located.Value // the values as Helm 4 merges them, if one of their files has several documents
 }
 
 // Result is what a deployment yields.
@@ -118,6 +120,8 @@ type Result struct {
 
 	// Unloadable says why a source does not load or build. The render is then void.
 	Unloadable *object.Failure
+
+	helm4MayDiffer bool
 }
 
 // Reach says whether a file or a chart's folder is deployed, and if not, the nearest cause.

@@ -37,7 +37,11 @@ func (d *Deployment) render(r *repository, sources []*Source) *Result {
 	result.Variant.Name = d.name()
 	hasChart := false
 	for _, s := range sources {
+		if d.helm4 {
+			s = s.withHelm4()
+		}
 		part := r.render(s)
+		result.helm4MayDiffer = result.helm4MayDiffer || part.helm4MayDiffer || s.allDocuments != nil
 		if s.Kind == Helm && !hasChart {
 			result.Variant, result.Values, hasChart = s.Variant, part.Values, true
 		}
@@ -209,6 +213,7 @@ func (s *Source) signature() string {
 		chosen = s.selection.text
 	}
 	return fmt.Sprintln(s.Kind, s.dir, s.namespace, s.Remote, s.Chart.Release, s.skipTests, s.unseen, located.List(s.At, s.postRender...).JSON(), s.Variant.APIVersions, s.Variant.KubeVersion,
+		s.Variant.Helm4, s.allDocuments.JSON(),
 		s.values.JSON(), s.defaults.JSON(), s.edits.JSON(), s.variables.signature(), s.artifact.signature(), chosen, s.broken != nil, s.ByChartVersion)
 }
 

@@ -34,6 +34,14 @@ func (d *Deployment) finishChart(s *Source, release string) {
 	}
 }
 
+// layValues adds the values of a text, given its first document.
+func (s *Source) layValues(first *located.Value, text []object.Line) {
+	if all := mergeDocuments(first, text); all != first || s.allDocuments != nil {
+		s.allDocuments = located.Merge(cmp.Or(s.allDocuments, s.values), all)
+	}
+	s.values = located.Merge(s.values, first)
+}
+
 // readValues returns the content of a values file, or notes why the source is broken.
 func (d *Deployment) readValues(r *repository, s *Source, name string) *located.Value {
 	values, failure := r.parse(name)
@@ -68,10 +76,12 @@ func (s *Source) set(parse func(string, map[string]any) error, name, value strin
 		return nil
 	}
 	setting := located.New(given, at)
+	merge := located.Merge
 	if strings.Contains(name, "[") {
-		s.values = mergeByIndex(s.values, setting)
-	} else {
-		s.values = located.Merge(s.values, setting)
+		merge = mergeByIndex
+	}
+	if s.values = merge(s.values, setting); s.allDocuments != nil {
+		s.allDocuments = merge(s.allDocuments, setting)
 	}
 	return setting
 }

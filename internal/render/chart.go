@@ -55,7 +55,7 @@ type Condition struct {
 type Chart struct {
 	Unit      unit.Unit
 	Templates []*Template    // those that are rendered, by name
-	Defaults  map[string]any // as Helm 3 reads them, with every subchart on
+	Defaults  map[string]any // with every subchart on; as Helm 3 reads them, if it can
 
 	// AnyNamespace is set if nothing says in which namespace it is released.
 	AnyNamespace bool
@@ -84,6 +84,7 @@ type Chart struct {
 	readings    map[readingKey]*reading
 	scopeOf     map[*gotmpl.File]*scope
 	kubeVersion string
+	needsHelm4  bool
 	guesses     []notedGuess
 }
 
@@ -105,7 +106,7 @@ func (s *Session) Load(files *tree.Tree, u unit.Unit, options Options) (*Chart, 
 	options.Release, options.Namespace = cmp.Or(options.Release, "release"), cmp.Or(options.Namespace, "default")
 	s.step(files, u.Path)
 	c := &Chart{Unit: u, AnyNamespace: anyNamespace, MadeUp: map[string]any{}, session: s, files: files, options: options, drivers: map[driverKey]*driver{}, gates: map[object.Origin]Gates{}}
-	for _, step := range []func() error{c.collect, c.coalesce, c.parse, c.readFiles} {
+	for _, step := range []func() error{c.collect, c.coalesce, c.parse, c.readFiles, c.chooseHelm} {
 		if err := step(); err != nil {
 			return nil, err
 		}

@@ -241,16 +241,13 @@ func (c *Chart) WithGuesses(gaps []object.Gap, values map[string]any) []object.G
 	for _, g := range c.guesses {
 		gap := object.Gap{Origin: g.at, Subject: g.helper, Reason: g.reason() + ", so a placeholder stood in for it", Weighed: true}
 		if g.hidesChange || g.part == theTemplate {
-			gap.Reason = g.reason() + ", so " + object.Quote(g.template.Path) + " was not compared. Run `helm dependency build` and commit `charts/`, or let the review fetch it"
+			gap.Reason = g.reason() + ", so " + object.Quote(g.template.Path) + " was not compared"
 			gap.Changed, gap.HidesRBAC = g.hidesChange, g.hidesChange
 		}
 		if g.part == aBlock || g.part == theTemplate {
 			input, _ := yaml.Marshal(g.given(values)) // values were read from YAML
 			gap.Kind, gap.Input = object.UnseenSource, string(input)
 		}
-		gaps = slices.DeleteFunc(slices.Clone(gaps), func(known object.Gap) bool {
-			return known.Subject == g.helper || strings.Contains(known.Reason, strings.TrimPrefix(g.reason(), "the helper `"))
-		})
 		switch i := slices.IndexFunc(added, func(known object.Gap) bool { return known.Subject == g.helper }); {
 		case i < 0 || (added[i].HidesRBAC && gap.HidesRBAC && added[i].Reason != gap.Reason):
 			added = append(added, gap)
@@ -258,7 +255,16 @@ func (c *Chart) WithGuesses(gaps []object.Gap, values map[string]any) []object.G
 			added[i] = gap
 		}
 	}
-	return slices.Concat(gaps, added)
+	return slices.Concat(c.WithoutGuessed(gaps), added)
+}
+
+// WithoutGuessed drops the gaps that say less of a helper than WithGuesses does.
+func (c *Chart) WithoutGuessed(gaps []object.Gap) []object.Gap {
+	return slices.DeleteFunc(slices.Clone(gaps), func(gap object.Gap) bool {
+		return slices.ContainsFunc(c.guesses, func(g notedGuess) bool {
+			return gap.Subject == g.helper || (gap.Origin == g.at && strings.Contains(gap.Reason, DecidesRBAC))
+		})
+	})
 }
 
 // given returns the values that the calls of the helper name, or all if they name none.

@@ -37,22 +37,22 @@ func MergeValues(under, over map[string]any) map[string]any {
 	return object.Variant{Settings: slices.Concat(object.Flatten(under), object.Flatten(over))}.Values()
 }
 
-// ParseAllValues is ParseValues as Helm 4 has it: it merges the file's documents, where Helm 3 takes the first.
-func (s *Session) ParseAllValues(name string, data []byte) (map[string]any, error) {
+// Helm4Values returns the documents of a values file merged, where Helm 3 takes the first.
+// If one does not parse, Helm 4 installs nothing, and Helm 3's reading is the only one.
+func (s *Session) Helm4Values(data []byte) map[string]any {
+	first, _ := s.valuesParser(data)() // ParseValues reports a fault
 	if !bytes.Contains(data, []byte("\n---")) {
-		return s.ParseValues(name, data)
+		return first
 	}
 	var merged map[string]any
 	for documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data))); ; {
 		document, err := documents.Read()
 		if errors.Is(err, io.EOF) {
-			return merged, nil
-		} else if err != nil {
-			return nil, yamlError(name, err)
+			return merged
 		}
-		values, err := s.ParseValues(name, document)
-		if err != nil {
-			return nil, err
+		values, invalid := s.valuesParser(document)()
+		if err != nil || invalid != nil {
+			return first
 		}
 		merged = MergeValues(merged, values)
 	}
@@ -61,6 +61,7 @@ func (s *Session) ParseAllValues(name string, data []byte) (map[string]any, erro
 // read returns the reading of a variant, and its values. Helm decides which subcharts are
 // on from the defaults of all, and then merges again without the others.
 func (c *Chart) read(settings []object.Setting, helm4 bool) (*reading, map[string]any) {
+	helm4 = helm4 || c.needsHelm4
 	key := readingKey{helm4: helm4}
 	var given []*scope
 	for _, sub := range c.root.children {
@@ -138,12 +139,8 @@ func (c *Chart) ownValues(s *scope, helm4 bool) map[string]any {
 	}
 	var values map[string]any
 	for _, file := range s.chart.Raw {
-		values, _ = c.session.ParseValues(file.Name, file.Data) // it parsed when the chart was loaded
-		if !helm4 {
-			continue
-		}
-		if all, err := c.session.ParseAllValues(file.Name, file.Data); err == nil { // else Helm 4 installs nothing
-			values = all
+		if values, _ = c.session.valuesParser(file.Data)(); helm4 { // it parsed when the chart was loaded
+			values = c.session.Helm4Values(file.Data)
 		}
 	}
 	return values
@@ -195,6 +192,17 @@ func (c *Chart) Helm4MayDiffer() bool {
 			return !reflect.DeepEqual(old, value) || (testsKeys && hadKey != hasKey)
 		})
 	})
+}
+
+// chooseHelm takes a chart that only Helm 4 renders for one written for it.
+func (c *Chart) chooseHelm() error {
+	fails := func(v object.Variant) bool {
+		return slices.ContainsFunc(c.Render(v).Faults, func(f Fault) bool { return !f.Refused && !f.Template.Doubtful })
+	}
+	if c.Helm4MayDiffer() && fails(object.Variant{}) && !fails(object.Variant{Helm4: true}) {
+		c.Defaults, c.needsHelm4 = c.reading(readingKey{helm4: true}, nil, nil).defaults, true
+	}
+	return nil
 }
 
 func holdsNull(values map[string]any) bool {

@@ -198,8 +198,7 @@ func (v valuesDiff) change(paths [][]string, before, after []render.ValuesFile) 
 
 func (v valuesDiff) read(files *tree.Tree, name string) map[string]any {
 	data, _ := files.ReadFile(name)
-	values, _ := v.session.ParseValues(name, data) // the unit's review reports a file that does not parse
-	return values
+	return v.session.Helm4Values(data) // the unit's review reports a file that does not parse
 }
 
 // changedLine returns the first changed line of a value, or else its first.

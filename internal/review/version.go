@@ -3,6 +3,7 @@ package review
 import (
 	"errors"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -112,42 +113,52 @@ func (r *unitReview) namedVariants(files *tree.Tree) ([]object.Variant, error) {
 	current := r.pair.current()
 	configured := r.config.Unit(current.Path).Variants
 	for _, name := range sortedKeys(configured) {
-		v, err := r.readVariant(name, configured[name], files)
+		readings, err := r.readVariant(object.Variant{Name: name, Files: configured[name]}, files)
 		if err != nil {
 			return nil, err
 		}
-		variants = append(variants, v)
+		variants = append(variants, readings...)
 	}
 	samples, _ := r.head.ReadDir(current.File("ci")) // most charts have no such folder
 	for _, sample := range samples {
 		if name := path.Join("ci", sample.Name()); !sample.IsDir() && (strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml")) {
 			// A sample that does not parse is somebody's test input, and no fault of the chart.
-			if v, err := r.readVariant(name, []string{current.File(name)}, r.head); err == nil && v.Size() > 0 {
-				v.Sample = true
-				variants = append(variants, v)
-			}
+			readings, _ := r.readVariant(object.Variant{Name: name, Files: []string{current.File(name)}, Sample: true}, r.head)
+			variants = append(variants, slices.DeleteFunc(readings, func(v object.Variant) bool { return len(v.Settings) == 0 })...)
 		}
 	}
 	return variants, nil
 }
 
-func (r *unitReview) readVariant(name string, valuesFiles []string, files *tree.Tree) (object.Variant, error) {
-	v := object.Variant{Name: name, Files: valuesFiles}
-	var merged map[string]any
-	for _, file := range valuesFiles {
+// readVariant fills in a variant's values from its files. Helm 4's reading follows if it differs on either side.
+func (r *unitReview) readVariant(v object.Variant, files *tree.Tree) ([]object.Variant, error) {
+	var first, all map[string]any
+	readsAlike := true
+	for _, file := range v.Files {
+		for _, side := range []*tree.Tree{r.base, r.head} {
+			if side != nil {
+				data, _ := side.ReadFile(file) // the side's own reading reports a fault
+				values, _ := r.session.ParseValues(file, data)
+				readsAlike = readsAlike && reflect.DeepEqual(values, r.session.Helm4Values(data))
+			}
+		}
 		if !files.Exists(file) || files.Unseen(file) != nil {
 			continue // the other side adds or removes it, or it has its gap
 		}
 		data, err := files.ReadFile(file)
 		if err != nil {
-			return v, err
+			return nil, err
 		}
 		values, err := r.session.ParseValues(file, data)
 		if err != nil {
-			return v, err
+			return nil, err
 		}
-		merged = render.MergeValues(merged, values)
+		first, all = render.MergeValues(first, values), render.MergeValues(all, r.session.Helm4Values(data))
 	}
-	v.Settings = object.Flatten(merged)
-	return v, nil
+	helm4 := v
+	v.Settings, helm4.Settings, helm4.Helm4 = object.Flatten(first), object.Flatten(all), true
+	if readsAlike {
+		return []object.Variant{v}, nil
+	}
+	return []object.Variant{v, helm4}, nil
 }
