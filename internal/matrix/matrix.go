@@ -104,6 +104,7 @@ func Search(sides ...Side) *Matrix {
 		}
 		m.contrast()
 	}
+	m.readWithHelm4()
 	return m
 }
 

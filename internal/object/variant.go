@@ -23,6 +23,9 @@ type Variant struct {
 	Forced      []Force // conditions that no values satisfy, taken as decided
 
 	Deployment *Deployment // set if a GitOps resource deploys the unit so
+
+	// Helm4 is set if values are merged as Helm 4 does it. That is no departure from the defaults, but a second reading of them.
+	Helm4 bool
 }
 
 // Placeholder is the word in every value that the search for variants makes up.
@@ -45,6 +48,9 @@ type Force struct {
 // Key is equal for variants that deploy alike.
 func (v Variant) Key() string {
 	var key strings.Builder
+	if v.Helm4 {
+		key.WriteString("Helm 4\n")
+	}
 	if v.Deployment != nil {
 		key.WriteString(v.Deployment.Key)
 		key.WriteByte(0)
@@ -120,6 +126,10 @@ func lay(values map[string]any, settings []Setting, keepNulls bool) map[string]a
 // "with default values", "when `sso.enabled=true`", "with the values `ci/ha.yaml`",
 // "as Application `shop` deploys it".
 func (v Variant) Describe() string {
+	if v.Helm4 {
+		v.Helm4 = false
+		return v.Describe() + ", with Helm 4"
+	}
 	if d := v.Deployment; d != nil {
 		text := "as " + d.Describe() + " deploys it"
 		if d.Approximate {

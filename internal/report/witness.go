@@ -18,6 +18,7 @@ type Witness struct {
 	Name        string         `json:"name,omitempty"`       // set when the repository names these values
 	Files       []string       `json:"files,omitempty"`      // the values files behind Name, the strongest last
 	Deployment  string         `json:"deployment,omitempty"` // the key of the deployment that has these values
+	Helm4       bool           `json:"helm4,omitempty"`      // it shows only where Helm 4 merges the values
 	Text        string         `json:"text"`                 // in words, as object.Variant.Describe gives it
 
 	// Variant has all the values, until package witness has chosen those to show. It is not stored.
@@ -27,7 +28,7 @@ type Witness struct {
 // WitnessOf describes a variant. Values that the repository names are left out, since any of them may be secret.
 func WitnessOf(v object.Variant) Witness {
 	w := Witness{Values: map[string]any{}, APIVersions: v.APIVersions, KubeVersion: v.KubeVersion, Name: v.Name, Files: v.Files, Text: v.Describe()}
-	w.Namespace, w.Upgrade = v.Namespace, v.Upgrade
+	w.Namespace, w.Upgrade, w.Helm4 = v.Namespace, v.Upgrade, v.Helm4
 	if len(v.Settings) > 0 {
 		w.Variant = &v
 	}
@@ -76,6 +77,9 @@ func (w Witness) recipe() string {
 		text = "with the values " + object.Quote(w.Name) + ": " + flags
 	case flags != "":
 		text = "with " + flags
+	}
+	if w.Helm4 && text != w.Text {
+		text += ", with Helm 4"
 	}
 	if len(w.Forced) > 0 && text != w.Text {
 		text += ", if " + object.QuoteAll(w.Forced) + " holds"

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
 )
 
 // configure reads the configuration, and the values given on the command line.
@@ -93,15 +94,14 @@ func parseConfig(name string, data []byte) (*config.Config, error) {
 
 // givenValues merges --values and --set as Helm does.
 func givenValues(options Options) ([]object.Setting, error) {
-	var given object.Variant
+	values := map[string]any{}
 	for _, file := range options.ValueFiles {
-		values, err := chartutil.ReadValuesFile(onDisk(options, file))
+		more, err := chartutil.ReadValuesFile(onDisk(options, file))
 		if err != nil {
 			return nil, fmt.Errorf("cannot read --values %s: %w", file, err)
 		}
-		given = given.With(object.Flatten(values)...)
+		values = render.MergeValues(values, more)
 	}
-	values := given.Values()
 	for i, assignment := range options.Set {
 		if err := strvals.ParseInto(assignment, values); err != nil {
 			return nil, fmt.Errorf("cannot read --set number %d; write it as key=value, with `\\,` for a comma", i+1) // Helm's message repeats the value

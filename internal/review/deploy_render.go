@@ -62,6 +62,7 @@ func (r *unitReview) renderDeployments() {
 		}
 		r.deployments = append(r.deployments, d)
 	}
+	r.addHelm4Readings()
 }
 
 // counterpart returns a deployment as a side has it, or else its likeness marked absent.

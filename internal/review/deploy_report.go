@@ -39,7 +39,7 @@ func (r *unitReview) finishDeployed(part report.Report) report.Report {
 	for _, d := range r.deployments {
 		if d.concernsAccess() {
 			holdsRBAC = true
-			part.Deployments = append(part.Deployments, r.describeDeployment(d))
+			part.Deployments = mergeReadings(append(part.Deployments, r.describeDeployment(d)))
 		}
 	}
 	// What stands in for a value that we cannot see may be no valid name.

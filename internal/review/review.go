@@ -52,6 +52,9 @@ func run(ctx context.Context, options Options, open func(context.Context, Option
 	}
 	w.fetchCharts(ctx, options, pairs, planned.Named)
 	results, err := workers.reviewAll(ctx, w, options, pairs)
+	if err == nil {
+		err = w.reviewWithLibraries(ctx, workers, options, pairs, results, planned.Named)
+	}
 	if err != nil {
 		return nil, err
 	}

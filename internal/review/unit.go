@@ -264,6 +264,7 @@ func (r *unitReview) account(pass *rules.Pass) report.Unit {
 	if pass.Base != nil {
 		u.Gaps = append(u.Gaps, r.baseGaps(pass)...)
 	}
+	u.Gaps = r.withGuesses(u.Gaps)
 	r.accountForDeployments(&u)
 	u.Gaps = r.pair.withFetchGaps(u.Gaps)
 	r.weighDependencies(pass, u.Gaps)
