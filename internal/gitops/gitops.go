@@ -110,7 +110,6 @@ type Source struct {
 	ByChartVersion bool       // edits to the chart are deployed only once its version changes
 
 	recipe
-	allDocuments *located.Value // the values as Helm 4 merges them, if one of their files has several documents
 }
 
 // Result is what a deployment yields.

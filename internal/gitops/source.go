@@ -33,6 +33,8 @@ type recipe struct {
 	skipTests  bool
 
 	listed *contents
+
+	allDocuments *located.Value // the values as Helm 4 merges them, if one of their files has several documents
 }
 
 // selection chooses the manifests below a folder.

@@ -81,7 +81,7 @@ type Chart struct {
 	gates   map[object.Origin]Gates
 
 	given       []object.Setting // what Defaults has over the chart's own, the weakest first
-	readings    map[readingKey]*reading
+	readings    map[string]*reading
 	scopeOf     map[*gotmpl.File]*scope
 	kubeVersion string
 	needsHelm4  bool

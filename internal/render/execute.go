@@ -49,7 +49,7 @@ func Together(charts []*Chart, variants []object.Variant) []*Result {
 
 func (c *Chart) plan(v object.Variant) *plan {
 	p := &plan{chart: c, variant: v}
-	p.reading, p.values = c.read(v.Settings, v.Helm4)
+	p.reading, p.values = c.read(v)
 	for _, g := range c.groups {
 		key, opaque := c.key(g, v, p.reading)
 		if p.keys = append(p.keys, key); c.session.outputs[key] == nil {

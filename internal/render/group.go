@@ -22,7 +22,7 @@ type group struct {
 
 func (c *Chart) regroup() {
 	shared := &group{}
-	c.groups, c.readings = nil, map[readingKey]*reading{}
+	c.groups, c.readings = nil, map[string]*reading{}
 	coupled := map[*Template]bool{}
 	for _, writer := range c.Templates {
 		for _, reader := range c.Templates {

@@ -26,12 +26,6 @@ type reading struct {
 	set      *gotmpl.Set // without the helpers of those that are off; nil until needed
 }
 
-type readingKey struct {
-	helm4 bool
-	off   string
-	given string // the subcharts that are given values, where that matters
-}
-
 // MergeValues lays one values file over another, as Helm does before it looks at the chart.
 func MergeValues(under, over map[string]any) map[string]any {
 	return object.Variant{Settings: slices.Concat(object.Flatten(under), object.Flatten(over))}.Values()
@@ -60,48 +54,60 @@ func (s *Session) Helm4Values(data []byte) map[string]any {
 
 // read returns the reading of a variant, and its values. Helm decides which subcharts are
 // on from the defaults of all, and then merges again without the others.
-func (c *Chart) read(settings []object.Setting, helm4 bool) (*reading, map[string]any) {
-	helm4 = helm4 || c.needsHelm4
-	key := readingKey{helm4: helm4}
-	var given []*scope
-	for _, sub := range c.root.children {
-		if helm4 && slices.ContainsFunc(slices.Concat(c.given, settings), func(s object.Setting) bool { return s.Path[0] == sub.path[0] }) {
-			given, key.given = append(given, sub), key.given+sub.path[0]+"\n"
+func (c *Chart) read(v object.Variant) (*reading, map[string]any) {
+	helm4 := v.Helm4 || c.needsHelm4
+	// Most settings can be laid over merged defaults. What Helm does with a null depends on more, so Helm merges these.
+	var merged, laid []object.Setting
+	for _, s := range v.Settings {
+		if s.Value == nil && v.Name != "" {
+			merged = append(merged, s)
+			continue
+		}
+		if s.Value == nil && helm4 {
+			if _, exists := object.Lookup(c.reading(true, nil, nil).defaults, s.Path...); !exists {
+				continue // the search means it to be absent, as it is
+			}
+		}
+		laid = append(laid, s)
+		if helm4 && slices.ContainsFunc(c.root.children, func(sub *scope) bool { return sub.path[0] == s.Path[0] }) {
+			merged = append(merged, object.Setting{Path: s.Path[:1], Value: map[string]any{}})
 		}
 	}
-	all := c.reading(key, nil, given)
-	env := symbolic.Env{Defaults: c.overlay(all, settings)}
-	var off []*scope
-	for _, s := range c.scopes[1:] {
-		if on, _ := env.Holds(s.enabled); !on {
-			off, key.off = append(off, s), key.off+symbolic.PathKey(s.path)+"\n"
-		}
-	}
-	if off == nil {
+	merged = slices.CompactFunc(merged, func(a, b object.Setting) bool { return a.Key() == b.Key() })
+	all := c.reading(helm4, merged, nil)
+	env := symbolic.Env{Defaults: c.overlay(all, laid)}
+	off := slices.DeleteFunc(slices.Clone(c.scopes), func(s *scope) bool {
+		on, _ := env.Holds(s.enabled)
+		return on
+	})
+	if len(off) == 0 {
 		return all, env.Defaults
 	}
-	r := c.reading(key, off, given)
-	return r, c.overlay(r, settings)
+	r := c.reading(helm4, merged, off)
+	return r, c.overlay(r, laid)
 }
 
-func (c *Chart) reading(key readingKey, off, given []*scope) *reading {
+func (c *Chart) reading(helm4 bool, settings []object.Setting, off []*scope) *reading {
+	key := object.Variant{Settings: settings, Helm4: helm4}.Key()
+	for _, s := range off {
+		key += "\x00" + s.name("")
+	}
 	r, _ := remember(c.readings, key, func() (*reading, error) {
 		r := &reading{defaults: c.Defaults, digests: map[*group]uint64{}, off: off}
-		if key == (readingKey{}) {
+		if key == "" {
 			return r, nil
 		}
-		// Load has merged more than this without an error.
-		ch := c.withOwnValues(c.root, off, key.helm4)
+		ch, given := c.withOwnValues(c.root, off, helm4), object.Variant{Settings: slices.Concat(c.given, settings)}.Values()
 		if len(c.scopes) > 1 {
-			_ = chartutil.ProcessDependenciesWithMerge(ch, nil)
+			_ = chartutil.ProcessDependenciesWithMerge(ch, nil) // merging meets the same fault
 		}
-		if key.helm4 {
-			dropNullDefaults(ch, func(sub string) bool {
-				return slices.ContainsFunc(given, func(s *scope) bool { return s.path[0] == sub })
-			})
+		if helm4 {
+			dropNestedNulls(ch, given)
 		}
-		if defaults, err := chartutil.CoalesceValues(ch, object.Variant{Settings: c.given}.Values()); err == nil {
-			r.defaults = defaults
+		if defaults, err := chartutil.CoalesceValues(ch, given); err == nil { // else a subchart's values are no map, which Load reports
+			if r.defaults = defaults; helm4 {
+				dropTopNulls(ch, defaults)
+			}
 		}
 		return r, nil
 	})
@@ -146,19 +152,36 @@ func (c *Chart) ownValues(s *scope, helm4 bool) map[string]any {
 	return values
 }
 
-// dropNullDefaults removes them as Helm 4 does. It keeps those for a subchart that is given values from above.
-func dropNullDefaults(ch *chart.Chart, isGiven func(sub string) bool) {
-	cleaned := withoutNulls(ch.Values)
-	for _, sub := range ch.Dependencies() {
-		if values, has := ch.Values[sub.Name()]; has && isGiven(sub.Name()) {
-			cleaned[sub.Name()] = values
+// dropNestedNulls removes the null defaults within maps, as Helm 4 does. It keeps those for a subchart that is given values from above.
+func dropNestedNulls(ch *chart.Chart, given map[string]any) {
+	values := make(map[string]any, len(ch.Values))
+	for key, value := range ch.Values {
+		_, isGiven := given[key]
+		isKept := isGiven && slices.ContainsFunc(ch.Dependencies(), func(sub *chart.Chart) bool { return sub.Name() == key })
+		if table, isMap := value.(map[string]any); isMap && !isKept {
+			value = withoutNulls(table)
 		}
-		dropNullDefaults(sub, func(name string) bool {
-			_, given := object.Lookup(cleaned, sub.Name(), name)
-			return given
-		})
+		values[key] = value
 	}
-	ch.Values = cleaned
+	ch.Values = values
+	for _, sub := range ch.Dependencies() {
+		own, _ := values[sub.Name()].(map[string]any)
+		above, _ := given[sub.Name()].(map[string]any)
+		dropNestedNulls(sub, MergeValues(own, above))
+	}
+}
+
+// dropTopNulls removes each chart's other null defaults. They are merged first, since they also remove a null that is given.
+func dropTopNulls(ch *chart.Chart, merged map[string]any) {
+	for key := range ch.Values {
+		if merged[key] == nil {
+			delete(merged, key)
+		}
+	}
+	for _, sub := range ch.Dependencies() {
+		own, _ := merged[sub.Name()].(map[string]any)
+		dropTopNulls(sub, own)
+	}
 }
 
 func withoutNulls(values map[string]any) map[string]any {
@@ -183,7 +206,7 @@ func (c *Chart) Helm4MayDiffer() bool {
 	}) {
 		return false
 	}
-	helm4 := c.reading(readingKey{helm4: true}, nil, nil).defaults
+	helm4 := c.reading(true, nil, nil).defaults
 	return slices.ContainsFunc(c.groups, func(g *group) bool {
 		testsKeys := g.expands || slices.ContainsFunc(g.templates, func(t *Template) bool { return c.slicer.Calls(t.file.Body(), keyTests) })
 		return slices.ContainsFunc(slices.Concat(g.reads, g.switches), func(path []string) bool {
@@ -200,7 +223,7 @@ func (c *Chart) chooseHelm() error {
 		return slices.ContainsFunc(c.Render(v).Faults, func(f Fault) bool { return !f.Refused && !f.Template.Doubtful })
 	}
 	if c.Helm4MayDiffer() && fails(object.Variant{}) && !fails(object.Variant{Helm4: true}) {
-		c.Defaults, c.needsHelm4 = c.reading(readingKey{helm4: true}, nil, nil).defaults, true
+		c.Defaults, c.needsHelm4 = c.reading(true, nil, nil).defaults, true
 	}
 	return nil
 }

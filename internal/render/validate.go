@@ -19,7 +19,7 @@ func (c *Chart) SchemaAccepts(v object.Variant) bool {
 		return true
 	}
 	validator, _ := remember(c.session.validators, &text[0], func() (*jsonschema.Schema, error) { return compileSchema(text), nil })
-	_, values := c.read(v.Settings, v.Helm4)
+	_, values := c.read(v)
 	return validator == nil || validator.Validate(values) == nil
 }
 

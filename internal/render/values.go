@@ -78,7 +78,7 @@ func (c *Chart) Env() symbolic.Env {
 
 // hiddenDefaults removes what a template would take from a subchart that is off by default, so that the search sets it.
 func (c *Chart) hiddenDefaults() (removed []object.Setting) {
-	r, values := c.read(nil, false)
+	r, values := c.read(object.Variant{})
 	for _, t := range c.Templates {
 		for _, path := range t.Reads {
 			_, declared := object.Lookup(c.Defaults, path...)

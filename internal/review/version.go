@@ -113,7 +113,7 @@ func (r *unitReview) namedVariants(files *tree.Tree) ([]object.Variant, error) {
 	current := r.pair.current()
 	configured := r.config.Unit(current.Path).Variants
 	for _, name := range sortedKeys(configured) {
-		readings, err := r.readVariant(object.Variant{Name: name, Files: configured[name]}, files)
+		readings, err := r.readings(object.Variant{Name: name, Files: configured[name]}, files)
 		if err != nil {
 			return nil, err
 		}
@@ -123,15 +123,24 @@ func (r *unitReview) namedVariants(files *tree.Tree) ([]object.Variant, error) {
 	for _, sample := range samples {
 		if name := path.Join("ci", sample.Name()); !sample.IsDir() && (strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml")) {
 			// A sample that does not parse is somebody's test input, and no fault of the chart.
-			readings, _ := r.readVariant(object.Variant{Name: name, Files: []string{current.File(name)}, Sample: true}, r.head)
+			readings, _ := r.readings(object.Variant{Name: name, Files: []string{current.File(name)}, Sample: true}, r.head)
 			variants = append(variants, slices.DeleteFunc(readings, func(v object.Variant) bool { return len(v.Settings) == 0 })...)
 		}
 	}
 	return variants, nil
 }
 
-// readVariant fills in a variant's values from its files. Helm 4's reading follows if it differs on either side.
-func (r *unitReview) readVariant(v object.Variant, files *tree.Tree) ([]object.Variant, error) {
+// readVariant returns a named variant as Helm 3 reads it.
+func (r *unitReview) readVariant(name string, valuesFiles []string, files *tree.Tree) (object.Variant, error) {
+	readings, err := r.readings(object.Variant{Name: name, Files: valuesFiles}, files)
+	if err != nil {
+		return object.Variant{}, err
+	}
+	return readings[0], nil
+}
+
+// readings fills in a variant's values from its files. Helm 4's reading follows if it differs on either side.
+func (r *unitReview) readings(v object.Variant, files *tree.Tree) ([]object.Variant, error) {
 	var first, all map[string]any
 	readsAlike := true
 	for _, file := range v.Files {
