@@ -35,8 +35,12 @@ func (s *side) rewrites(piece symbolic.Piece) bool {
 	if s.other == nil {
 		return s.Added
 	}
-	key := s.printed().Of(piece.When, piece.Value)
-	return s.prints.pieces[key] != s.other.printed().pieces[key]
+	return s.printed().count(piece) != s.other.printed().count(piece)
+}
+
+// adds reports whether a piece of the repository's own is one that the other side lacks.
+func (s *side) adds(piece symbolic.Piece) bool {
+	return !piece.Packed && s.rewrites(piece) && (s.other == nil || s.printed().count(piece) > s.other.printed().count(piece))
 }
 
 // redirects reports whether a branch's condition means something that none does on the other side.

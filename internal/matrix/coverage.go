@@ -121,14 +121,13 @@ func (m *Matrix) Coverage(side int) Coverage {
 		case !outermost || failsAnyway:
 		case e == nil && t.grants:
 			c.Unreached = append(c.Unreached, t.branch.File.Span(t.Arm))
-			c.Gaps = append(c.Gaps, object.Gap{Origin: t.branch.At, Reason: m.whyUnseen(side, t), Subject: t.text(), HidesRBAC: s.hidesChange(t)})
+			c.Gaps = append(c.Gaps, object.Gap{Origin: t.branch.At, Reason: m.whyUnseen(side, t), Subject: t.text(), HidesRBAC: m.hidesChange(side, t)})
 		case s.compares(t.template) && !t.branch.File.Packed && (e == nil || forces(e, t)):
 			reason := "no values that were tried make " + object.Quote(t.text()) + " true, so that case was not compared with the declaration"
 			c.Gaps = append(c.Gaps, object.Gap{Origin: t.branch.At, Reason: reason, Subject: t.text()})
 		}
 	}
-	c.Gaps = slices.Concat(c.Gaps, s.unwalkedGaps(), m.unprintedGaps(side))
-	c.Gaps = append(c.Gaps, m.refusedGaps(side)...)
+	c.Gaps = slices.Concat(c.Gaps, s.unwalkedGaps(), m.unprintedGaps(side), m.refusedGaps(side))
 	return c
 }
 

@@ -1,8 +1,8 @@
 package matrix
 
 import (
+	"bytes"
 	"slices"
-	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/gotmpl"
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -11,19 +11,31 @@ import (
 )
 
 // hidesChange reports whether an unseen arm of the repository's own holds RBAC that the change writes, removes or lets through.
-func (s *side) hidesChange(t target) bool {
+func (m *Matrix) hidesChange(side int, t target) bool {
+	s := m.sides[side]
 	if t.branch.File.Packed || s.refusesAlways(t.formula()) {
 		return false
 	}
-	if slices.ContainsFunc(t.branch.Pieces(t.Else), func(p symbolic.Piece) bool {
-		return !p.Packed && (s.rewrites(p) && (s.other == nil || s.printed().count(p) > s.other.printed().count(p)) ||
-			p.Grants && (s.readsChangedDefault(p.Value) || s.readsChangedDefault(p.When)))
+	pieces := t.branch.Pieces(t.Else)
+	if s.other != nil && m.repairs(side, t) {
+		return slices.ContainsFunc(pieces, func(p symbolic.Piece) bool { return p.Grants && p.Value.Op == symbolic.Literal && s.adds(p) })
+	}
+	if slices.ContainsFunc(pieces, func(p symbolic.Piece) bool {
+		return s.adds(p) || (p.Grants && (s.readsChangedDefault(p.Value) || s.readsChangedDefault(p.When)))
 	}) {
 		return true
 	}
 	return s.other != nil && slices.ContainsFunc(s.other.targets(), func(old target) bool {
 		return old.template.Path == t.template.Path && s.other.printed().Of(old.formula()) == s.printed().Of(t.formula()) &&
-			slices.ContainsFunc(old.branch.Pieces(old.Else), func(p symbolic.Piece) bool { return !p.Packed && s.other.printed().count(p) > s.printed().count(p) })
+			slices.ContainsFunc(old.branch.Pieces(old.Else), s.other.adds)
+	})
+}
+
+// repairs reports whether an arm renders, and stayed unseen only because the other side fails there.
+func (m *Matrix) repairs(side int, t target) bool {
+	return slices.ContainsFunc(m.entries, func(e *entry) (entered bool) {
+		e.results[side].Arms(func(arm gotmpl.Arm) { entered = entered || arm == t.Arm })
+		return entered && len(m.newFaults(e, side)) == 0
 	})
 }
 
@@ -68,7 +80,8 @@ func (m *Matrix) unprintedGaps(side int) []object.Gap {
 	var gaps []object.Gap
 	for _, t := range s.Chart.Templates {
 		for _, p := range t.Pieces {
-			if !p.Grants || p.Packed || (p.Section != "rules" && p.Section != "subjects") || p.Value.Op == symbolic.Literal || !s.rewrites(p) || m.entries[0].results[side].Failed(t.Path) {
+			computed := p.Grants && p.Value.Op != symbolic.Literal && (p.Section == "rules" || p.Section == "subjects")
+			if !computed || !s.adds(p) || m.entries[0].results[side].Failed(t.Path) {
 				continue
 			}
 			p.Value.Leaves(func(leaf, when *symbolic.Expr) {
@@ -76,7 +89,7 @@ func (m *Matrix) unprintedGaps(side int) []object.Gap {
 				formula := symbolic.All(p.When, when)
 				if when == symbolic.True || len(wordsOf(text)) == 0 || s.other.printsLeaf(t.Path, s.printed().Of(leaf, when)) ||
 					slices.ContainsFunc(gaps, func(g object.Gap) bool { return g.Origin == p.At }) ||
-					m.shows(side, t, formula, wordsOf(text)) || s.refusesAlways(formula) || !m.mayHold(side, p.When) {
+					!m.mayHold(side, p.When) || m.shows(side, t, formula, wordsOf(text)) || s.refusesAlways(formula) {
 					return
 				}
 				gaps = append(gaps, object.Gap{
@@ -115,7 +128,7 @@ func (m *Matrix) shows(side int, t *render.Template, formula *symbolic.Expr, wor
 	return slices.ContainsFunc(m.entries, func(e *entry) bool {
 		holds, _ := m.sides[side].solver.holds(formula, e.variant)
 		return e.usable && (holds || slices.ContainsFunc(e.results[side].Objects, func(o *object.Object) bool {
-			return o.Template == t.Path && !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(string(o.JSON), word) })
+			return o.Template == t.Path && !slices.ContainsFunc(words, func(word string) bool { return !bytes.Contains(o.JSON, []byte(word)) })
 		}))
 	})
 }
@@ -128,7 +141,8 @@ func (m *Matrix) refusedGaps(side int) []object.Gap {
 	var gaps []object.Gap
 	for _, e := range m.usable() {
 		for _, o := range e.results[side].Objects {
-			if !m.access.RefusedForMadeUp(o) || (side > 0 && slices.ContainsFunc(e.results[0].Objects, func(old *object.Object) bool { return string(old.JSON) == string(o.JSON) })) {
+			same := func(old *object.Object) bool { return bytes.Equal(old.JSON, o.JSON) }
+			if !m.access.RefusedForMadeUp(o) || (side > 0 && slices.ContainsFunc(e.results[0].Objects, same)) {
 				continue
 			}
 			if at := o.Root().Origin(); !slices.ContainsFunc(gaps, func(g object.Gap) bool { return g.Origin == at }) {
