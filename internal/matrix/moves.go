@@ -42,6 +42,7 @@ func ingredientsOf(atom *symbolic.Expr) ingredients {
 			in.paths = append(in.paths, e.Path)
 		case e.Op == symbolic.Ref:
 			in.partial = true
+		case e.Value == "{{": // it asks whether a value is a template, and alone it would be a broken one
 		case (e.Op == symbolic.Literal || e.Op == symbolic.Fixed) && e.Value != nil && len(in.literals) < maxLiterals:
 			in.literals = append(in.literals, e.Value)
 		case e.Op == symbolic.Call:

@@ -2,6 +2,7 @@ package matrix
 
 import (
 	"bytes"
+	"reflect"
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/gotmpl"
@@ -141,7 +142,9 @@ func (m *Matrix) refusedGaps(side int) []object.Gap {
 	var gaps []object.Gap
 	for _, e := range m.usable() {
 		for _, o := range e.results[side].Objects {
-			same := func(old *object.Object) bool { return bytes.Equal(old.JSON, o.JSON) }
+			same := func(old *object.Object) bool {
+				return reflect.DeepEqual([]any{old.ID, old.Rules, old.AggregationRule, old.RoleRef, old.Subjects}, []any{o.ID, o.Rules, o.AggregationRule, o.RoleRef, o.Subjects})
+			}
 			if !m.access.RefusedForMadeUp(o) || (side > 0 && slices.ContainsFunc(e.results[0].Objects, same)) {
 				continue
 			}

@@ -98,7 +98,8 @@ func (d *Diff) mergePlaceholders() {
 	madeUp := func(n *entry) bool {
 		e := n.witness
 		v := d.Variant(e.Variant)
-		return MadeUp(v, e.Role.Name+" "+e.Role.Namespace+" "+e.ResourceName+" "+e.NonResourceURL) || overridesName(v, e.Role.Name)
+		return MadeUp(v, e.Role.Name+" "+e.Role.Namespace+" "+e.ResourceName+" "+e.NonResourceURL) || overridesName(v, e.Role.Name) ||
+			(v.Namespace != "" && v.Namespace == e.Role.Namespace)
 	}
 	if !slices.ContainsFunc(d.order, madeUp) {
 		return
@@ -120,7 +121,10 @@ func (d *Diff) repeats(n, original *entry) bool {
 		return false
 	}
 	e, o := n.witness, original.witness
-	same := func(ours, theirs string) bool { return ours == theirs || MadeUp(d.Variant(e.Variant), ours) }
+	same := func(ours, theirs string) bool {
+		v := d.Variant(e.Variant)
+		return ours == theirs || MadeUp(v, ours) || (ours != "" && ours == v.Namespace)
+	}
 	// A Role in a further namespace is a change of its own; one that merely moved there is not.
 	_, beside := e.comparison.with.objects[o.Role]
 	renamed := !beside && overridesName(d.Variant(e.Variant), e.Role.Name)

@@ -14,6 +14,7 @@ type page struct {
 	position
 	wanted   func(kind string) bool
 	indented bool // the current helper's output is moved away from the margin
+	shift    int  // by how many columns, as far as numbers say
 	grants   int  // counts what was printed that bears on access
 	yields   bool
 }
@@ -74,7 +75,7 @@ func (p *page) extend(content string, depth int) {
 		return
 	}
 	if key, value, found := cutKey(own); found {
-		p.key, p.keyColumn = key, column+strings.Index(own, key)
+		p.key, p.keyColumn = key, p.shift+column+strings.Index(own, key)
 		if atMargin {
 			p.section = p.key
 		}

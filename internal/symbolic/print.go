@@ -20,13 +20,7 @@ func (w *walker) print(action parse.Node, value *Expr) {
 		return
 	}
 	source, block := printedSource(value)
-	w.shape(source, func(s *Shape) {
-		if block {
-			s.Block, s.YAMLKey = true, w.page.owner(value)
-		} else if s.Scalar = true; w.page.key != w.page.section || w.page.key == "automountServiceAccountToken" {
-			s.YAMLKey = w.page.key + " item"
-		}
-	})
+	w.shapePrinted(source, block, w.page.owner(value), 3)
 	if w.page.atLineStart() {
 		w.page.lineDepth = depth
 		if !w.page.indented && w.page.line == "" && w.page.section != "rules" && w.page.section != "subjects" {
@@ -51,6 +45,25 @@ func (w *walker) print(action parse.Node, value *Expr) {
 	w.page.line += "?"
 }
 
+// shapePrinted notes how the values in a printed expression are used. A choice may print one as text or as YAML.
+func (w *walker) shapePrinted(source *Expr, block bool, owner string, depth int) {
+	w.shape(source, func(s *Shape) {
+		if block {
+			s.Block, s.YAMLKey = true, owner
+		} else if s.Scalar = true; !s.Block && (w.page.key != w.page.section || w.page.key == "automountServiceAccountToken") {
+			s.YAMLKey = w.page.key + " item"
+		}
+	})
+	if source.Op != If || depth == 0 {
+		return
+	}
+	for _, choice := range source.Args[1:] {
+		if inner, isBlock := printedSource(choice); isBlock || inner.Op == If {
+			w.shapePrinted(inner, block || isBlock, owner, depth-1)
+		}
+	}
+}
+
 // printedSource looks through the functions that only lay a value out.
 func printedSource(e *Expr) (source *Expr, block bool) {
 	for e.Op == Call && len(e.Args) > 0 {
@@ -72,7 +85,7 @@ func (p *page) owner(block *Expr) string {
 	if width, _ := Number(firstArgument(block)); block.Name == "indent" || block.Name == "nindent" {
 		column = int(width)
 	}
-	if column < p.keyColumn {
+	if column+p.shift < p.keyColumn {
 		return p.section
 	}
 	return p.key

@@ -140,12 +140,25 @@ func (w *walker) printing(n *parse.ActionNode) *Expr {
 	wasIndented := w.page.indented
 	w.page.indented = wasIndented || indented
 	if command, name, isCall := gotmpl.PageCall(n.Pipe); isCall {
+		shift := widthOf(n.Pipe)
+		w.page.shift += shift
 		w.helper(name, w.operand(command.Args[2]), true)
+		w.page.shift -= shift
 	} else {
 		w.print(n, w.pipeline(n.Pipe))
 	}
 	w.page.indented = wasIndented
 	return blank
+}
+
+// widthOf adds up the indentation that a helper's output is piped through.
+func widthOf(pipe *parse.PipeNode) (width int) {
+	for _, command := range pipe.Cmds[1:] {
+		if number, isNumber := command.Args[1].(*parse.NumberNode); isNumber {
+			width += int(number.Int64)
+		}
+	}
+	return width
 }
 
 func (w *walker) branch(n *parse.BranchNode) *Expr {
