@@ -32,13 +32,29 @@ var (
 	change = regexp.MustCompile(`⟦([^¦]*)¦([^⟧]*)⟧`)
 )
 
-// draw returns the shape's archive before and after the change.
-func (s shape) draw(random *rand.Rand) (base, head string) {
+// seeds is how many repositories are drawn.
+const seeds = 4
+
+// draw returns the shape's archive before and after the change. A shape with one choice is
+// repeated in further folders, until the seeds together have taken each alternative.
+func (s shape) draw(seed int, random *rand.Rand) (base, head string) {
+	choices := choice.FindAllString(s.files, -1)
+	if len(choices) != 1 {
+		return s.fill(s.name, random.IntN)
+	}
+	for turn := seed; turn == seed || turn <= strings.Count(choices[0], "¦"); turn += seeds {
+		before, after := s.fill(s.name+strings.Repeat("x", turn/seeds), func(n int) int { return turn % n })
+		base, head = base+before, head+after
+	}
+	return base, head
+}
+
+func (s shape) fill(folder string, pick func(n int) int) (base, head string) {
 	text := choice.ReplaceAllStringFunc(s.files, func(match string) string {
 		choices := strings.Split(strings.Trim(match, "«»"), "¦")
-		return choices[random.IntN(len(choices))]
+		return choices[pick(len(choices))]
 	})
-	text = strings.NewReplacer("§§", fmt.Sprint(secretNumber, random.IntN(90)+10), "§", secretText+"-"+s.name+"-", "DIR", s.name).Replace(text)
+	text = strings.NewReplacer("§§", fmt.Sprint(secretNumber, pick(90)+10), "§", secretText+"-"+s.name+"-", "DIR", folder).Replace(text)
 	return change.ReplaceAllString(text, "$1"), change.ReplaceAllString(text, "$2")
 }
 
@@ -190,7 +206,7 @@ spec:
 	{"failing", chartFile + "-- DIR/values.yaml --\nword: §word\nstar: \"*§star\"\npin: §§\ntext: \"a §text {{ nosuch }}\"\nauth: {word: §nested}\n-- DIR/templates/rbac.yaml --\n" + plainRole +
 		`⟦¦«{{ fail (printf "bad %s %v" .Values.word .Values.pin) }}¦{{ fail (b64enc .Values.word) }}¦{{ fail (toYaml .Values) }}¦{{ range .Values.word }}{{ end }}¦{{ tpl .Values.text . }}¦` +
 		`{{ semver (upper .Values.word) }}{{ mustToDate "2006" .Values.word }}¦{{ mustRegexMatch .Values.star "" }}¦x: {{ .Values.star }}¦x: !!int {{ .Values.word }}¦{{ toJson .Values.auth }}: x¦` +
-		`{{ include .Values.word . }}¦{{ eq .Values.auth .Values.auth }}¦{{ $x := "§literal" }}{{ nosuch }}¦{{ range .Values.pin }}{{ end }}¦{{ mustToDate "2006" (upper .Values.word) }}»` + "\n⟧",
+		`{{ include .Values.word . }}¦{{ eq .Values.auth .Values.auth }}¦{{ $x := "§literal" }}{{ nosuch }}¦{{ range (float64 .Values.pin) }}{{ end }}¦{{ mustToDate "2006" (upper .Values.word) }}»` + "\n⟧",
 		[]string{"failing/templates/rbac.yaml"}},
 	{"values", chartFile + "-- DIR/values.yaml --\n⟦¦«word: *§alias¦word: \"§open¦word: !!int §tag¦{word: §key}: x¦word: §colon: x¦§bare»\n⟧-- DIR/templates/rbac.yaml --\n" + plainRole,
 		[]string{"values/values.yaml"}},

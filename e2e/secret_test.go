@@ -23,9 +23,9 @@ import (
 )
 
 // openShapes opens a pull request that has every shape, as a seed draws it.
-func openShapes(t *testing.T, seed uint64) *pull {
+func openShapes(t *testing.T, seed int) *pull {
 	p := &pull{Server: githubtest.New(t), t: t}
-	random := rand.New(rand.NewPCG(seed, 0))
+	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	write := func(archive string) {
 		for _, file := range txtar.Parse([]byte(archive)).Files {
 			p.Write(file.Name, string(file.Data))
@@ -33,7 +33,7 @@ func openShapes(t *testing.T, seed uint64) *pull {
 	}
 	var heads []string
 	for _, s := range shapes {
-		base, head := s.draw(random)
+		base, head := s.draw(seed, random)
 		write(base)
 		heads = append(heads, head)
 	}
@@ -67,7 +67,7 @@ func (p *pull) discreetly(args ...string) string {
 
 func TestNoSecretInAnyOutput(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(sampled.Count(4)) {
+	for seed := range sampled.Count(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			p := openShapes(t, seed)
