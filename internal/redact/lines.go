@@ -18,7 +18,7 @@ const WithoutContext = "# git apply --unidiff-zero\n"
 var (
 	action = lazy.Regexp(`\{\{.*?\}\}`)
 	// A text in an action is harmless where it is compared, or names a helper, a key or a complaint.
-	harmlessText = lazy.Regexp(`^\{\{-?\s*(?:if|else|range|with)\b.*|\b(?:include|template|define|fail|required|printf|index [$.\w]+)[\s(]+"(?:[^"\\]|\\.)*"`)
+	harmlessText = lazy.Regexp(`^\{\{-?\s*(?:if|else|range|with)\b.*|\b(?:include|template|define|(?:fail|required)(?:[\s(]+printf)?|index [$.\w]+)[\s(]+"(?:[^"\\]|\\.)*"`)
 	key          = lazy.Regexp(`(?:(?:^|\r)[\s-]*|[{\[,]\s*)(?:"([^"]*)"\s*:|'([^']*)'\s*:|([^\s"'{}\[\],#]+):(?:\s|$))`)
 	noData       = lazy.Regexp(`^(?:[\s"'{}\[\],_|>+-]|true|false|null)*$`)
 	policyLine   = lazy.Regexp(`^[\s"'-]*[pg]\s*,`)
@@ -28,7 +28,7 @@ var (
 	readKey = lazy.Regexp(`^(?:apiVersion|kind|apiGroups?|resources|resourceNames|verbs|nonResourceURLs|serviceAccount(?:Name)?|` +
 		`policy|policies|defaultPolicy|repoURL|targetRevision|chart|version|appVersion|subsystems|resourceApplyMode)$`)
 	policyKey      = lazy.Regexp(`^(?:policy\..*|scopes|server\.rbac\..*)$`)
-	readAnnotation = lazy.Regexp(`(?:^|\.)(?:deckhouse\.io|helm\.sh|argoproj\.io|fluxcd\.io|authorization\.kubernetes\.io)/`)
+	readAnnotation = lazy.Regexp(`(?:^|\.)(?:deckhouse\.io|helm\.sh|argocd\.argoproj\.io|fluxcd\.io|authorization\.kubernetes\.io)/`)
 	readBelow      = map[string][]string{
 		"metadata": {"name", "namespace"}, "subjects": {"name", "namespace"}, "roleRef": {"name"}, "roles": {"name", "groups"},
 		"matchExpressions": {"key", "operator", "values"}, "dependencies": {"name", "repository"}, "spec": {"path", "project"},

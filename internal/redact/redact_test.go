@@ -71,6 +71,7 @@ kind: Secret
 metadata: {name: app, labels: {app: web}}
 data:
   version: »text
+  word: »{{ printf "%s:text" .Values.user | b64enc }}
   file: |
     »text
     »# text

@@ -16,9 +16,11 @@ import (
 // screen leaves in the unit's part of the report only the values that decide access.
 func (r *unitReview) screen(part *report.Report, holdings []report.Holding) {
 	own := sync.OnceValue(r.newScreen)
+	// Workloads take most of a render's time, and matter only where one of them changes its account.
+	workloads := slices.ContainsFunc(part.Changes, func(c report.Change) bool { return c.Cause == report.ByAccount })
 	variants := witness.Show(part, holdings, func(v object.Variant) []object.Setting {
 		if v.Deployment != nil {
-			return r.deployedSettings(v)
+			return r.deployedSettings(v, workloads)
 		}
 		return own().Settings(v)
 	})
@@ -40,21 +42,31 @@ func (r *unitReview) newScreen() *witness.Screen {
 }
 
 // deployedSettings returns the values of a deployment's first chart that decide access, but none from a Secret.
-func (r *unitReview) deployedSettings(v object.Variant) []object.Setting {
+func (r *unitReview) deployedSettings(v object.Variant, workloads bool) []object.Setting {
 	d := r.deploymentOf(v.Deployment.Key)
 	if d == nil {
 		return nil
 	}
 	var charts []*render.Chart
 	var secret [][]string
-	for side, files := range []*tree.Tree{r.base, r.head} {
+	for side, own := range []*version{r.before, r.after} {
 		sources := sourcesOf(d.sides[side])
-		if i := slices.IndexFunc(sources, func(s *gitops.Source) bool { return s.Kind == gitops.Helm }); i >= 0 {
-			secret = append(secret, sources[i].Secret...)
-			if chart, err := r.session.Load(files, r.chartAt(sources[i]), sources[i].Chart); err == nil { // else its own render says why
-				defer chart.Close()
-				charts = append(charts, chart)
-			}
+		i := slices.IndexFunc(sources, func(s *gitops.Source) bool { return s.Kind == gitops.Helm })
+		if i < 0 {
+			continue
+		}
+		source := sources[i]
+		secret = append(secret, source.Secret...)
+		// The unit's own chart serves a whole fleet with one walk of its templates.
+		if own != nil && own.chart != nil && source.Path == own.unit.Path && source.Chart.Values == nil && len(r.deployedValues) == 0 && !workloads {
+			charts = append(charts, own.chart)
+			continue
+		}
+		options := source.Chart
+		options.Workloads = workloads
+		if chart, err := r.session.Load([]*tree.Tree{r.base, r.head}[side], r.chartAt(source), options); err == nil { // else its own render says why
+			defer chart.Close()
+			charts = append(charts, chart)
 		}
 	}
 	return slices.DeleteFunc(witness.NewScreen(charts...).Settings(v), func(s object.Setting) bool { return symbolic.Overlaps(secret, s.Path) })
