@@ -15,7 +15,8 @@ const (
 
 // contrast looks for values under which one side gives a holder a permission and the other does not.
 // That takes the rule, its role and a binding on, and all else that grants the same off, in whatever templates.
-func (m *Matrix) contrast() {
+// It reports whether an account may have a changed permission by another role.
+func (m *Matrix) contrast() (shadowed bool) {
 	ledgers := [2]*ledger{newLedger(m.sides[0]), newLedger(m.sides[1])}
 	c := contraster{Matrix: m, tried: map[situationKey]bool{}, settled: map[settledKey]*symbolic.Expr{}}
 	for round, read := 0, 0; round < maxContrastRounds && read < len(m.entries); round++ {
@@ -30,9 +31,10 @@ func (m *Matrix) contrast() {
 		}
 		read = len(m.entries)
 		for i, s := range m.sides {
-			c.compare(s, ledgers[i], ledgers[1-i])
+			shadowed = c.compare(s, ledgers[i], ledgers[1-i]) || shadowed
 		}
 	}
+	return shadowed
 }
 
 type contraster struct {
@@ -47,7 +49,7 @@ type settledKey struct {
 }
 
 // compare goes after what the side s may grant and the other may not.
-func (c contraster) compare(s *side, with, without *ledger) {
+func (c contraster) compare(s *side, with, without *ledger) (shadowed bool) {
 	for _, r := range with.roles {
 		other := without.byID[r.ID]
 		rebound := slices.DeleteFunc(slices.Clone(r.holders.members), func(h holder) bool { return !c.differ(s, r.holding(h), other.holding(h)) })
@@ -59,10 +61,13 @@ func (c contraster) compare(s *side, with, without *ledger) {
 			}
 			for _, h := range holders {
 				from := madeUpFor(r.holders.first[h], h.String(), h.scope, r.Name)
-				c.separate(s, symbolic.All(r.holding(h), granted), without.access(h, p), from)
+				held := without.access(h, p)
+				shadowed = shadowed || (h.Kind == object.ServiceAccount && held.Hash != symbolic.All(other.holding(h), other.covering(p)).Hash)
+				c.separate(s, symbolic.All(r.holding(h), granted), held, from)
 			}
 		}
 	}
+	return shadowed
 }
 
 func (c contraster) differ(s *side, ours, theirs *symbolic.Expr) bool {

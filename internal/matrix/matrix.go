@@ -98,11 +98,7 @@ func Search(sides ...Side) *Matrix {
 		m.proposeCosmetic(s)
 	}
 	if len(sides) == 2 {
-		renamed := m.probeNames()
-		if m.probeNamespace(); !renamed {
-			m.trials = nil // both sides name all alike, so these hold nothing to contrast
-		}
-		m.contrast()
+		m.compareSides()
 	}
 	m.readWithHelm4()
 	return m

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/symbolic"
 )
@@ -13,16 +14,31 @@ import (
 // A probe is a variant with another name or namespace. Most only rename what the
 // others show, so one joins the matrix only if the sides differ more under it.
 
-// probeNames tries what decides each name and namespace that the change computes otherwise. It reports whether there is any.
-func (m *Matrix) probeNames() (renamed bool) {
+// compareSides adds the variants that tell the base from head.
+func (m *Matrix) compareSides() {
+	renamed := m.probeNames(func(s *side, p symbolic.Piece) bool {
+		return s.rewrites(p) || s.readsChangedDefault(p.Value) || s.readsChangedDefault(p.When)
+	})
+	if m.probeNamespace(); !renamed {
+		m.trials = nil // both sides name all alike, so these hold nothing to contrast
+	}
+	// Under another name, an account no longer has what some other binding gives it.
+	isAccount := func(_ *side, p symbolic.Piece) bool { return p.Section == "subjects" && p.Value.Op != symbolic.Literal }
+	if shadowed := m.contrast(); shadowed && m.probeNames(isAccount) {
+		m.contrast()
+	}
+}
+
+// probeNames tries what decides some names and namespaces. It reports whether any was chosen.
+func (m *Matrix) probeNames(chosen func(*side, symbolic.Piece) bool) (found bool) {
 	tried := map[string]bool{}
 	for _, s := range m.sides {
 		for _, t := range s.Chart.Templates {
 			for _, p := range t.Pieces {
-				if !p.Names || !m.onEverySide(t.Path) || !(s.rewrites(p) || s.readsChangedDefault(p.Value) || s.readsChangedDefault(p.When)) {
+				if !p.Names || !m.onEverySide(t.Path) || !chosen(s, p) {
 					continue
 				}
-				renamed = true
+				found = true
 				p.Value.Leaves(func(leaf, when *symbolic.Expr) {
 					goal := symbolic.All(p.When, when)
 					if key := fmt.Sprint(goal.Hash, leaf.Path); !tried[key] && !s.solver.dead(goal) {
@@ -33,7 +49,7 @@ func (m *Matrix) probeNames() (renamed bool) {
 			}
 		}
 	}
-	return renamed
+	return found
 }
 
 // probeLeaf makes a text or a value a part of a name, and gives the value a name of ours.
@@ -103,24 +119,40 @@ func (m *Matrix) probeNamespace() {
 
 // probe adds v if the sides differ in more under it than under the plain variant.
 func (m *Matrix) probe(v, plain object.Variant, goal *symbolic.Expr) {
-	if m.byKey[v.Key()] == nil && m.try(v).differences > m.try(plain).differences {
-		m.add(v, goal)
+	if m.byKey[v.Key()] != nil {
+		return
+	}
+	for change, count := range m.try(v).changes {
+		if count > m.try(plain).changes[change] {
+			m.add(v, goal)
+			return
+		}
 	}
 }
 
 // trial is a variant that was rendered, whether or not it joined the matrix.
 type trial struct {
 	entry
-	differences int // its gains and losses; none where a side fails
+	changes map[change]int // how many holders each has; none where a side fails
+}
+
+// change is a gain or a loss, less the names in it.
+type change struct {
+	gained                bool
+	group, resource, verb string
 }
 
 func (m *Matrix) try(v object.Variant) *trial {
 	t := m.trialByKey[v.Key()]
 	if t == nil {
-		t = &trial{entry: entry{variant: v, results: m.render(func(*side) object.Variant { return v })}}
+		t = &trial{changes: map[change]int{}, entry: entry{variant: v, results: m.render(func(*side) object.Variant { return v })}}
 		if t.usable = len(m.newFaults(&t.entry, 0))+len(m.newFaults(&t.entry, 1)) == 0; t.usable {
 			diff := m.access.Compare([]*object.Render{t.results[0].Render}, []*object.Render{t.results[1].Render}, nil)
-			t.differences = len(diff.Gains()) + len(diff.Losses())
+			for i, effects := range [][]*rbac.Effect{diff.Gains(), diff.Losses()} {
+				for _, e := range effects {
+					t.changes[change{i == 0, e.APIGroup, e.Resource, e.Verb}]++
+				}
+			}
 		}
 		m.trialByKey[v.Key()], m.trials = t, append(m.trials, &t.entry)
 	}
