@@ -30,6 +30,8 @@ func (m *Matrix) contrast() (shadowed bool) {
 			}
 		}
 		read = len(m.entries)
+		ledgers[0].spread()
+		ledgers[1].spread()
 		for i, s := range m.sides {
 			shadowed = c.compare(s, ledgers[i], ledgers[1-i]) || shadowed
 		}

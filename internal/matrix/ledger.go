@@ -42,6 +42,9 @@ type ledgerRole struct {
 	grants    conditional[object.Permission]
 	wildcards []object.Permission
 	holders   conditional[holder]
+
+	exists *symbolic.Expr // as the first variant that has it says
+	first  *entry
 }
 
 // holder is a subject, and the namespace in which a binding gives it a role; none for the whole cluster.
@@ -125,6 +128,9 @@ func (l *ledger) enter(o *object.Object, e *entry) {
 		l.enterBinding(o, exists, e)
 		return
 	}
+	if r := l.role(o.ID); r.first == nil {
+		r.exists, r.first = exists, e
+	}
 	rules, starting := o.Field("rules"), map[object.Origin]int{}
 	for i := range o.Rules {
 		starting[rules.Item(i).Origin()]++
@@ -152,15 +158,34 @@ func (l *ledger) enter(o *object.Object, e *entry) {
 	}
 }
 
+// spread expects of a Role in a made-up namespace, which few variants have, what its namesakes elsewhere grant.
+func (l *ledger) spread() {
+	for _, r := range l.roles {
+		for _, namesake := range l.roles {
+			if r.first == nil || r.Namespace != placeholder || namesake == r || namesake.Kind != r.Kind || namesake.Name != r.Name {
+				continue
+			}
+			for _, p := range namesake.grants.members {
+				if r.grants.when[p] == nil {
+					r.grant(p, symbolic.All(r.exists, namesake.grants.when[p]), r.first)
+				}
+			}
+		}
+	}
+}
+
+func (r *ledgerRole) grant(p object.Permission, when *symbolic.Expr, e *entry) {
+	if r.grants.add(p, when, e) && strings.Contains(p.APIGroup+p.Resource+p.Verb+p.NonResourceURL, rbac.All) {
+		r.wildcards = append(r.wildcards, p)
+	}
+}
+
 // ruleWords is what one rule lists in any variant. No variant need have shown a verb and a resource together.
 type ruleWords struct{ groups, resources, urls, verbs conditional[string] }
 
 func (r *ledgerRole) enterRule(words *ruleWords, names conditional[string], exists *symbolic.Expr, e *entry) {
 	add := func(p object.Permission, when ...*symbolic.Expr) {
-		if r.grants.add(p, symbolic.All(exists, words.verbs.when[p.Verb], symbolic.All(when...)), e) &&
-			strings.Contains(p.APIGroup+p.Resource+p.Verb+p.NonResourceURL, rbac.All) {
-			r.wildcards = append(r.wildcards, p)
-		}
+		r.grant(p, symbolic.All(exists, words.verbs.when[p.Verb], symbolic.All(when...)), e)
 	}
 	for _, verb := range words.verbs.members {
 		for _, url := range words.urls.members {
