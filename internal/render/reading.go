@@ -8,6 +8,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -88,10 +89,11 @@ func (c *Chart) read(v object.Variant) (*reading, map[string]any) {
 }
 
 func (c *Chart) reading(helm4 bool, settings []object.Setting, off []*scope) *reading {
-	key := object.Variant{Settings: settings, Helm4: helm4}.Key()
+	parts := []string{object.Variant{Settings: settings, Helm4: helm4}.Key()}
 	for _, s := range off {
-		key += "\x00" + s.name("")
+		parts = append(parts, s.name(""))
 	}
+	key := strings.Join(parts, "\x00")
 	r, _ := remember(c.readings, key, func() (*reading, error) {
 		r := &reading{defaults: c.Defaults, digests: map[*group]uint64{}, off: off}
 		if key == "" {
