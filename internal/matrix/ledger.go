@@ -158,7 +158,7 @@ func (l *ledger) enter(o *object.Object, e *entry) {
 	}
 }
 
-// spread expects of a Role in a made-up namespace, which few variants have, what its namesakes elsewhere grant.
+// spread expects of a Role in a made-up namespace, which few variants have, the rules and holders of its namesakes elsewhere.
 func (l *ledger) spread() {
 	for _, r := range l.roles {
 		for _, namesake := range l.roles {
@@ -168,6 +168,11 @@ func (l *ledger) spread() {
 			for _, p := range namesake.grants.members {
 				if r.grants.when[p] == nil {
 					r.grant(p, symbolic.All(r.exists, namesake.grants.when[p]), r.first)
+				}
+			}
+			for _, h := range namesake.holders.members {
+				if here := (holder{h.ID, r.Namespace}); r.holders.when[here] == nil {
+					r.holders.add(here, symbolic.All(r.exists, namesake.holders.when[h]), r.first)
 				}
 			}
 		}
