@@ -2,6 +2,8 @@ package gotmpl_test
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"text/template"
@@ -25,7 +27,8 @@ func execute(text, name string) (string, error) {
 		margin := strings.Repeat(" ", n&7)
 		return margin + strings.ReplaceAll(text, "\n", "\n"+margin)
 	}
-	root.Funcs(template.FuncMap{"include": run, "upper": strings.ToUpper, "indent": indent, "nindent": func(n int, text string) string { return "\n" + indent(n, text) }})
+	root.Funcs(template.FuncMap{"include": run, "trim": strings.TrimSpace, "toString": fmt.Sprint, "regexMatch": regexp.MatchString, "float64": fmt.Sprint,
+		"upper": strings.ToUpper, "indent": indent, "nindent": func(n int, text string) string { return "\n" + indent(n, text) }})
 	if _, err := root.Parse(text); err != nil {
 		return "", err
 	}

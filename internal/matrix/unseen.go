@@ -18,6 +18,9 @@ func (m *Matrix) hidesChange(side int, t target) bool {
 		return false
 	}
 	pieces := t.branch.Pieces(t.Else)
+	if t.template.Doubtful && !slices.ContainsFunc(pieces, func(p symbolic.Piece) bool { return p.Section == "rules" || p.Section == "subjects" }) {
+		return false // a workload, or something else that is rendered only in case
+	}
 	if s.other != nil && m.repairs(side, t) {
 		return slices.ContainsFunc(pieces, func(p symbolic.Piece) bool { return p.Grants && p.Value.Op == symbolic.Literal && s.adds(p) })
 	}

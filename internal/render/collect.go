@@ -141,11 +141,12 @@ func (c *collector) brokenLink(name, source string, err error) {
 		return
 	}
 	cause := "leads to nothing in the repository"
-	if errors.Is(err, tree.ErrOutside) {
+	switch {
+	case errors.Is(err, tree.ErrOutside):
 		cause = "leads out of the repository"
-	} else if errors.Is(err, tree.ErrUnseen) {
+	case errors.Is(err, tree.ErrUnseen):
 		cause = "leads into a submodule that is not at hand"
-	} else if err == nil {
+	case err == nil:
 		cause = "leads back to its own folder"
 	}
 	c.gap(source, "this symbolic link "+cause+", so what it stands for was not rendered")

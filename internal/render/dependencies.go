@@ -87,11 +87,13 @@ func (c *collector) missDependency(dependency *chart.Dependency, manifest chartF
 	}
 	c.missing = append(c.missing, dependency.Name)
 	at := cmp.Or(manifest.fetched, object.Origin{File: manifest.path, Line: 1})
-	if data, _ := manifest.read(); !manifest.packed {
-		at.Line = 1 + max(0, slices.IndexFunc(tree.Lines(data), func(line string) bool {
-			name, found := strings.CutPrefix(strings.TrimLeft(line, " -"), "name:")
-			return found && line[0] != 'n' && strings.Trim(name, ` "'`) == dependency.Name
-		}))
+	if !manifest.packed {
+		list, _ := readDependencyLists(c.files, path.Dir(manifest.path))
+		for i := 0; list.text(i, "name") != "" && at.Line == 1; i++ {
+			if list.text(i, "name") == dependency.Name {
+				at = list.origin(i, "name")
+			}
+		}
 	}
 	c.gaps = append(c.gaps, object.Gap{Origin: at, Reason: "the dependency " + object.Quote(dependency.Name) + " is not in the repository, so its RBAC was not rendered"})
 }

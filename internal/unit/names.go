@@ -54,8 +54,9 @@ func PurposeOf(name string) Purpose {
 	return Unknown
 }
 
+// isFixture reports whether a file lies among tests, examples or docs, or in a tool's hidden folder.
 func isFixture(name string) bool {
 	return slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(folder string) bool {
-		return isAmong(folder, "test tests __tests__ unittests testdata e2e fixture fixtures molecule example examples sample samples doc docs hack")
+		return (strings.HasPrefix(folder, ".") && !isAmong(folder, ". .helm .deploy .k8s .kube .werf")) || isAmong(folder, "test tests __tests__ unittests testdata e2e fixture fixtures molecule example examples sample samples doc docs hack")
 	})
 }

@@ -88,7 +88,7 @@ func brokenVariants(side *rules.Side) []rules.Finding {
 				continue
 			}
 			finding := rules.Finding{
-				Rule: Variant, Key: f.Template, At: f.At.Span(), Witness: r.Variant, NoFix: byHand,
+				Rule: Variant, Key: f.Template, At: f.At.Span(), Witness: r.Variant, NoFix: byHand, Decision: unrendered + f.At.File,
 				Message: fmt.Sprintf("%s does not render %s: %s. Repair this line, or refuse these values with `fail`",
 					object.Quote(f.Template), r.Variant.Describe(), object.Quote(f.Message)),
 			}

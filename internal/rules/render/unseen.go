@@ -9,6 +9,9 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
 
+// unrendered starts the decision that a failing line shares with the change that it hides.
+const unrendered = "unrendered "
+
 // OfGaps returns a finding for each gap that the change reaches into.
 func OfGaps(gaps []object.Gap) []rules.Finding {
 	var findings []rules.Finding
@@ -20,6 +23,7 @@ func OfGaps(gaps []object.Gap) []rules.Finding {
 				what = "the change to " + object.Quote(gap.Sign)
 			}
 			f.Rule, f.Message = UnseenRBAC, what+" looks like RBAC, and was not reviewed; "+gap.Reason
+			f.Decision = unrendered + gap.File
 			f.Options = []report.Option{{
 				Title: "If it cannot be rendered, read it by hand and say so in `.rbacbot.yaml`",
 				Text:  fmt.Sprintf("ignore:\n  - rule: %s\n    path: %q\n    reason: TODO who reads this file\n", UnseenRBAC.ID, gap.File),
