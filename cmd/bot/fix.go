@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
 )
 
@@ -29,8 +28,8 @@ func fixCommand() *cobra.Command {
 		Example: "  rbacbot fix\n  rbacbot fix modules/widgets --follow templates\n  rbacbot fix --diff > fix.patch",
 	}
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
-		side := report.Follow(follow)
-		if side != report.FollowDeclaration && side != report.FollowTemplates {
+		side := object.Follow(follow)
+		if side != object.FollowDeclaration && side != object.FollowTemplates {
 			return fmt.Errorf("--follow is %q; use declaration or templates", follow)
 		}
 		if options.FailOn, err = threshold(failOn); err != nil {
@@ -57,7 +56,7 @@ func fixCommand() *cobra.Command {
 		}
 		return verdictOf(fixed.Left)
 	}
-	cmd.Flags().StringVar(&follow, "follow", string(report.FollowDeclaration), "the `side` that is right where they differ: declaration (edits templates) or templates (edits rbac.yaml)")
+	cmd.Flags().StringVar(&follow, "follow", string(object.FollowDeclaration), "the `side` that is right where they differ: declaration (edits templates) or templates (edits rbac.yaml)")
 	cmd.Flags().BoolVar(&diff, "diff", false, "print a patch for git apply at the repository's root, and write nothing")
 	cmd.Flags().StringVar(&options.Base, "base", "", "fix what a review against this `revision` finds, and no older fault")
 	failOnFlag(cmd, &failOn)

@@ -10,7 +10,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/review"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/first"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/draft"
 )
 
 func initCommand() *cobra.Command {
@@ -56,7 +56,7 @@ func describeDraft(out io.Writer, d *review.FirstDeclaration, module string) {
 		for _, caution := range d.Cautions {
 			fmt.Fprintln(out, "  -", object.Printable(caution))
 		}
-		fmt.Fprintln(out, first.Remedy)
+		fmt.Fprintln(out, draft.Remedy)
 	}
 	next := ""
 	if len(d.Notes) > 0 {

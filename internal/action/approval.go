@@ -83,7 +83,7 @@ func (s *step) approvedNeeds(ctx context.Context, stance github.Stance, ofHead [
 	commit := s.approvedCommit(ctx, stance)
 	if commit == s.event.head {
 		return ofHead
-	} else if !commitID().MatchString(commit) {
+	} else if !commitID.MatchString(commit) {
 		return nil
 	}
 	r, err := s.reviewCommit(ctx, commit, report.Shard{})
@@ -114,7 +114,7 @@ func (s *step) approvedCommit(ctx context.Context, stance github.Stance) string 
 		return stance.Commit
 	}
 	for _, commit := range slices.Compact(slices.Concat([]string{stance.Commit, s.event.Before}, rewrites.Replaced)) {
-		if !commitID().MatchString(commit) {
+		if !commitID.MatchString(commit) {
 			continue
 		}
 		if recorded, _ := s.client.ApprovalOf(ctx, commit); recorded.State == github.StatusSuccess && recorded.Link == s.linkTo(stance) {

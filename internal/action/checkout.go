@@ -62,7 +62,7 @@ func (c checkout) tipOf(ctx context.Context, branch string) (string, error) {
 
 func (c checkout) mergeBase(ctx context.Context, client *github.Client, target, head string) (string, error) {
 	base, err := client.MergeBase(ctx, target, head)
-	if err != nil || !commitID().MatchString(base) {
+	if err != nil || !commitID.MatchString(base) {
 		return c.mergeBaseFromHistory(ctx, target, head)
 	}
 	return base, nil

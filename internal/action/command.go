@@ -18,13 +18,13 @@ import (
 // command is what a comment can ask for.
 type command struct {
 	text    string
-	follow  report.Follow
+	follow  object.Follow
 	subject string // of its commit
 }
 
 var commands = []command{
-	{"/rbacbot fix", report.FollowDeclaration, "Apply the RBAC fixes that follow the declaration"},
-	{"/rbacbot declare", report.FollowTemplates, "Declare the RBAC that the templates grant"},
+	{"/rbacbot fix", object.FollowDeclaration, "Apply the RBAC fixes that follow the declaration"},
+	{"/rbacbot declare", object.FollowTemplates, "Declare the RBAC that the templates grant"},
 }
 
 // commandOf returns the command that is the first line of a new comment on a pull request.

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/rbacbot/rbacbot/internal/github"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
 // The events that the Action runs on.
@@ -69,7 +69,7 @@ type payload struct {
 	} `json:"workflow_run"`
 }
 
-var commitID = lazy.Regexp(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+var commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 func readEvent(name, path string) (event, error) {
 	if name == "" {
@@ -105,7 +105,7 @@ func (e *event) setPullRequest(pull github.Details) error {
 }
 
 func (e *event) setCommits(base, head string) error {
-	if !commitID().MatchString(base) || !commitID().MatchString(head) {
+	if !commitID.MatchString(base) || !commitID.MatchString(head) {
 		return fmt.Errorf("the %s event does not name its base and head commits", e.name)
 	}
 	e.base, e.head = base, head

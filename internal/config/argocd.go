@@ -1,9 +1,9 @@
 package config
 
 import (
+	"regexp"
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
@@ -30,11 +30,11 @@ func (a ArgoCD) InstanceOf(dir string) int {
 	})
 }
 
-var argoRelease = lazy.Regexp(`^v?[1-9]\.\d{1,3}(\.\d+)?$`)
+var argoRelease = regexp.MustCompile(`^v?[1-9]\.\d{1,3}(\.\d+)?$`)
 
 func (c *checker) argoCD() {
 	version := func(at yamlfile.Path, given string) {
-		if given != "" && !argoRelease().MatchString(given) {
+		if given != "" && !argoRelease.MatchString(given) {
 			c.refuse(at, "is %s, which is no release of Argo CD; write it like `\"2.14\"`", object.Quote(given))
 		}
 	}

@@ -2,12 +2,11 @@ package declaration
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-
-	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
 // Canonical returns the text of a declared file, in the layout that the platform's linter writes.
@@ -128,13 +127,13 @@ func (d *Declaration) namespaceLine(namespace string) string {
 }
 
 var (
-	bareScalar  = lazy.Regexp(`^[A-Za-z_/]([A-Za-z0-9._/:*-]*[A-Za-z0-9_/*])?$`)
-	yamlKeyword = lazy.Regexp(`^(?i:y|n|yes|no|on|off|true|false|null)$`)
+	bareScalar  = regexp.MustCompile(`^[A-Za-z_/]([A-Za-z0-9._/:*-]*[A-Za-z0-9_/*])?$`)
+	yamlKeyword = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null)$`)
 )
 
 // Scalar writes a string as YAML: bare where that is safe, and else in double quotes.
 func Scalar(value string) string {
-	if bareScalar().MatchString(value) && !yamlKeyword().MatchString(value) {
+	if bareScalar.MatchString(value) && !yamlKeyword.MatchString(value) {
 		return value
 	}
 	return strconv.Quote(value)

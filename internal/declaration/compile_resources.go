@@ -3,12 +3,12 @@ package declaration
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
@@ -61,11 +61,11 @@ func userRole(name string, grants []Grant) Object {
 	return role
 }
 
-var wordStart = lazy.Regexp(`\B[A-Z]`)
+var wordStart = regexp.MustCompile(`\B[A-Z]`)
 
 // LegacyRoleName returns the name of a module's role for an access level.
 func LegacyRoleName(module, level string) string {
-	return "d8:user-authz:" + module + ":" + strings.ToLower(wordStart().ReplaceAllString(level, "-$0"))
+	return "d8:user-authz:" + module + ":" + strings.ToLower(wordStart.ReplaceAllString(level, "-$0"))
 }
 
 func (c *compiler) legacyRoles() {

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strings"
 	"sync"
 	"text/template/parse"
 
 	"github.com/Masterminds/sprig/v3"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -31,7 +31,7 @@ var functions = sync.OnceValue(func() map[string]any {
 	return needsArguments
 })
 
-var parserPrefix = lazy.Regexp(`^template: when:\d+: `)
+var parserPrefix = regexp.MustCompile(`^template: when:\d+: `)
 
 // CheckCondition says why a text cannot be a `when`. It parses the text and never evaluates it.
 // The error completes a sentence about the key.
@@ -46,7 +46,7 @@ func CheckCondition(text string) error {
 	}
 	trees, err := parse.Parse("when", "{{- if "+text+" }}{{- end }}", "", "", functions())
 	if err != nil {
-		cause := object.Printable(parserPrefix().ReplaceAllString(err.Error(), ""))
+		cause := object.Printable(parserPrefix.ReplaceAllString(err.Error(), ""))
 		return fmt.Errorf("is not a template condition: %s; write what would follow `if`, such as `.Values.myModule.enabled`", cause)
 	}
 	if name := bareFunction(trees["when"].Root.Nodes[0]); name != "" {

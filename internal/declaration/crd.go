@@ -5,10 +5,10 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
@@ -96,7 +96,7 @@ func mayHoldCRDs(name string) bool {
 	return (extension == ".yaml" || extension == ".yml") && !strings.HasPrefix(name, "doc-ru-") && !strings.HasSuffix(name, "-tests.yaml")
 }
 
-var documentStart = lazy.Regexp(`^---(\s|$)`)
+var documentStart = regexp.MustCompile(`^---(\s|$)`)
 
 // readFile parses each document apart, so that a broken one hides no other.
 func (c *CRDs) readFile(files fs.FS, file string) error {
@@ -105,7 +105,7 @@ func (c *CRDs) readFile(files fs.FS, file string) error {
 	start := 0
 	for i := 1; i <= len(lines); i++ {
 		// A directive such as %YAML belongs to the document after it.
-		if i == len(lines) || documentStart().MatchString(lines[i]) && !strings.HasPrefix(lines[i-1], "%") {
+		if i == len(lines) || documentStart.MatchString(lines[i]) && !strings.HasPrefix(lines[i-1], "%") {
 			c.readDocument(file, start, strings.Join(lines[start:i], ""))
 			start = i
 		}

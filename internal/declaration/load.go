@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
@@ -67,7 +66,7 @@ func readFailure(err error) string {
 }
 
 // The version alone counts too, lest a typo in the key be answered with "delete the file".
-var declarationMark = lazy.Regexp(`apiVersion["']?\s*:|` + regexp.QuoteMeta(APIVersion))
+var declarationMark = regexp.MustCompile(`apiVersion["']?\s*:|` + regexp.QuoteMeta(APIVersion))
 
 func (d *Declaration) parse() bool {
 	file := &File{}
@@ -81,7 +80,7 @@ func (d *Declaration) parse() bool {
 		d.stop(OldShape, d.Path, 1, "`rbac.yaml` is empty; "+remedy)
 	case err == nil:
 		d.File, d.YAML = file, document
-	case declarationMark().MatchString(d.Text):
+	case declarationMark.MatchString(d.Text):
 		d.stop(Unparsable, d.Path, err.Line, "`rbac.yaml` does not parse: "+err.Message)
 	default:
 		d.stop(OldShape, d.Path, 1, "`rbac.yaml` has no `apiVersion`, so it is in the shape that came before declarations, which nothing reads; "+remedy)

@@ -2,9 +2,8 @@ package declaration
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
-
-	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
 // The labels and annotations of the platform's role model.
@@ -22,11 +21,11 @@ const (
 // EdgeLabel returns the label by which the roles of a lineage or subsystem collect a capability.
 func EdgeLabel(lineage string) string { return LabelPrefix + "aggregate-to-" + lineage + "-as" }
 
-var edgeLabel = lazy.Regexp(`^rbac\.deckhouse\.io/aggregate-to-([a-z0-9-]+)-as$`)
+var edgeLabel = regexp.MustCompile(`^rbac\.deckhouse\.io/aggregate-to-([a-z0-9-]+)-as$`)
 
 // EdgeLineage is the inverse of EdgeLabel.
 func EdgeLineage(label string) (lineage string, isEdge bool) {
-	if match := edgeLabel().FindStringSubmatch(label); match != nil {
+	if match := edgeLabel.FindStringSubmatch(label); match != nil {
 		return match[1], true
 	}
 	return "", false

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
@@ -20,7 +19,7 @@ var (
 		regexp.MustCompile(`^(\*|` + namePart + `)(/` + namePart + `)?$`).MatchString,
 		"write the lowercase plural or `*`, then `/subresource` if there is one, and put the API group in `group`",
 	}
-	customAction = lazy.Regexp(`^[a-z][a-z0-9_]*$`)
+	customAction = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
 )
 
 func (v *validator) resources() {
@@ -166,7 +165,7 @@ func (v *validator) capabilities() {
 			v.refuse(at, "names no capability; write `namespace.<action>` or `system.<action>`")
 		case ActionOf(action) != action:
 			v.refuse(at, "names a level where an action belongs; write %s", prefix+"."+ActionOf(action))
-		case !customAction().MatchString(action):
+		case !customAction.MatchString(action):
 			v.refuse(at, "names no action; use lowercase letters, digits and `_`, starting with a letter")
 		default:
 			v.capability(at, lineage, action, v.File.Capabilities[name])

@@ -15,7 +15,7 @@ type Choice struct {
 }
 
 // Choose picks for each finding its first fix that follows that side, or neither. It never picks a proposal.
-func Choose(findings []report.Finding, follow report.Follow) []Choice {
+func Choose(findings []report.Finding, follow object.Follow) []Choice {
 	var choices []Choice
 	for _, f := range findings {
 		i := slices.IndexFunc(f.Fixes, func(fix report.Fix) bool { return !fix.Proposal && cmp.Or(fix.Follows, follow) == follow })

@@ -18,7 +18,7 @@ func replacing(line, endLine int, text string) report.Fix {
 
 func TestBatchTakesWhatFollowsTheSideAndDoesNotOverlap(t *testing.T) {
 	otherSide, proposal := replacing(1, 1, "other side"), replacing(1, 1, "proposal")
-	otherSide.Follows, proposal.Proposal = report.FollowTemplates, true
+	otherSide.Follows, proposal.Proposal = object.FollowTemplates, true
 	batch := Gather(Choose([]report.Finding{
 		finding("second insertion", replacing(5, 4, "y")),
 		finding("first insertion", replacing(5, 4, "x")),
@@ -27,7 +27,7 @@ func TestBatchTakesWhatFollowsTheSideAndDoesNotOverlap(t *testing.T) {
 		finding("overlaps", replacing(3, 4, "lost")),
 		finding("inserts inside", replacing(3, 2, "lost")),
 		finding("has none", otherSide, proposal),
-	}, report.FollowDeclaration))
+	}, object.FollowDeclaration))
 	got, err := tree.Apply([]byte("1\n2\n3\n4\n"), batch.Edits())
 	if want := "1\ntwo and three\n4\nx\ny\n"; err != nil || string(got) != want || len(batch.Fixes()) != 3 {
 		t.Errorf("got %q by %d fixes, %v; want %q by 3", got, len(batch.Fixes()), err, want)

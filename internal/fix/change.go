@@ -10,7 +10,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 // maxRestorations bounds the trials for one repair: each renders the unit in every variant.
@@ -60,7 +60,7 @@ func (p *Prover) inDiff(fix report.Fix) bool {
 // one that keeps both the old and the new entry of rbac.yaml, where the pull request put one in the other's place.
 func (p *Prover) wantsRestoring(fixes []report.Fix, i int) bool {
 	for j, fix := range fixes {
-		if p.inDiff(fix) && (j != i || fix.Reverts || fix.Follows != report.FollowTemplates) {
+		if p.inDiff(fix) && (j != i || fix.Reverts || fix.Follows != object.FollowTemplates) {
 			return false
 		}
 	}
@@ -69,8 +69,8 @@ func (p *Prover) wantsRestoring(fixes []report.Fix, i int) bool {
 
 // restorations proposes to put back the base's lines of the hunks nearest to a finding, on the side that the repair edits.
 // They serve where a rule cannot edit what the author wrote, or edits it elsewhere.
-func (p *Prover) restorations(finding rules.Finding, repair rules.Repair) []rules.Candidate {
-	var candidates []rules.Candidate
+func (p *Prover) restorations(finding rules.Finding, repair object.Repair) []object.Candidate {
+	var candidates []object.Candidate
 	for _, near := range append([]object.Span{finding.At}, finding.Related...) {
 		if !p.mayRestore(near.File, repair.Follows) {
 			continue
@@ -86,9 +86,9 @@ func (p *Prover) restorations(finding rules.Finding, repair rules.Repair) []rule
 			continue
 		}
 		edit := slices.MinFunc(here, func(a, b object.Edit) int { return distance(a) - distance(b) })
-		if !slices.ContainsFunc(candidates, func(c rules.Candidate) bool { return c.Edits[0] == edit }) {
+		if !slices.ContainsFunc(candidates, func(c object.Candidate) bool { return c.Edits[0] == edit }) {
 			title := fmt.Sprintf("Restore these lines of %s as the base has them", object.Quote(path.Base(edit.File)))
-			candidates = append(candidates, rules.Candidate{Title: title, Edits: []object.Edit{edit}, Changes: repair.Candidates[0].Changes})
+			candidates = append(candidates, object.Candidate{Title: title, Edits: []object.Edit{edit}, Changes: repair.Candidates[0].Changes})
 		}
 	}
 	return candidates[:min(len(candidates), maxRestorations)]
@@ -96,12 +96,12 @@ func (p *Prover) restorations(finding rules.Finding, repair rules.Repair) []rule
 
 // mayRestore reports whether a file lies on the side that is to follow the other. The declaration is restored
 // only while the templates are the base's: an entry that went would leave its new objects unchecked.
-func (p *Prover) mayRestore(file string, follows report.Follow) bool {
+func (p *Prover) mayRestore(file string, follows object.Follow) bool {
 	if name := path.Base(file); isTemplate(file) || (name != declaration.FileName && name != "module.yaml") {
-		return follows == report.FollowDeclaration && isTemplate(file)
+		return follows == object.FollowDeclaration && isTemplate(file)
 	}
 	templates := path.Join(path.Dir(file), "templates") + "/"
-	return follows == report.FollowTemplates && !slices.ContainsFunc(p.Diff.Files, func(changed string) bool { return strings.HasPrefix(changed, templates) })
+	return follows == object.FollowTemplates && !slices.ContainsFunc(p.Diff.Files, func(changed string) bool { return strings.HasPrefix(changed, templates) })
 }
 
 func isTemplate(file string) bool { return strings.Contains("/"+file, "/templates/") }

@@ -19,7 +19,7 @@ import (
 // Trial is head with some edits, beside head without them.
 type Trial struct {
 	Before, After []*object.Render // paired by variant
-	Known         rules.FactSet    // the faults that base or head has in those variants
+	Known         rules.FaultSet   // the faults that base or head has in those variants
 	Findings      []rules.Finding  // those of the edited head
 }
 
@@ -44,7 +44,7 @@ type attempt struct {
 // Fixes returns the proven fixes of a finding, the preferred one first. noFix says why
 // it has none, or why one side of a divergence has none, where that is known.
 func (p *Prover) Fixes(finding rules.Finding) (fixes []report.Fix, noFix string) {
-	var repairs []rules.Repair
+	var repairs []object.Repair
 	if finding.Repairs != nil {
 		repairs = finding.Repairs()
 	}
@@ -74,9 +74,9 @@ func (p *Prover) Fixes(finding rules.Finding) (fixes []report.Fix, noFix string)
 	for i, repair := range repairs {
 		switch {
 		case len(proven[i].Edits) > 0:
-		case repair.Follows == report.FollowDeclaration:
+		case repair.Follows == object.FollowDeclaration:
 			noFix = cmp.Or(finding.NoFix, objected(objections[i]))
-		case repair.Follows == report.FollowTemplates:
+		case repair.Follows == object.FollowTemplates:
 			noFix = objected(objections[i])
 		}
 	}
@@ -94,7 +94,7 @@ func objected(objection error) string {
 }
 
 // first returns the first candidate that is proven, or else the objection to the first that was tried.
-func (p *Prover) first(finding rules.Finding, repair rules.Repair, candidates []rules.Candidate) (_ report.Fix, objection error) {
+func (p *Prover) first(finding rules.Finding, repair object.Repair, candidates []object.Candidate) (_ report.Fix, objection error) {
 	for _, candidate := range candidates {
 		if len(candidate.Edits) == 0 {
 			continue
@@ -108,13 +108,13 @@ func (p *Prover) first(finding rules.Finding, repair rules.Repair, candidates []
 	return report.Fix{}, objection
 }
 
-func (p *Prover) prove(finding rules.Finding, repair rules.Repair, candidate rules.Candidate) (report.Fix, error) {
+func (p *Prover) prove(finding rules.Finding, repair object.Repair, candidate object.Candidate) (report.Fix, error) {
 	edits := tree.SortEdits(candidate.Edits)
 	a := p.attempt(edits)
 	if a.err != nil {
 		return report.Fix{}, a.err
 	}
-	if has, _ := rules.FactsOf(a.trial.Findings).Count(finding); has > 0 {
+	if has, _ := rules.FaultsOf(a.trial.Findings).Count(finding); has > 0 {
 		return report.Fix{}, errRemains
 	}
 	fix := report.Fix{Title: candidate.Title, Edits: edits, Follows: repair.Follows, Widens: repair.Widens, Proposal: repair.Proposal}
@@ -140,9 +140,9 @@ func (p *Prover) prove(finding rules.Finding, repair rules.Repair, candidate rul
 }
 
 // intended reports whether a new finding is the fix's purpose, as is a risk that the declaration itself grants.
-func intended(rule *rules.Rule, repair rules.Repair, candidate rules.Candidate) bool {
-	return (rule.Family() == "risk" && repair.Follows == report.FollowDeclaration) ||
-		slices.ContainsFunc(candidate.Leaves, func(left *rules.Rule) bool { return left.ID == rule.ID })
+func intended(rule *rules.Rule, repair object.Repair, candidate object.Candidate) bool {
+	return (rule.Family() == "risk" && repair.Follows == object.FollowDeclaration) ||
+		slices.Contains(candidate.Leaves, rule.ID)
 }
 
 func (p *Prover) attempt(edits []object.Edit) *attempt {

@@ -58,14 +58,14 @@ func TestOnlyAnEditThatDoesJustItsJobIsAFix(t *testing.T) {
 	prover := fix.Prover{Head: head, Try: func(edited *tree.Tree, whole bool) (*fix.Trial, error) {
 		after, left := judge(t, edited)
 		wholeChart = whole
-		return &fix.Trial{Before: []*object.Render{before}, After: []*object.Render{after}, Known: rules.FactsOf(findings), Findings: left}, nil
+		return &fix.Trial{Before: []*object.Render{before}, After: []*object.Render{after}, Known: rules.FaultsOf(findings), Findings: left}, nil
 	}}
 	line := func(n int, text string) object.Edit {
 		return object.Edit{File: "a.yaml", Line: n, EndLine: n, Text: text + "\n"}
 	}
 	good := line(5, "rules: [{verbs: [get]}]")
 
-	for objection, candidate := range map[string]rules.Candidate{
+	for objection, candidate := range map[string]object.Candidate{
 		"":                            {Edits: []object.Edit{good}},
 		"the finding would remain":    {Edits: []object.Edit{line(5, "rules: [{verbs: [bad, get]}]")}},
 		"a new `test/worse` finding":  {Edits: []object.Edit{line(5, "rules: [{verbs: [worse]}]")}},
@@ -73,9 +73,9 @@ func TestOnlyAnEditThatDoesJustItsJobIsAFix(t *testing.T) {
 		"also change ClusterRole `b`": {Edits: []object.Edit{good, line(7, "kind: Role")}},
 		"two edits overlap":           {Edits: []object.Edit{good, line(5, "rules: []")}},
 	} {
-		candidate.Changes = []rules.Scope{{ID: object.ID{Kind: object.ClusterRole, Name: "a"}, Fields: []string{"rules"}}}
+		candidate.Changes = []object.Scope{{ID: object.ID{Kind: object.ClusterRole, Name: "a"}, Fields: []string{"rules"}}}
 		finding := findings[0]
-		finding.Repairs = func() []rules.Repair { return []rules.Repair{{Candidates: []rules.Candidate{candidate}}} }
+		finding.Repairs = func() []object.Repair { return []object.Repair{{Candidates: []object.Candidate{candidate}}} }
 		fixes, noFix := prover.Fixes(finding)
 		if (len(fixes) == 1) != (objection == "") || !strings.Contains(noFix, objection) {
 			t.Errorf("want the objection %q, got %d fixes and %q", objection, len(fixes), noFix)

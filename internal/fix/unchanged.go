@@ -9,13 +9,12 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/rules"
 )
 
 var errRemains = errors.New("the finding would remain")
 
 // unchanged checks that in every variant nothing renders differently but what the scopes allow.
-func unchanged(trial *Trial, scopes []rules.Scope) error {
+func unchanged(trial *Trial, scopes []object.Scope) error {
 	for i, before := range trial.Before {
 		after := trial.After[i]
 		for _, failure := range after.Failures {
@@ -47,7 +46,7 @@ func byIdentity(r *object.Render) map[object.ID][]*object.Object {
 }
 
 // allowed judges the objects of one identity. Helm refuses a release that has two.
-func allowed(old, now []*object.Object, id object.ID, scopes []rules.Scope) bool {
+func allowed(old, now []*object.Object, id object.ID, scopes []object.Scope) bool {
 	if len(now) > max(len(old), 1) {
 		return false
 	}
@@ -61,7 +60,7 @@ func allowed(old, now []*object.Object, id object.ID, scopes []rules.Scope) bool
 		}
 	}
 	if len(old) != len(now) {
-		return slices.Contains(free, rules.Presence)
+		return slices.Contains(free, object.Presence)
 	}
 	return slices.EqualFunc(old, now, func(a, b *object.Object) bool {
 		return bytes.Equal(a.JSON, b.JSON) || maps.Equal(fields(a, free), fields(b, free))

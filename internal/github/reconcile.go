@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
 	rest "github.com/google/go-github/v66/github"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
@@ -178,7 +178,7 @@ func (c *Client) withdraw(ctx context.Context, t *thread) error {
 	return nil
 }
 
-var suggestionFence = lazy.Regexp("(?m)^(`{3,})suggestion\r?$")
+var suggestionFence = regexp.MustCompile("(?m)^(`{3,})suggestion\r?$")
 
 // close resolves a thread and folds its text away. The marker changes last and ends
 // our part in the thread: a stopped run is made up for, and a person may reopen it.
@@ -190,7 +190,7 @@ func (c *Client) close(ctx context.Context, t *thread, notice string) error {
 		notice += " You can resolve this thread; rbacbot does that itself only with `contents: write`."
 	}
 	_, text, _ := strings.Cut(t.body, "\n")
-	text = suggestionFence().ReplaceAllString(text, "${1}text") // it could still be committed
+	text = suggestionFence.ReplaceAllString(text, "${1}text") // it could still be committed
 	return c.edit(ctx, t, marked(notice+"\n\n<details><summary>The comment as it was</summary>\n\n"+text+"\n\n</details>", closedKind, t.fingerprints...))
 }
 

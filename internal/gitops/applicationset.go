@@ -9,10 +9,9 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/gitops/appset"
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // generate returns the deployments of an ApplicationSet.
@@ -164,7 +163,7 @@ func (r *repository) allFiles() []string {
 	return r.all
 }
 
-var newGlobbing = lazy.Regexp(`(?m)^[^#\n]*enable\.new\.git\.file\.globbing["']?: *["']?true`)
+var newGlobbing = regexp.MustCompile(`(?m)^[^#\n]*enable\.new\.git\.file\.globbing["']?: *["']?true`)
 
 // usesNewGlobbing looks for the controller's setting in its ConfigMap, a patch to that, or its chart's values.
 func (r *repository) usesNewGlobbing() bool {
@@ -177,7 +176,7 @@ func (r *repository) usesNewGlobbing() bool {
 				return false
 			}
 			data, _ := r.files.ReadFile(name) // it was just read
-			return newGlobbing().Match(data)
+			return newGlobbing.Match(data)
 		}))
 	}
 	return *r.globbing

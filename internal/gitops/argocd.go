@@ -7,8 +7,8 @@ import (
 
 	"github.com/gobwas/glob"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // argoApplication is an Application while its sources are resolved.

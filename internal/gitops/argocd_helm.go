@@ -5,15 +5,15 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"helm.sh/helm/v3/pkg/strvals"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // helm gathers a chart's values, the weakest first.
@@ -47,7 +47,7 @@ func (a argoApplication) helm(s *Source, options *located.Value) {
 	a.finishChart(s, cmp.Or(options.Get("releaseName").Text(), a.Root.Name))
 }
 
-var unescapedComma = lazy.Regexp(`\\?,`)
+var unescapedComma = regexp.MustCompile(`\\?,`)
 
 func (a argoApplication) parameters(s *Source, list *located.Value, asString bool, parse func(string, map[string]any) error) {
 	for _, parameter := range list.List() {
@@ -56,7 +56,7 @@ func (a argoApplication) parameters(s *Source, list *located.Value, asString boo
 		}
 		value := a.expand(parameter.Get("value").Text())
 		if !strings.HasPrefix(value, "{") || !strings.HasSuffix(value, "}") {
-			value = unescapedComma().ReplaceAllLiteralString(value, `\,`)
+			value = unescapedComma.ReplaceAllLiteralString(value, `\,`)
 		}
 		s.set(parse, parameter.Get("name").Text(), value, cmp.Or(parameter.Get("value"), parameter).Origin())
 	}

@@ -8,14 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/unit"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // rootTemplates selects what a chart renders for discovery: roots, and what Flux's roots refer to.
-var rootTemplates = &render.Selection{
+var rootTemplates = &helm.Selection{
 	Kinds: []string{application, applicationSet, kustomization, helmRelease, gitRepository, helmRepository, ociRepository, helmChart, artifactGenerator, configMap, secret},
 	Text:  func(text string) bool { return namesRoot([]byte(text)) },
 }
@@ -52,9 +52,9 @@ func (r *repository) chartRoots(s *Source) Result {
 }
 
 // helm renders a chart with all its values in one drafted file, through which a rule that they hold finds its own line.
-func (r *repository) helm(s *Source, session *render.Session, selection *render.Selection) Result {
+func (r *repository) helm(s *Source, session *helm.Session, selection *helm.Selection) Result {
 	const valuesFile = scratch + "/values.yaml"
-	d := r.contents(s).with(map[string]draftFile{valuesFile: printed(located.Merge(s.defaults, s.values))})
+	d := r.contents(s).with(map[string]overlayFile{valuesFile: printed(located.Merge(s.defaults, s.values))})
 	key := s.signature()
 	if selection != nil {
 		key += "roots"
@@ -69,7 +69,7 @@ func (r *repository) helm(s *Source, session *render.Session, selection *render.
 	options.Selection, variant.Files = selection, []string{valuesFile}
 	u := unit.Unit{Kind: unit.Chart, Path: cmp.Or(s.dir, path.Dir(s.VersionAt.File))}
 	chart, err := session.Load(d.files, u, options)
-	if fault, isLocated := errors.AsType[*render.Error](err); isLocated {
+	if fault, isLocated := errors.AsType[*helm.Error](err); isLocated {
 		result.Unloadable = failureAt(fault.At, fault.Message)
 	} else if err != nil {
 		result.Unloadable = failureAt(s.At, err.Error())
@@ -90,7 +90,7 @@ func (r *repository) postRender(result Result, patches *located.Value, namespace
 		return result
 	}
 	spec := located.New(map[string]any{"patches": targeted(patches)}, patches.At)
-	resources, files := located.List(patches.At), map[string]draftFile{}
+	resources, files := located.List(patches.At), map[string]overlayFile{}
 	var previous *object.Line
 	for _, o := range result.Objects {
 		if &o.Lines[0] == previous {

@@ -7,9 +7,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // The kinds of root, and of what they refer to.

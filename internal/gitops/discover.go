@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -36,13 +36,13 @@ type entry struct {
 
 // Discover finds the roots of a tree, and resolves their sources. It renders only what may hold more roots, or what a root refers to.
 func Discover(files *tree.Tree, options Options) *Graph {
-	options.Session = cmp.Or(options.Session, render.NewSession())
+	options.Session = cmp.Or(options.Session, helm.NewSession())
 	if options.Ignores == nil {
 		options.Ignores = func(string) bool { return false }
 	}
-	r := newRepository(draft{files: files}, options)
-	f := &finder{repository: r, units: r.topUnits(), places: map[string]*shelf{}, keys: map[string]bool{}}
-	f.everywhere = &shelf{repository: r}
+	r := newRepository(overlayTree{files: files}, options)
+	f := &finder{repository: r, units: r.topUnits(), places: map[string]*objectIndex{}, keys: map[string]bool{}}
+	f.everywhere = &objectIndex{repository: r}
 	for _, u := range f.units {
 		f.everywhere.sources = append(f.everywhere.sources, u.Source)
 	}
@@ -138,7 +138,7 @@ func (r *repository) unitsOf(file string) []*topUnit {
 	}
 	u := top(Directory, file, path.Dir(file))
 	u.selection = &selection{}
-	u.listed = &contents{draft: r.draft, resources: []string{file}, names: []string{file}, reads: map[string]bool{file: true}, texts: map[string][][]byte{}}
+	u.listed = &contents{overlayTree: r.overlayTree, resources: []string{file}, names: []string{file}, reads: map[string]bool{file: true}, texts: map[string][][]byte{}}
 	return []*topUnit{u}
 }
 
@@ -149,8 +149,8 @@ type finder struct {
 	deployed map[string]*entry // by unit, the last entry that deploys it
 	keys     map[string]bool
 
-	places     map[string]*shelf // what lies beside the entries of a folder
-	everywhere *shelf
+	places     map[string]*objectIndex // what lies beside the entries of a folder
+	everywhere *objectIndex
 }
 
 // entryPoints follows each root whose unit nothing is known to deploy. One that is followed later and
@@ -259,12 +259,12 @@ func lostRoots(result Result, inputs []string) []Gap {
 	return gaps
 }
 
-func (f *finder) shelfAt(place string) *shelf {
+func (f *finder) shelfAt(place string) *objectIndex {
 	if f.places[place] == nil {
 		beside := &Source{Kind: Directory}
 		beside.dir, beside.namespace = place, "default"
 		beside.selection = &selection{extensions: []string{".yaml", ".yml"}, excludes: func(string) (object.Origin, bool) { return object.Origin{}, false }}
-		f.places[place] = &shelf{repository: f.repository, sources: []*Source{beside}}
+		f.places[place] = &objectIndex{repository: f.repository, sources: []*Source{beside}}
 	}
 	return f.places[place]
 }

@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // noteEmbedded looks for Applications in the values of a chart that is not in the repository, such as

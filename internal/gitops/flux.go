@@ -5,14 +5,14 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // fluxSystem names the folder and the GitRepository that bootstrapping makes.
@@ -59,7 +59,7 @@ func (refs *references) resolveFlux() []*Deployment {
 			if remote := cmp.Or(f.spec.Get("kubeConfig", "secretRef", "name"), f.spec.Get("kubeConfig", "configMapRef", "name")); remote != nil {
 				d.Cluster += " " + remote.Text()
 			}
-			if name := unknownVariable().FindString(f.spec.JSON()); name != "" && refs.parent != nil && refs.parent.Approximate {
+			if name := unknownVariable.FindString(f.spec.JSON()); name != "" && refs.parent != nil && refs.parent.Approximate {
 				d.approximate(object.Origin{}, "uses the variable "+object.Quote(name)+", whose value is not known")
 			}
 			if d.Root.Kind == helmRelease {
@@ -74,8 +74,8 @@ func (refs *references) resolveFlux() []*Deployment {
 	}
 	dir := fromRoot(refs.resource(refs.root).Get("spec", "path").Text())
 	var found []*Deployment
-	if unknownVariable().MatchString(dir) {
-		matches, _ := doublestar.Glob(refs.files, unknownVariable().ReplaceAllString(dir, "*"), doublestar.WithNoFollow()) // a malformed one is a missing folder
+	if unknownVariable.MatchString(dir) {
+		matches, _ := doublestar.Glob(refs.files, unknownVariable.ReplaceAllString(dir, "*"), doublestar.WithNoFollow()) // a malformed one is a missing folder
 		for _, match := range slices.DeleteFunc(matches, func(name string) bool { return !refs.isDir(name) }) {
 			d := resolve(match)
 			d.Key, d.Cluster, found = " "+match, d.Cluster+" "+match, append(found, d)
@@ -87,7 +87,7 @@ func (refs *references) resolveFlux() []*Deployment {
 	return found
 }
 
-var unknownVariable = lazy.Regexp(`\$\{\w+\}`)
+var unknownVariable = regexp.MustCompile(`\$\{\w+\}`)
 
 // referent returns the object that a reference names, by default in the namespace of what holds the reference.
 func (f fluxRoot) referent(kind string, ref *located.Value, namespace string) (shelved, object.ID, bool) {
@@ -126,7 +126,7 @@ func (f fluxRoot) origin(ref *located.Value, namespace string) origin {
 		}
 	case kind == gitRepository:
 		spec := f.refs.resource(found.Object).Get("spec")
-		if url := spec.Get("url").Text(); unknownVariable().MatchString(url) {
+		if url := spec.Get("url").Text(); unknownVariable.MatchString(url) {
 			return o
 		} else if !f.repository.isLocal(url) {
 			return origin{name: quoteURL(url)}
@@ -134,7 +134,7 @@ func (f fluxRoot) origin(ref *located.Value, namespace string) origin {
 		o.certain, o.ignore = true, spec.Get("ignore")
 		for _, field := range []string{"commit", "name", "semver", "tag", "branch"} {
 			if revision := spec.Get("ref", field).Text(); revision != "" {
-				f.Pinned = cmp.Or(f.Pinned, f.repository.pin(unknownVariable().ReplaceAllString(revision, "HEAD")))
+				f.Pinned = cmp.Or(f.Pinned, f.repository.pin(unknownVariable.ReplaceAllString(revision, "HEAD")))
 				break
 			}
 		}
@@ -164,7 +164,7 @@ func (f fluxRoot) open(s *Source, o origin, dir string, written *located.Value) 
 func (f fluxRoot) kustomization(dir string) *Source {
 	s := &Source{Kind: Kustomize, At: f.spec.Origin()}
 	s.namespace = cmp.Or(f.spec.Get("targetNamespace").Text(), "default")
-	if unknownVariable().MatchString(f.spec.Get("path").Text()) {
+	if unknownVariable.MatchString(f.spec.Get("path").Text()) {
 		f.approximate(f.spec.Get("path").Origin(), "has a variable in its path, so every folder that fits stood in for it")
 	}
 	o := f.origin(f.spec.Get("sourceRef"), f.Root.Namespace)

@@ -9,9 +9,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 const artifactRoot = scratch + "/artifact"
@@ -68,12 +68,12 @@ func (r *repository) inArtifact(a *artifact) *repository {
 	if known := r.artifacts[a.signature()]; known != nil {
 		return known
 	}
-	files, copies := map[string]draftFile{}, map[string][]string{}
+	files, copies := map[string]overlayFile{}, map[string][]string{}
 	for _, step := range a.steps.Items {
 		r.eachCopy(step, func(from, to string) {
 			to = a.path(to)
 			data, _ := r.files.ReadFile(from) // a broken link copies as nothing
-			file := draftFile{data: data, copyOf: from}
+			file := overlayFile{data: data, copyOf: from}
 			if old, exists := files[to]; exists && step.Get("strategy").Text() == "Merge" {
 				under, _ := located.Parse(old.lines)
 				if old.lines == nil {

@@ -7,8 +7,8 @@ import (
 
 	"helm.sh/helm/v3/pkg/strvals"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // chartValues reads the files that stand in for a chart's values.yaml.

@@ -2,13 +2,13 @@ package gitops
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render/static"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // variables are those of a Kustomization's postBuild.
@@ -56,12 +56,12 @@ func (v *variables) origins() []object.Line {
 	return (&located.Value{Fields: v.known}).Print((*located.Value).Origin)
 }
 
-var variableUse = lazy.Regexp(`\$\$\{|\$\{([_a-zA-Z]\w*)(?:(:?[=-])((?:[^{}]|\$\{\w+\})*))?\}`)
+var variableUse = regexp.MustCompile(`\$\$\{|\$\{([_a-zA-Z]\w*)(?:(:?[=-])((?:[^{}]|\$\{\w+\})*))?\}`)
 
 // expand replaces the variables in a text, and returns the last one that had a value.
 func (v *variables) expand(text string) (expanded string, last *located.Value) {
-	expanded = variableUse().ReplaceAllStringFunc(text, func(use string) string {
-		parts := variableUse().FindStringSubmatch(use)
+	expanded = variableUse.ReplaceAllStringFunc(text, func(use string) string {
+		parts := variableUse.FindStringSubmatch(use)
 		name, hasDefault := parts[1], parts[2] != ""
 		switch value := v.known[name]; {
 		case name == "":

@@ -39,14 +39,14 @@ type pending struct {
 // walk follows some entries, which share a cluster's objects, to all their deployments.
 type walk struct {
 	*finder
-	shelf *shelf
+	shelf *objectIndex
 	seen  map[string]*Deployment
 	queue []pending
 }
 
 // follow resolves roots in rounds. One that refers to an object waits for it while other roots may still bring it.
 func (f *finder) follow(entries []*entry) {
-	w := &walk{finder: f, shelf: &shelf{repository: f.repository}, seen: map[string]*Deployment{}}
+	w := &walk{finder: f, shelf: &objectIndex{repository: f.repository}, seen: map[string]*Deployment{}}
 	for _, e := range entries {
 		e.yield = yield{}
 		w.queue = append(w.queue, pending{root: e.root, from: e.unit.Source, entry: e})

@@ -3,7 +3,7 @@ package gitops
 
 import (
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 )
 
 // Options says how to read a tree.
@@ -16,7 +16,7 @@ type Options struct {
 	Mentions []string
 
 	// Session renders charts. Base and head may share one.
-	Session *render.Session
+	Session *helm.Session
 }
 
 // Words are the texts of which a file that defines a root holds at least one.
@@ -100,7 +100,7 @@ type Source struct {
 
 	// Chart has the release, the namespace and the remote chart, and Variant the values and
 	// capabilities: Session.Load and Chart.Render with these give what the root installs.
-	Chart   render.Options
+	Chart   helm.Options
 	Variant object.Variant
 
 	// ValuesAt returns the line of the repository that gives a value its setting in Variant.

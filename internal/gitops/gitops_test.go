@@ -12,7 +12,7 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
@@ -93,7 +93,7 @@ func TestRemoteChartIsRenderedOnceFetched(t *testing.T) {
 		t.Fatal(err)
 	}
 	source := "    repoURL: https://charts.example.com\n    chart: api\n    targetRevision: 1.0.0\n    helm:\n      valuesObject:\n        rules: [{resources: [nodes], verbs: [list]}]"
-	session := render.NewSession()
+	session := helm.NewSession()
 	d := Discover(tree.Empty().With(map[string][]byte{"api.yaml": testApplication("api", source)}), Options{Session: session}).Deployments[0]
 	if r := d.Render(); len(r.Gaps) != 1 || len(r.Objects)+len(r.Failures) > 0 || r.Unloadable != nil {
 		t.Fatalf("before the fetch: %+v; want one gap", r)

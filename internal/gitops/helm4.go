@@ -3,8 +3,8 @@ package gitops
 import (
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // WithHelm4 returns the sides of a deployment as Helm 4 renders them, if that gives something else on one. A side may be nil.

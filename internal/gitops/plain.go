@@ -2,11 +2,11 @@ package gitops
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/types"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -58,10 +58,10 @@ func onlyLists(k *unit.KustomizationFile) bool {
 	return k.Err == nil && len(k.Gaps)+len(k.Missing) == 0 && len(k.References) > 0 && !k.IsComponent() && reflect.ValueOf(rest).IsZero()
 }
 
-var mayBeManifest = lazy.Regexp(`(?m)^\W*kind["']?\s*:|[{,]\s*["']?kind["']?\s*:`)
+var mayBeManifest = regexp.MustCompile(`(?m)^\W*kind["']?\s*:|[{,]\s*["']?kind["']?\s*:`)
 
 // isResource tells what goes into the kustomization that Flux writes. Any other YAML says nothing about access.
 func (c *contents) isResource(name string) bool {
 	data, err := c.files.ReadFile(name)
-	return err != nil || mayBeManifest().Match(data) // a folder cannot be read
+	return err != nil || mayBeManifest.Match(data) // a folder cannot be read
 }

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -153,9 +152,9 @@ func (x *reachIndex) addContents(by *Deployment, c *contents) {
 }
 
 var (
-	controllerLabel = lazy.Regexp(`app\.kubernetes\.io/part-of["']?: *["']?(argocd|flux)\b`)
-	controllerChart = lazy.Regexp(`(?m)name: *["']?(argo-?cd|flux2|flux-operator)["']?\s*$`)
-	controllerBase  = lazy.Regexp(`argoproj/argo-cd\b|fluxcd/flux2\b`)
+	controllerLabel = regexp.MustCompile(`app\.kubernetes\.io/part-of["']?: *["']?(argocd|flux)\b`)
+	controllerChart = regexp.MustCompile(`(?m)name: *["']?(argo-?cd|flux2|flux-operator)["']?\s*$`)
+	controllerBase  = regexp.MustCompile(`argoproj/argo-cd\b|fluxcd/flux2\b`)
 )
 
 // installs reports whether a file or a chart is part of the installation of Argo CD or Flux, which something else must apply.
@@ -165,14 +164,14 @@ func (r *repository) installs(name string) bool {
 		return pattern.Match(data)
 	}
 	if r.isDir(name) {
-		return matches(controllerChart(), path.Join(name, "Chart.yaml"))
+		return matches(controllerChart, path.Join(name, "Chart.yaml"))
 	}
-	if matches(controllerLabel(), name) {
+	if matches(controllerLabel, name) {
 		return true
 	}
 	for _, top := range r.index.Tops(name, func(string) bool { return true }) {
 		for _, k := range r.index.Parts(top) {
-			if matches(controllerBase(), k.Path) || (k.Find("helmCharts", "") != nil && matches(controllerChart(), k.Path)) {
+			if matches(controllerBase, k.Path) || (k.Find("helmCharts", "") != nil && matches(controllerChart, k.Path)) {
 				return true
 			}
 		}

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render/static"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // Render returns what the deployment yields, roots included. The result must not be changed.
@@ -28,7 +28,7 @@ func (d *Deployment) Render() *Result {
 // RenderOn renders the deployment's sources from an edited tree. Its root is read again if it
 // stands in a plain file; an edit that reaches it through a parent needs a new Discover.
 func (d *Deployment) RenderOn(files *tree.Tree) *Result {
-	edited := d.repository.over(draft{files: files})
+	edited := d.repository.over(overlayTree{files: files})
 	return d.render(edited, d.resolveAgain(edited))
 }
 
@@ -173,12 +173,12 @@ func (r *repository) renderKustomization(s *Source) Result {
 	return result
 }
 
-func build(d draft, dir, namespace string) Result {
+func build(d overlayTree, dir, namespace string) Result {
 	return d.restore(fromStatic(static.Render(d.files, unit.Unit{Sources: []string{dir}}, static.Options{Namespace: namespace, Vital: namesRoot})))
 }
 
 // edited returns the tree as the controller leaves it: with the root's settings in the kustomization, which Flux writes if there is none.
-func (c *contents) edited(s *Source) draft {
+func (c *contents) edited(s *Source) overlayTree {
 	name, written := path.Join(s.dir, unit.KustomizationNames[0]), (*located.Value)(nil)
 	switch {
 	case s.selection != nil:
@@ -190,7 +190,7 @@ func (c *contents) edited(s *Source) draft {
 		}
 		written = written.With(resources, "resources")
 	case len(s.edits.Keys()) == 0 || len(c.parts) == 0 || c.parts[0].Err != nil:
-		return c.draft
+		return c.overlayTree
 	default:
 		name = c.parts[0].Path
 		lines, _ := c.lines(name) // it has been read and parsed
@@ -203,7 +203,7 @@ func (c *contents) edited(s *Source) draft {
 		}
 		written = written.With(located.Merge(written.Get(key), edit), key)
 	}
-	return c.with(map[string]draftFile{name: printed(written)})
+	return c.with(map[string]overlayFile{name: printed(written)})
 }
 
 // signature is equal for sources that are built alike from equal files.

@@ -4,26 +4,26 @@ import (
 	"bytes"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/render/static"
 	"github.com/rbacbot/rbacbot/internal/unit"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // repository is one tree, and all that was read or rendered from it.
 type repository struct {
-	draft
+	overlayTree
 	options  Options
 	index    *unit.Index
 	mentions map[string]bool // nil if any file may name a root
 
 	// rootSession renders charts for their roots: a selection needs a session of its own.
-	rootSession *render.Session
+	rootSession *helm.Session
 
 	parsed    map[string]parsedFile
 	manifests map[manifestKey]Result
@@ -45,9 +45,9 @@ type parsedFile struct {
 	failure *object.Failure
 }
 
-func newRepository(files draft, options Options) *repository {
+func newRepository(files overlayTree, options Options) *repository {
 	r := &repository{
-		draft: files, options: options, index: unit.NewIndex(files.files), rootSession: render.NewSession(),
+		overlayTree: files, options: options, index: unit.NewIndex(files.files), rootSession: helm.NewSession(),
 		parsed: map[string]parsedFile{}, manifests: map[manifestKey]Result{}, resources: map[*byte]*located.Value{},
 		charts: map[string][]string{}, unparsed: map[string]bool{}, rooted: map[string]bool{}, usesFiles: map[string]bool{},
 		built: map[string]Result{}, artifacts: map[string]*repository{},
@@ -63,7 +63,7 @@ func newRepository(files draft, options Options) *repository {
 }
 
 // over returns a repository of the same address with other files.
-func (r *repository) over(files draft) *repository {
+func (r *repository) over(files overlayTree) *repository {
 	options := r.options
 	options.Mentions = nil
 	other := newRepository(files, options)
@@ -115,12 +115,12 @@ func (r *repository) resource(o *object.Object) *located.Value {
 	return r.resources[&o.JSON[0]]
 }
 
-var rootKind = lazy.Regexp(`\bApplication(Set)?\b`)
+var rootKind = regexp.MustCompile(`\bApplication(Set)?\b`)
 
 // namesRoot leaves out what only carries Argo CD's annotations, or is a resource of its sister projects.
 func namesRoot(text []byte) bool {
 	return bytes.Contains(text, []byte(".toolkit.fluxcd.io/v")) || bytes.Contains(text, []byte("source.extensions.fluxcd.io/")) ||
-		(bytes.Contains(text, []byte("argoproj.io/v")) && rootKind().Match(text))
+		(bytes.Contains(text, []byte("argoproj.io/v")) && rootKind.Match(text))
 }
 
 func (r *repository) namesRoots(name string) bool {
@@ -145,11 +145,11 @@ func (r *repository) chartNamesRoots(dir string) bool {
 	return found
 }
 
-var gitURL = lazy.Regexp(`^(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?[/:]|(?:[^/@]*@)?([^/:]+)[:/])/*(.*?)(?:\.git)?/*$`)
+var gitURL = regexp.MustCompile(`^(?:[a-z+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?[/:]|(?:[^/@]*@)?([^/:]+)[:/])/*(.*?)(?:\.git)?/*$`)
 
 // canonicalURL keeps the host and the path of a repository's address.
 func canonicalURL(url string) string {
-	return gitURL().ReplaceAllString(strings.ToLower(strings.TrimSpace(url)), "$1$2/$3")
+	return gitURL.ReplaceAllString(strings.ToLower(strings.TrimSpace(url)), "$1$2/$3")
 }
 
 func (r *repository) isLocal(url string) bool {
@@ -165,10 +165,10 @@ func (r *repository) pin(revision string) string {
 	return revision
 }
 
-var userInfo = lazy.Regexp(`//[^/]*@`)
+var userInfo = regexp.MustCompile(`//[^/]*@`)
 
 // quoteURL names an address in a message, without the password that it may hold.
-func quoteURL(url string) string { return object.Quote(userInfo().ReplaceAllString(url, "//")) }
+func quoteURL(url string) string { return object.Quote(userInfo.ReplaceAllString(url, "//")) }
 
 func failureAt(at object.Origin, message string) *object.Failure {
 	return &object.Failure{Template: at.File, At: at, Message: message}

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // recipe is how a source is built, beyond what its users need to know.
@@ -50,7 +50,7 @@ type selection struct {
 
 // contents is what a source is made from, by the names that its draft has.
 type contents struct {
-	draft
+	overlayTree
 	resources []string // the manifests and kustomizations that a selection finds
 	parts     []*unit.KustomizationFile
 	names     []string // all that is read, but for charts
@@ -66,11 +66,11 @@ func (r *repository) contents(s *Source) *contents {
 	if s.listed != nil {
 		return s.listed
 	}
-	c := &contents{draft: draft{files: r.files}, reads: map[string]bool{}, texts: map[string][][]byte{}}
+	c := &contents{overlayTree: overlayTree{files: r.files}, reads: map[string]bool{}, texts: map[string][][]byte{}}
 	s.listed = c
 	if s.artifact != nil {
 		r = r.inArtifact(s.artifact)
-		c.draft = r.draft
+		c.overlayTree = r.overlayTree
 	}
 	switch {
 	case s.dir == "" || s.Kind == Opaque:

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render/static"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // finishChart derives what a chart's source shows from the values that were gathered.

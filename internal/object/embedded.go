@@ -33,7 +33,7 @@ type step struct {
 	item int
 }
 
-func (p Place) follow(path []step) Place {
+func (p Node) follow(path []step) Node {
 	for _, s := range path {
 		if s.key != "" {
 			p = p.Field(s.key)

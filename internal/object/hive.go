@@ -17,8 +17,8 @@ const (
 
 const hiveGroup = "hive.openshift.io"
 
-// Set is a Hive SyncSet or SelectorSyncSet: objects that Hive applies to other clusters.
-type Set struct {
+// HiveSet is a Hive SyncSet or SelectorSyncSet: objects that Hive applies to other clusters.
+type HiveSet struct {
 	*Object
 	Targets    *Targets
 	Sync       bool // it deletes what it no longer holds
@@ -34,7 +34,7 @@ type SetPatch struct {
 	Position int    `json:"-"`
 }
 
-func newSet(o *Object) (*Set, []json.RawMessage) {
+func newSet(o *Object) (*HiveSet, []json.RawMessage) {
 	var fields struct {
 		Spec struct {
 			Resources []json.RawMessage    `json:"resources"`
@@ -47,7 +47,7 @@ func newSet(o *Object) (*Set, []json.RawMessage) {
 	}
 	_ = kjson.Unmarshal(o.JSON, &fields) // a field of the wrong shape stays empty, and the rest is read
 	spec := fields.Spec
-	s := &Set{Object: o, Sync: spec.Mode == "Sync", CreateOnly: spec.Behavior == "CreateOnly"}
+	s := &HiveSet{Object: o, Sync: spec.Mode == "Sync", CreateOnly: spec.Behavior == "CreateOnly"}
 	if o.Kind == SelectorSyncSet {
 		o.Namespace, s.Targets = "", selecting(spec.Selector)
 	} else {

@@ -81,8 +81,8 @@ type Object struct {
 	JSON     []byte // the whole object, with sorted keys
 	Lines    []Line // the YAML document that holds it
 
-	Set     *Set // the Hive set that holds it, if any
-	Defines *Set // set on a Hive set itself
+	Set     *HiveSet // the Hive set that holds it, if any
+	Defines *HiveSet // set on a Hive set itself
 
 	// Holder is the resource whose controller creates it, if that is no Hive set.
 	Holder *Object
@@ -93,7 +93,7 @@ type Object struct {
 	unwrapper *unwrapper // in a Template, how it was processed
 
 	// Positions are needed for the few objects that are reported, so they are parsed late.
-	root        Place
+	root        Node
 	wrapperNode weak.Pointer[yaml.Node] // a wrapper's, which may be huge, while its items keep only their own
 }
 

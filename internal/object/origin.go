@@ -36,9 +36,9 @@ type Line struct {
 	Text string // without its line end
 }
 
-// Place is a part of a rendered object. Asking for a part that is not there
+// Node is a part of a rendered object. Asking for a part that is not there
 // gives a Place with no Node, located at the nearest part that is.
-type Place struct {
+type Node struct {
 	Node   *yaml.Node // its positions count within Object.Lines, from 1
 	object *Object
 	first  int // the line of its key, or its own
@@ -49,7 +49,7 @@ type Place struct {
 func (o *Object) Text() string { return joinLines(o.Lines) }
 
 // Root returns the whole object as a Place.
-func (o *Object) Root() Place {
+func (o *Object) Root() Node {
 	root := o.root
 	switch {
 	case root.object == o:
@@ -61,7 +61,7 @@ func (o *Object) Root() Place {
 		if node == nil {
 			node = o.parse()
 		}
-		root = Place{Node: node, first: node.Line, near: node}
+		root = Node{Node: node, first: node.Line, near: node}
 	}
 	if root.object = o; o.wrapper == nil && o.wraps {
 		o.wrapperNode = weak.Make(root.Node)
@@ -80,32 +80,32 @@ func (o *Object) parse() *yaml.Node {
 }
 
 // Field descends through the keys of nested mappings, starting at the object.
-func (o *Object) Field(keys ...string) Place { return o.Root().Field(keys...) }
+func (o *Object) Field(keys ...string) Node { return o.Root().Field(keys...) }
 
 // Field descends through the keys of nested mappings. Of a repeated key the last counts.
-func (p Place) Field(keys ...string) Place {
+func (p Node) Field(keys ...string) Node {
 	for _, key := range keys {
 		mapping := p.Node
 		p.Node = nil
 		if k, v := lookup(mapping, key); v != nil {
-			p = Place{Node: dealias(v), object: p.object, first: k.Line, near: v}
+			p = Node{Node: dealias(v), object: p.object, first: k.Line, near: v}
 		}
 	}
 	return p
 }
 
 // Item descends to an item of a list, counted from 0.
-func (p Place) Item(i int) Place {
+func (p Node) Item(i int) Node {
 	if p.Node == nil || p.Node.Kind != yaml.SequenceNode || i < 0 || i >= len(p.Node.Content) {
 		p.Node = nil
 		return p
 	}
 	item := p.Node.Content[i]
-	return Place{Node: dealias(item), object: p.object, first: item.Line, near: item}
+	return Node{Node: dealias(item), object: p.object, first: item.Line, near: item}
 }
 
 // Origin returns the source of the place's first line; for a field, that of its key.
-func (p Place) Origin() Origin {
+func (p Node) Origin() Origin {
 	if lines := p.object.Lines; p.first >= 1 && p.first <= len(lines) {
 		return lines[p.first-1].Origin
 	}
@@ -113,7 +113,7 @@ func (p Place) Origin() Origin {
 }
 
 // Span returns the source lines of the place, as far as they lie in the file of its first.
-func (p Place) Span() Span {
+func (p Node) Span() Span {
 	span := p.Origin().Span()
 	lines := p.object.Lines
 	for i := p.first; i < min(lastLine(p.near), len(lines)); i++ {

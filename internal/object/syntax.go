@@ -3,16 +3,15 @@ package object
 import (
 	"bytes"
 	"encoding/json"
+	"regexp"
 	"strconv"
-
-	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
-var yamlProblem = lazy.Regexp(`yaml: (?:line (\d+): )?(.*)`)
+var yamlProblem = regexp.MustCompile(`yaml: (?:line (\d+): )?(.*)`)
 
 // SyntaxProblem takes an error of a YAML parser apart. For any other error it returns line 1, the whole text and false.
 func SyntaxProblem(err error) (line int, cause string, ofParser bool) {
-	match := yamlProblem().FindStringSubmatch(err.Error())
+	match := yamlProblem.FindStringSubmatch(err.Error())
 	if match == nil {
 		return 1, err.Error(), false
 	}
@@ -21,14 +20,14 @@ func SyntaxProblem(err error) (line int, cause string, ofParser bool) {
 }
 
 // jsonEscape matches an escaped backslash, and the escapes of JSON that YAML lacks.
-var jsonEscape = lazy.Regexp(`\\(\\|/|u[dD][89a-fA-F]\w\w)`)
+var jsonEscape = regexp.MustCompile(`\\(\\|/|u[dD][89a-fA-F]\w\w)`)
 
 // asYAML spells a JSON document so that a YAML parser can tell its lines.
 func asYAML(text []byte) []byte {
 	if !json.Valid(text) {
 		return text
 	}
-	return jsonEscape().ReplaceAllFunc(bytes.ReplaceAll(text, []byte("\t"), []byte(" ")), func(escape []byte) []byte {
+	return jsonEscape.ReplaceAllFunc(bytes.ReplaceAll(text, []byte("\t"), []byte(" ")), func(escape []byte) []byte {
 		switch escape[1] {
 		case '/':
 			return escape[1:]

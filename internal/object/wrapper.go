@@ -3,12 +3,11 @@ package object
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
-
-	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
 const templateKind = "Template"
@@ -33,7 +32,7 @@ func (o *Object) Group() string {
 // unwrapper takes objects out of Lists, OpenShift Templates and Hive sets.
 type unwrapper struct {
 	namespace  string // for the objects that name none
-	set        *Set
+	set        *HiveSet
 	parameters map[string]string // in place of a Template's defaults
 }
 
@@ -108,7 +107,7 @@ func (p *Parameters) Apply(objects []*Object) []*Object {
 }
 
 // parameterUse matches, in JSON, a string that is one `${{NAME}}`, or a `${NAME}` within one.
-var parameterUse = lazy.Regexp(`"\$\{\{\w+\}\}"|\$\{\w+\}`)
+var parameterUse = regexp.MustCompile(`"\$\{\{\w+\}\}"|\$\{\w+\}`)
 
 // processTemplate returns a Template's objects as `oc process` does, but leaves a parameter that has no value as written.
 func processTemplate(data []byte, given map[string]string) []json.RawMessage {
@@ -129,7 +128,7 @@ func processTemplate(data []byte, given map[string]string) []json.RawMessage {
 		values[p.Name] = cmp.Or(given[p.Name], text)
 	}
 	for i, item := range template.Objects {
-		template.Objects[i] = parameterUse().ReplaceAllFunc(withoutLiteralNamespace(item), func(use []byte) []byte {
+		template.Objects[i] = parameterUse.ReplaceAllFunc(withoutLiteralNamespace(item), func(use []byte) []byte {
 			value, whole := values[strings.Trim(string(use), `"${}`)], use[0] == '"'
 			quoted, _ := json.Marshal(value) // a string always encodes
 			switch {
@@ -150,7 +149,7 @@ func processTemplate(data []byte, given map[string]string) []json.RawMessage {
 func withoutLiteralNamespace(item json.RawMessage) json.RawMessage {
 	var fields, metadata map[string]json.RawMessage
 	if json.Unmarshal(item, &fields) != nil || json.Unmarshal(fields["metadata"], &metadata) != nil ||
-		metadata["namespace"] == nil || parameterUse().Match(metadata["namespace"]) {
+		metadata["namespace"] == nil || parameterUse.Match(metadata["namespace"]) {
 		return item
 	}
 	delete(metadata, "namespace")

@@ -9,7 +9,7 @@ import (
 
 // part is a place in an object that helps to bring an effect about.
 type part struct {
-	object.Place
+	object.Node
 	of *object.Object
 }
 
@@ -115,10 +115,10 @@ func (e *Effect) parts() []part {
 
 func (e *Effect) definition() *object.Object { return e.role.definitions[e.grant.definition] }
 
-func (e *Effect) rule() object.Place { return e.definition().Field("rules").Item(e.grant.rule) }
+func (e *Effect) rule() object.Node { return e.definition().Field("rules").Item(e.grant.rule) }
 
 // target returns the narrowest thing that the permission is on: its URL, its name or its resource.
-func (e *Effect) target() object.Place {
+func (e *Effect) target() object.Node {
 	switch {
 	case e.NonResourceURL != "":
 		return e.rule().Field("nonResourceURLs").Item(e.grant.resource)
@@ -130,7 +130,7 @@ func (e *Effect) target() object.Place {
 
 func (e *Effect) ruleParts() []part {
 	o, rule, g := e.definition(), e.rule(), e.grant
-	places := []object.Place{e.target(), rule.Field("verbs").Item(g.verb)}
+	places := []object.Node{e.target(), rule.Field("verbs").Item(g.verb)}
 	other := e.comparison.without.rules(e.comparison.without.find(e.Role))
 	if other.mentions(e.Permission) {
 		slices.Reverse(places)
@@ -151,7 +151,7 @@ func (e *Effect) bindingParts() []part {
 	}
 	b := e.hold.binding
 	subject := b.Field("subjects").Item(e.hold.subject)
-	places := []object.Place{b.Field("roleRef", "name"), subject.Field("name")}
+	places := []object.Node{b.Field("roleRef", "name"), subject.Field("name")}
 	if other := e.comparison.without.objects[b.ID]; other != nil && RoleOf(other) == RoleOf(b) {
 		slices.Reverse(places)
 	}
@@ -185,7 +185,7 @@ func (e *Effect) aggregationParts() []part {
 }
 
 // partsOf keeps the places that the object has. The last is kept in any case, so that there is one.
-func partsOf(o *object.Object, places ...object.Place) []part {
+func partsOf(o *object.Object, places ...object.Node) []part {
 	var parts []part
 	for i, place := range places {
 		if place.Node != nil || i == len(places)-1 {
@@ -195,7 +195,7 @@ func partsOf(o *object.Object, places ...object.Place) []part {
 	return parts
 }
 
-func accountPlace(workload *object.Object) object.Place {
+func accountPlace(workload *object.Object) object.Node {
 	spec := workload.Field("spec")
 	for _, key := range []string{"jobTemplate", "template"} {
 		if inner := spec.Field(key, "spec"); inner.Node != nil {

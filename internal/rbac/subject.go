@@ -1,12 +1,12 @@
 package rbac
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
@@ -77,7 +77,7 @@ var (
 	accessLevels   = []string{"User", "PrivilegedUser", "Editor", "Admin", "ClusterEditor", "ClusterAdmin", "SuperAdmin"}
 	platformLevels = []string{"viewer", "user", "manager", "admin", "superadmin"}
 
-	platformLabel = lazy.Regexp(`^rbac\.deckhouse\.io/aggregate-to-([a-z0-9-]+)-as$`)
+	platformLabel = regexp.MustCompile(`^rbac\.deckhouse\.io/aggregate-to-([a-z0-9-]+)-as$`)
 )
 
 // platformRole returns the Deckhouse role that collects a capability by one of its labels.
@@ -85,7 +85,7 @@ func platformRole(key string, labels map[string]string) (object.ID, bool) {
 	if key == "rbac.deckhouse.io/aggregate-to-role" { // on a module's own roles, before Deckhouse 1.78
 		return object.ID{Kind: object.ClusterRole, Name: "d8:use:role:" + labels[key]}, true
 	}
-	match := platformLabel().FindStringSubmatch(key)
+	match := platformLabel.FindStringSubmatch(key)
 	if match == nil {
 		return object.ID{}, false
 	}

@@ -21,7 +21,7 @@ func destinationsOf(objects []*object.Object, copies object.Copies) []destinatio
 		copied[files[0]] = true
 	}
 	var all []destination
-	sets, seen := map[*object.Set]bool{}, map[[2]string]bool{}
+	sets, seen := map[*object.HiveSet]bool{}, map[[2]string]bool{}
 	for _, o := range objects {
 		if sets[o.Set] {
 			continue
@@ -47,7 +47,7 @@ func destinationsOf(objects []*object.Object, copies object.Copies) []destinatio
 // So a binding never meets a role of a disjoint set, and access that only some of the clusters have hides no gain.
 func (d destination) view(objects []*object.Object, copies object.Copies) []*object.Object {
 	var view, possible []*object.Object
-	var last *object.Set
+	var last *object.HiveSet
 	covers, overlaps := d.targets == nil, true
 	defined, bound := map[object.ID]bool{}, map[object.ID]bool{}
 	for _, o := range objects {

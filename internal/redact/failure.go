@@ -3,25 +3,24 @@ package redact
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
 var (
-	word    = lazy.Regexp(`[\pL\pN]+`)
-	marks   = lazy.Regexp(Mark + `(?:[^\s\pL\pN]*` + Mark + `)+`)
-	quoted  = lazy.Regexp(`"(?:[^"\\]|\\.)*"` + "|`[^`]*`" + `|\B'[^']{2,}'\B`)
-	version = lazy.Regexp(`^v?\d+(\.\d+){1,2}$`)
+	word    = regexp.MustCompile(`[\pL\pN]+`)
+	marks   = regexp.MustCompile(Mark + `(?:[^\s\pL\pN]*` + Mark + `)+`)
+	quoted  = regexp.MustCompile(`"(?:[^"\\]|\\.)*"` + "|`[^`]*`" + `|\B'[^']{2,}'\B`)
+	version = regexp.MustCompile(`^v?\d+(\.\d+){1,2}$`)
 
 	// errorWords are what Go's and Helm's own messages are made of. That a value is spelled alike gives nothing away.
 	errorWords = strings.Fields("error string bool type value index template interface function pointer range output valid invalid line found expected")
 )
 
 // IsVersion reports whether a text is a plain version number.
-func IsVersion(text string) bool { return version().MatchString(text) }
+func IsVersion(text string) bool { return version.MatchString(text) }
 
 // Failure takes the values out of the message with which a template failed. Sources are the
 // texts of the template and its helpers. A refusal is the chart's own message, so it keeps only
@@ -39,7 +38,7 @@ func Failure(message string, refused bool, values map[string]any, sources []stri
 		}
 	})
 	if !refused {
-		message = quoted().ReplaceAllStringFunc(message, func(match string) string {
+		message = quoted.ReplaceAllStringFunc(message, func(match string) string {
 			text, err := strconv.Unquote(match)
 			if err != nil {
 				text = match[1 : len(match)-1]
@@ -57,14 +56,14 @@ func Failure(message string, refused bool, values map[string]any, sources []stri
 		}
 	}
 	if refused {
-		message = word().ReplaceAllStringFunc(message, func(text string) string {
+		message = word.ReplaceAllStringFunc(message, func(text string) string {
 			if len(text) < 3 || spelled(text) || spelled(`\n`+text) {
 				return text
 			}
 			return Mark
 		})
 	}
-	return marks().ReplaceAllString(message, Mark)
+	return marks.ReplaceAllString(message, Mark)
 }
 
 // indexWord is strings.Index for a part that is not in the middle of a word.

@@ -2,10 +2,9 @@ package redact
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
 // Lines are those of a YAML, JSON or template file, counted from 0. They are judged
@@ -16,19 +15,19 @@ type Lines []string
 const WithoutContext = "# git apply --unidiff-zero\n"
 
 var (
-	action = lazy.Regexp(`\{\{.*?\}\}`)
+	action = regexp.MustCompile(`\{\{.*?\}\}`)
 	// A text in an action is harmless where it is compared, or names a helper, a key or a complaint.
-	harmlessText = lazy.Regexp(`^\{\{-?\s*(?:if|else|range|with)\b.*|\b(?:include|template|define|(?:fail|required)(?:[\s(]+printf)?|index [$.\w]+)[\s(]+"(?:[^"\\]|\\.)*"`)
-	key          = lazy.Regexp(`(?:(?:^|\r)[\s-]*|[{\[,]\s*)(?:"([^"]*)"\s*:|'([^']*)'\s*:|([^\s"'{}\[\],#]+):(?:\s|$))`)
-	noData       = lazy.Regexp(`^(?:[\s"'{}\[\],_|>+-]|true|false|null)*$`)
-	policyLine   = lazy.Regexp(`^[\s"'-]*[pg]\s*,`)
-	ownKind      = lazy.Regexp(`^(kind|apiVersion): *["']?([\w.]*)`)
+	harmlessText = regexp.MustCompile(`^\{\{-?\s*(?:if|else|range|with)\b.*|\b(?:include|template|define|(?:fail|required)(?:[\s(]+printf)?|index [$.\w]+)[\s(]+"(?:[^"\\]|\\.)*"`)
+	key          = regexp.MustCompile(`(?:(?:^|\r)[\s-]*|[{\[,]\s*)(?:"([^"]*)"\s*:|'([^']*)'\s*:|([^\s"'{}\[\],#]+):(?:\s|$))`)
+	noData       = regexp.MustCompile(`^(?:[\s"'{}\[\],_|>+-]|true|false|null)*$`)
+	policyLine   = regexp.MustCompile(`^[\s"'-]*[pg]\s*,`)
+	ownKind      = regexp.MustCompile(`^(kind|apiVersion): *["']?([\w.]*)`)
 
 	// The keys that rules read, wherever they stand, and those that they read only in some places.
-	readKey = lazy.Regexp(`^(?:apiVersion|kind|apiGroups?|resources|resourceNames|verbs|nonResourceURLs|serviceAccount(?:Name)?|` +
+	readKey = regexp.MustCompile(`^(?:apiVersion|kind|apiGroups?|resources|resourceNames|verbs|nonResourceURLs|serviceAccount(?:Name)?|` +
 		`policy|policies|defaultPolicy|repoURL|targetRevision|chart|version|appVersion|subsystems|resourceApplyMode)$`)
-	policyKey      = lazy.Regexp(`^(?:policy\..*|scopes|server\.rbac\..*)$`)
-	readAnnotation = lazy.Regexp(`(?:^|\.)(?:deckhouse\.io|helm\.sh|argocd\.argoproj\.io|fluxcd\.io|authorization\.kubernetes\.io)/`)
+	policyKey      = regexp.MustCompile(`^(?:policy\..*|scopes|server\.rbac\..*)$`)
+	readAnnotation = regexp.MustCompile(`(?:^|\.)(?:deckhouse\.io|helm\.sh|argocd\.argoproj\.io|fluxcd\.io|authorization\.kubernetes\.io)/`)
 	readBelow      = map[string][]string{
 		"metadata": {"name", "namespace"}, "subjects": {"name", "namespace"}, "roleRef": {"name"}, "roles": {"name", "groups"},
 		"matchExpressions": {"key", "operator", "values"}, "dependencies": {"name", "repository"}, "spec": {"path", "project"},
@@ -108,7 +107,7 @@ func (l Lines) document(i int) documentKind {
 		if line = strings.TrimPrefix(line, "\ufeff"); !strings.HasPrefix(line, "kind") && !strings.HasPrefix(line, "apiVersion") {
 			continue
 		}
-		switch match := ownKind().FindStringSubmatch(line); {
+		switch match := ownKind.FindStringSubmatch(line); {
 		case match == nil:
 		case match[2] == "rbac.deckhouse.io":
 			return declaration
@@ -124,19 +123,19 @@ func (l Lines) document(i int) documentKind {
 // data returns the values on a line that no rule reads, from left to right.
 func (l Lines) data(i int) (data []datum) {
 	document, text := l.document(i), bare(l[i])
-	if document == declaration || policyLine().MatchString(text) {
+	if document == declaration || policyLine.MatchString(text) {
 		return nil
 	}
 	keys := l.parents(i)
 	depths := make([]int, len(keys)) // of brackets, inside which each of them stands
 	depth, from := 1, 0
 	judge := func(to int) {
-		if value := text[from:to]; !noData().MatchString(value) && !isRead(keys, document) {
+		if value := text[from:to]; !noData.MatchString(value) && !isRead(keys, document) {
 			lead := len(value) - len(strings.TrimLeft(value, " \t"))
 			data = append(data, datum{last(keys, 1), strings.Trim(l[i][from:to], " \t\"'{}[],"), from + lead})
 		}
 	}
-	for _, match := range key().FindAllStringSubmatchIndex(text, -1) {
+	for _, match := range key.FindAllStringSubmatchIndex(text, -1) {
 		start := slices.Max([]int{match[2], match[4], match[6]})
 		judge(match[0])
 		passed := text[from:start]
@@ -155,18 +154,18 @@ func isRead(keys []string, document documentKind) bool {
 	switch {
 	case slices.Contains(keys, "stringData"):
 		return false
-	case policyKey().MatchString(own):
+	case policyKey.MatchString(own):
 		return true
 	case slices.Contains(keys, "data"):
 		return false
 	case slices.Contains(keys, "annotations"):
-		return parent == "annotations" && readAnnotation().MatchString(own)
+		return parent == "annotations" && readAnnotation.MatchString(own)
 	case document == accessObject && len(keys) > 0 && slices.Contains(accessSections, keys[0]):
 		return true
 	case parent == "matchLabels", parent == "labels" && last(keys, 3) == "metadata":
 		return true
 	}
-	return readKey().MatchString(own) || slices.Contains(readBelow[parent], own)
+	return readKey.MatchString(own) || slices.Contains(readBelow[parent], own)
 }
 
 func last(keys []string, n int) string {
@@ -183,7 +182,7 @@ func (l Lines) parents(i int) (keys []string) {
 		if i--; indent(l[i]) >= within {
 			continue
 		}
-		if match := key().FindStringSubmatch(bare(l[i])); match != nil {
+		if match := key.FindStringSubmatch(bare(l[i])); match != nil {
 			keys, within = append(keys, match[1]+match[2]+match[3]), indent(l[i])
 		}
 	}
@@ -197,8 +196,8 @@ func bare(line string) string {
 	if rest, found := strings.CutPrefix(line, "\ufeff"); found {
 		line = "   " + rest
 	}
-	line = action().ReplaceAllStringFunc(line, func(match string) string {
-		if strings.ContainsAny(harmlessText().ReplaceAllString(match, ""), "\"`") {
+	line = action.ReplaceAllStringFunc(line, func(match string) string {
+		if strings.ContainsAny(harmlessText.ReplaceAllString(match, ""), "\"`") {
 			return strings.Repeat("x", len(match))
 		}
 		return strings.Repeat("_", len(match))
@@ -209,13 +208,13 @@ func bare(line string) string {
 	return line
 }
 
-var comment = lazy.Regexp(`^(?:[^"'#]|"(?:[^"\\]|\\.)*"|'[^']*'|\S#)*?(?:^|\s)(#)`)
+var comment = regexp.MustCompile(`^(?:[^"'#]|"(?:[^"\\]|\\.)*"|'[^']*'|\S#)*?(?:^|\s)(#)`)
 
 func commentAt(line string) int {
 	if !strings.Contains(line, "#") {
 		return -1
 	}
-	if match := comment().FindStringSubmatchIndex(line); match != nil {
+	if match := comment.FindStringSubmatchIndex(line); match != nil {
 		return match[2]
 	}
 	return -1

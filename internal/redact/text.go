@@ -3,10 +3,9 @@
 package redact
 
 import (
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
 // Mark stands where something was taken out.
@@ -14,12 +13,12 @@ const Mark = "…"
 
 var (
 	// A password may hold a raw `/` or `@`. A port and a path before a digest are none.
-	userinfo     = lazy.Regexp(`(://)(?:[^\s/:@"]*:(?:\d*[^\d\s/"][^\s"]*|/[^\s"]*)|[^\s/"#]*)@`)
-	bareUserinfo = lazy.Regexp(`(?:[\w.%+-]+:[^\s@/"]+|[\w%+-]+)@([\w-]+(?:\.[\w-]+)+(?::[\w.-]+)?/)`)
-	query        = lazy.Regexp("((?:://|\\w\\.[a-z]{2,}[/:])[^\\s?\"'`]*)\\?([^\\s\"'`]{4,})")
+	userinfo     = regexp.MustCompile(`(://)(?:[^\s/:@"]*:(?:\d*[^\d\s/"][^\s"]*|/[^\s"]*)|[^\s/"#]*)@`)
+	bareUserinfo = regexp.MustCompile(`(?:[\w.%+-]+:[^\s@/"]+|[\w%+-]+)@([\w-]+(?:\.[\w-]+)+(?::[\w.-]+)?/)`)
+	query        = regexp.MustCompile("((?:://|\\w\\.[a-z]{2,}[/:])[^\\s?\"'`]*)\\?([^\\s\"'`]{4,})")
 
 	// dump finds where a YAML parser or kustomize goes on to repeat its input.
-	dump = lazy.Regexp("(?s)(unknown anchor |invalid map key: |[uU]nsupported map key |cannot (?:unmarshal|decode) !+\\w+ |" +
+	dump = regexp.MustCompile("(?s)(unknown anchor |invalid map key: |[uU]nsupported map key |cannot (?:unmarshal|decode) !+\\w+ |" +
 		"with config: |JSON patch from |in object |literal sources?:? |env source files: |invalid utf8 bytes|is not a valid key name)(?:'[^']*'|.+)")
 )
 
@@ -28,7 +27,7 @@ var dumpSigns = []string{"anchor ", "map key", " !", "config: ", "patch from", "
 // Text takes the credentials out of each address, and the input out of a parser's complaint.
 func Text(text string) string {
 	if slices.ContainsFunc(dumpSigns, func(sign string) bool { return strings.Contains(text, sign) }) {
-		text = dump().ReplaceAllString(text, "${1}"+Mark)
+		text = dump.ReplaceAllString(text, "${1}"+Mark)
 	}
 	return Addresses(text)
 }
@@ -42,13 +41,13 @@ func Addresses(text string) string {
 			}
 			return replacement
 		}
-		text = userinfo().ReplaceAllStringFunc(text, func(match string) string { return keepGit(match, "://") })
-		text = bareUserinfo().ReplaceAllStringFunc(text, func(match string) string { return keepGit(match, match[strings.LastIndex(match, "@")+1:]) })
+		text = userinfo.ReplaceAllStringFunc(text, func(match string) string { return keepGit(match, "://") })
+		text = bareUserinfo.ReplaceAllStringFunc(text, func(match string) string { return keepGit(match, match[strings.LastIndex(match, "@")+1:]) })
 	}
 	if !strings.Contains(text, "?") {
 		return text
 	}
-	return query().ReplaceAllStringFunc(text, func(match string) string {
+	return query.ReplaceAllStringFunc(text, func(match string) string {
 		address, parameters, _ := strings.Cut(match, "?")
 		kept := slices.DeleteFunc(strings.Split(parameters, "&"), func(parameter string) bool {
 			name, _, _ := strings.Cut(parameter, "=")

@@ -1,10 +1,9 @@
 package report
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
 // Diff is what a pull request shows: its changed files, from the merge base to head.
@@ -26,14 +25,14 @@ type DiffLine struct {
 	Text       string // without its line end
 }
 
-var hunkHeader = lazy.Regexp(`^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@`)
+var hunkHeader = regexp.MustCompile(`^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@`)
 
 // ParseHunks reads the unified diff of one file.
 func ParseHunks(patch string) []Hunk {
 	var hunks []Hunk
 	var base, head int
 	for text := range strings.Lines(patch) {
-		if start := hunkHeader().FindStringSubmatch(text); start != nil {
+		if start := hunkHeader.FindStringSubmatch(text); start != nil {
 			base, _ = strconv.Atoi(start[1])
 			head, _ = strconv.Atoi(start[2])
 			hunks = append(hunks, nil)

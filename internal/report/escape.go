@@ -2,10 +2,10 @@ package report
 
 import (
 	"html"
+	"regexp"
 	"strings"
 	"unicode"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -13,16 +13,16 @@ import (
 const maxProse = 2000
 
 var (
-	wordOrSpace = lazy.Regexp(`\S+|\s+`)
+	wordOrSpace = regexp.MustCompile(`\S+|\s+`)
 
 	// GitHub finds mentions, references and links after it has parsed the Markdown, so a
 	// backslash does not stop them, but a code span does. Only words that match harmlessWord
 	// and not linkedWord stay outside one.
-	harmlessWord = lazy.Regexp(`^[\pL\pN\pM .,;:'’"()/?!=%…—-]*$`)
-	linkedWord   = lazy.Regexp(`(?i):\S*[:/]|www\.|gh-\d|[0-9a-f]{7}|--|==`)
+	harmlessWord = regexp.MustCompile(`^[\pL\pN\pM .,;:'’"()/?!=%…—-]*$`)
+	linkedWord   = regexp.MustCompile(`(?i):\S*[:/]|www\.|gh-\d|[0-9a-f]{7}|--|==`)
 
-	plainKind = lazy.Regexp(`^[A-Z][A-Za-z]{0,62}$`)
-	backticks = lazy.Regexp("`+")
+	plainKind = regexp.MustCompile(`^[A-Z][A-Za-z]{0,62}$`)
+	backticks = regexp.MustCompile("`+")
 )
 
 // piece is a run of a message, either prose or a quote.
@@ -47,8 +47,8 @@ func pieces(message string) []piece {
 			add(part, true)
 			continue
 		}
-		for _, word := range wordOrSpace().FindAllString(part, -1) {
-			add(word, !harmlessWord().MatchString(word) || linkedWord().MatchString(word))
+		for _, word := range wordOrSpace.FindAllString(part, -1) {
+			add(word, !harmlessWord.MatchString(word) || linkedWord.MatchString(word))
 		}
 	}
 	return all
@@ -101,7 +101,7 @@ func fenced(info, text string) string {
 }
 
 func fenceFor(text string, length int) string {
-	for _, run := range backticks().FindAllString(text, -1) {
+	for _, run := range backticks.FindAllString(text, -1) {
 		length = max(length, len(run)+1)
 	}
 	return strings.Repeat("`", length)

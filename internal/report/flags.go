@@ -2,9 +2,9 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -40,9 +40,9 @@ func (w Witness) Flags() string {
 }
 
 var (
-	plainValue   = lazy.Regexp(`^[\w ./:@*+-]*$`)
-	retypedBySet = lazy.Regexp(`^(?i:true|false|null|[+-]?\d+)$`)
-	plainWord    = lazy.Regexp(`^\w[\w./:@=+-]*$`)
+	plainValue   = regexp.MustCompile(`^[\w ./:@*+-]*$`)
+	retypedBySet = regexp.MustCompile(`^(?i:true|false|null|[+-]?\d+)$`)
+	plainWord    = regexp.MustCompile(`^\w[\w./:@=+-]*$`)
 )
 
 // helmFlag picks the plainest flag that keeps the value's type.
@@ -51,10 +51,10 @@ func helmFlag(s object.Setting) (flag, value string) {
 	case nil, bool, int, int64:
 		return "--set", s.JSON()
 	case string:
-		if retypedBySet().MatchString(v) {
+		if retypedBySet.MatchString(v) {
 			return "--set-string", v
 		}
-		if plainValue().MatchString(v) {
+		if plainValue.MatchString(v) {
 			return "--set", v
 		}
 	}
@@ -62,7 +62,7 @@ func helmFlag(s object.Setting) (flag, value string) {
 }
 
 func shellQuote(word string) string {
-	if plainWord().MatchString(word) {
+	if plainWord.MatchString(word) {
 		return word
 	}
 	if object.Printable(word) == word {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/redact"
 )
@@ -80,11 +80,11 @@ func firstSentence(message string) (first, rest string) {
 	return capitalised(strings.TrimSuffix(message, ".")), ""
 }
 
-var lowerCaseWord = lazy.Regexp(`^[a-z]+[ ,]`)
+var lowerCaseWord = regexp.MustCompile(`^[a-z]+[ ,]`)
 
 // capitalised starts the text with a capital, unless it starts with a name such as rbac.yaml.
 func capitalised(text string) string {
-	if lowerCaseWord().MatchString(text) {
+	if lowerCaseWord.MatchString(text) {
 		return strings.ToUpper(text[:1]) + text[1:]
 	}
 	return text

@@ -179,7 +179,7 @@ func nameOf(id object.ID) string {
 
 // kindOf quotes a kind unless it is a word, since a chart can write anything there.
 func kindOf(kind string) string {
-	if plainKind().MatchString(kind) {
+	if plainKind.MatchString(kind) {
 		return kind
 	}
 	return quote(kind)

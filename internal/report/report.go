@@ -192,21 +192,12 @@ type Finding struct {
 	Options []Option `json:"options,omitempty"`
 }
 
-// Follow names the side of a divergence that a fix takes to be right.
-type Follow string
-
-// The sides. A fix that settles no divergence follows neither.
-const (
-	FollowDeclaration Follow = "declaration" // it edits templates
-	FollowTemplates   Follow = "templates"   // it edits rbac.yaml
-)
-
 // Fix is a set of edits that was applied in memory, rendered in every variant, and found to work.
 type Fix struct {
 	Title     string        `json:"title"` // starts with a verb
 	Edits     []object.Edit `json:"edits"` // sorted; they do not overlap
 	Patch     string        `json:"patch"` // the same edits, for `git apply`
-	Follows   Follow        `json:"follows,omitempty"`
+	Follows   object.Follow `json:"follows,omitempty"`
 	Widens    bool          `json:"widens,omitempty"`    // it grants or declares more access
 	Reverts   bool          `json:"reverts,omitempty"`   // it takes back what the pull request changed
 	Proposal  bool          `json:"proposal,omitempty"`  // a decision for a person, never applied unasked

@@ -51,7 +51,7 @@ func (r *Report) WriteText(w io.Writer, colour bool) error {
 	if r.Export != nil {
 		t.line(t.paint(plain, r.Export.sentence()))
 	}
-	for _, side := range []Follow{FollowDeclaration, FollowTemplates} {
+	for _, side := range []object.Follow{object.FollowDeclaration, object.FollowTemplates} {
 		if hint := r.fixHint(side); hint != "" {
 			t.line(hint)
 		}

@@ -81,7 +81,7 @@ func TestAShellAndHelmReadTheWitnessBack(t *testing.T) {
 func outsideCode(markdown string) (live string, infos []string) {
 	fence := ""
 	for line := range strings.Lines(markdown) {
-		run := backticks().FindString(line)
+		run := backticks.FindString(line)
 		info, starts := strings.CutPrefix(strings.TrimSpace(line), run)
 		switch starts = starts && len(run) >= 3 && !strings.Contains(info, "`"); {
 		case fence != "" && starts && len(run) >= len(fence) && info == "":
@@ -102,7 +102,7 @@ func withoutCodeSpans(line string) string {
 	if strings.Contains(line, "details>") && strings.HasPrefix(line, "<") {
 		return ourHTML.ReplaceAllString(line, " ")
 	}
-	runs := backticks().FindAllStringIndex(line, -1)
+	runs := backticks.FindAllStringIndex(line, -1)
 	for _, closing := range runs[min(1, len(runs)):] {
 		if opening := runs[0]; closing[1]-closing[0] == opening[1]-opening[0] {
 			return line[:opening[0]] + " " + withoutCodeSpans(line[closing[1]:])

@@ -121,9 +121,9 @@ func (r *Report) inherited() string {
 }
 
 // fixHint names the command that applies the fixes of one side. Those of neither count for the default side.
-func (r *Report) fixHint(side Follow) string {
+func (r *Report) fixHint(side object.Follow) string {
 	fixable := slices.DeleteFunc(r.NewFindings(), func(f Finding) bool {
-		return !slices.ContainsFunc(f.Fixes, func(fix Fix) bool { return !fix.Proposal && cmp.Or(fix.Follows, FollowDeclaration) == side })
+		return !slices.ContainsFunc(f.Fixes, func(fix Fix) bool { return !fix.Proposal && cmp.Or(fix.Follows, object.FollowDeclaration) == side })
 	})
 	command := "rbacbot fix"
 	if slices.ContainsFunc(fixable, func(f Finding) bool { return f.Fixes[0].NeedsBase }) {
@@ -132,7 +132,7 @@ func (r *Report) fixHint(side Follow) string {
 	switch {
 	case len(fixable) == 0:
 		return ""
-	case side == FollowDeclaration:
+	case side == object.FollowDeclaration:
 		return "`" + command + "` can repair " + object.Count(len(fixable), "finding") + "."
 	}
 	return "`" + command + " --follow templates` can repair " + object.Count(len(fixable), "finding") + " by editing `rbac.yaml`."
@@ -174,7 +174,7 @@ func (f Fix) Label() string {
 		cautions = append(cautions, "takes your change back")
 	}
 	switch {
-	case f.Widens && f.Follows == FollowTemplates:
+	case f.Widens && f.Follows == object.FollowTemplates:
 		cautions = append(cautions, "widens declared access")
 	case f.Widens:
 		cautions = append(cautions, "widens access")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/corpus"
 	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
 )
@@ -94,7 +95,7 @@ func TestAdoptingACorpusModuleChangesNoAccess(t *testing.T) {
 			rewrite(t, filepath.Join(dir, "rbac.yaml"), decide)
 			keepSystemCapabilities(t, dir, name)
 			for _, run := range []string{"first", "second"} {
-				fixed, err := review.Fix(t.Context(), review.Options{Dir: dir}, report.FollowDeclaration)
+				fixed, err := review.Fix(t.Context(), review.Options{Dir: dir}, object.FollowDeclaration)
 				succeed(t, err)
 				succeed(t, fixed.Write())
 				if left := declarationFindings(fixed.Left); len(left) > 0 || (run == "second" && len(fixed.Files) > 0) {
@@ -151,12 +152,12 @@ func TestFixWorksOnACommit(t *testing.T) {
 
 	for name, c := range map[string]struct {
 		base   string
-		follow report.Follow
+		follow object.Follow
 		want   []string
 	}{
-		"alone, every finding":         {"", report.FollowDeclaration, []string{edit, view}},
-		"with a base, only new ones":   {"HEAD~1", report.FollowDeclaration, []string{edit}},
-		"following the templates' way": {"HEAD~1", report.FollowTemplates, []string{"rbac.yaml"}},
+		"alone, every finding":         {"", object.FollowDeclaration, []string{edit, view}},
+		"with a base, only new ones":   {"HEAD~1", object.FollowDeclaration, []string{edit}},
+		"following the templates' way": {"HEAD~1", object.FollowTemplates, []string{"rbac.yaml"}},
 	} {
 		fixed, err := review.Fix(t.Context(), review.Options{Dir: dir, Base: c.base, Head: "HEAD"}, c.follow)
 		succeed(t, err)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/argopolicy"
 	"github.com/rbacbot/rbacbot/internal/fix"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
@@ -48,19 +48,19 @@ func (w *workspace) reviewPolicy(p pair) unitResult {
 }
 
 // join returns the instances that differ between the sides. Those readings that are given replace head's.
-func (r *policyReview) join(sources []*policySource, edited map[*policySource]*reading) []argocd.Pair {
-	var pairs []argocd.Pair
+func (r *policyReview) join(sources []*policySource, edited map[*policySource]*reading) []argopolicy.Pair {
+	var pairs []argopolicy.Pair
 	for declared := -1; declared < len(r.config.ArgoCD.Instances); declared++ {
-		var base, head []*argocd.Instance
+		var base, head []*argopolicy.Instance
 		for _, s := range sources {
 			// A side that did not render says nothing: the other's permissions are neither gained nor lost.
 			if s.declared == declared && s.base.failure == nil && s.head.failure == nil {
 				base, head = append(base, s.base.parts...), append(head, cmp.Or(edited[s], s.head).parts...)
 			}
 		}
-		for _, p := range argocd.Join(base, head) {
+		for _, p := range argopolicy.Join(base, head) {
 			if !p.Same() || r.diff == nil {
-				pairs = append(pairs, argocd.Pair{Base: r.complete(p.Base, declared), Head: r.complete(p.Head, declared)})
+				pairs = append(pairs, argopolicy.Pair{Base: r.complete(p.Base, declared), Head: r.complete(p.Head, declared)})
 			}
 		}
 	}
@@ -68,20 +68,20 @@ func (r *policyReview) join(sources []*policySource, edited map[*policySource]*r
 }
 
 // complete gives an instance the configured version if it has none, and in regex mode the repository's Applications.
-func (r *policyReview) complete(in *argocd.Instance, declared int) *argocd.Instance {
+func (r *policyReview) complete(in *argopolicy.Instance, declared int) *argopolicy.Instance {
 	configured := r.config.ArgoCD.Version
 	if declared >= 0 {
 		configured = cmp.Or(r.config.ArgoCD.Instances[declared].Version, configured)
 	}
-	in = in.WithVersion(cmp.Or(in.Version, argocd.ParseVersion(configured, "the configuration", object.Origin{})))
+	in = in.WithVersion(cmp.Or(in.Version, argopolicy.ParseVersion(configured, "the configuration", object.Origin{})))
 	if in.Modes().Regex {
 		in.Applications = slices.Concat(in.Applications, r.plainApplications())
 	}
 	return in
 }
 
-func (r *policyReview) judge(pairs []argocd.Pair, head *tree.Tree) []argorules.Judgement {
-	options := argorules.Options{Head: argocd.NewLocator(head), Trusted: r.config.ArgoCD.TrustedSubjects, Lint: r.diff == nil}
+func (r *policyReview) judge(pairs []argopolicy.Pair, head *tree.Tree) []argorules.Judgement {
+	options := argorules.Options{Head: argopolicy.NewLocator(head), Trusted: r.config.ArgoCD.TrustedSubjects, Lint: r.diff == nil}
 	var judgements []argorules.Judgement
 	for _, p := range pairs {
 		r.announce(head, p.Head.Unit)
@@ -144,7 +144,7 @@ func outranks(a, b report.Finding) bool {
 }
 
 // accountOf says what was compared of an instance, and what could not be.
-func (r *policyReview) accountOf(d *argocd.Diff) {
+func (r *policyReview) accountOf(d *argopolicy.Diff) {
 	account := d.Account()
 	if r.diff == nil {
 		account = report.PolicyInstance{Unit: account.Unit, Witness: account.Witness, Head: account.Head, Partial: account.Partial, Loads: account.Loads}
@@ -154,7 +154,7 @@ func (r *policyReview) accountOf(d *argocd.Diff) {
 	for _, l := range d.Head.Lines() {
 		switch {
 		case l.Fault == "":
-		case argocd.IsUnresolved(l.Text):
+		case argopolicy.IsUnresolved(l.Text):
 			gaps = append(gaps, object.Gap{Origin: l.At, Reason: "another tool fills in this policy line, so what it grants was not reviewed"})
 		case r.diff != nil && d.Base.Has(l):
 			gaps = append(gaps, object.Gap{Origin: l.At, Reason: "this policy line does not load, here or in the base, so gains and losses that depend on it are not listed"})
@@ -201,10 +201,10 @@ const (
 
 // policyProver returns a function that proves a finding's fixes by reading and judging the edited policy.
 func (r *policyReview) policyProver(judgements []argorules.Judgement) func(f rules.Finding, isNew bool) ([]report.Fix, string) {
-	known, lines := rules.FactSet{}, 1
+	known, lines := rules.FaultSet{}, 1
 	for _, j := range judgements {
 		lines += len(j.Diff.Head.Lines())
-		for fact := range rules.FactsOf(j.Findings) {
+		for fact := range rules.FaultsOf(j.Findings) {
 			known[fact] = true
 		}
 		for fact, holds := range j.Old {
@@ -227,7 +227,7 @@ func (r *policyReview) policyProver(judgements []argorules.Judgement) func(f rul
 	}
 }
 
-func (r *policyReview) tryPolicy(files *tree.Tree, known rules.FactSet) (*fix.Trial, error) {
+func (r *policyReview) tryPolicy(files *tree.Tree, known rules.FaultSet) (*fix.Trial, error) {
 	trial, edited := &fix.Trial{Known: known}, map[*policySource]*reading{}
 	for _, s := range r.sources {
 		if s.head.failure != nil || !s.head.differs(r.head, files) {
@@ -245,7 +245,7 @@ func (r *policyReview) tryPolicy(files *tree.Tree, known rules.FactSet) (*fix.Tr
 	for _, j := range r.judge(r.join(r.sources, edited), files) {
 		for _, f := range j.Findings {
 			// The prover keeps each trial, and a repair would keep the whole policy with it.
-			trial.Findings = append(trial.Findings, rules.Finding{Rule: f.Rule, Key: f.Key, Facts: f.Facts})
+			trial.Findings = append(trial.Findings, rules.Finding{Rule: f.Rule, Key: f.Key, Faults: f.Faults})
 		}
 	}
 	return trial, nil

@@ -4,30 +4,30 @@ import (
 	"cmp"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"sigs.k8s.io/yaml"
 
-	"github.com/rbacbot/rbacbot/internal/argocd"
-	"github.com/rbacbot/rbacbot/internal/lazy"
+	"github.com/rbacbot/rbacbot/internal/argopolicy"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
 // The first three start with plain text, which Go finds many times faster than one of several beginnings.
 var (
-	argoConfigMap = lazy.Regexp(`argocd-(rbac-|cmd-params-)?cm\b`)
-	configMapKind = lazy.Regexp(`kind["']?:\s*["']?ConfigMap\b`)
-	argoChart     = lazy.Regexp(`chart["']?:\s*["']?argo-cd\b`)
-	spellsPolicy  = lazy.Regexp(`(?m)policy\.|^kind: *["']?(AppProject|ArgoCD)|server\.rbac\.|users\.anonymous`)
+	argoConfigMap = regexp.MustCompile(`argocd-(rbac-|cmd-params-)?cm\b`)
+	configMapKind = regexp.MustCompile(`kind["']?:\s*["']?ConfigMap\b`)
+	argoChart     = regexp.MustCompile(`chart["']?:\s*["']?argo-cd\b`)
+	spellsPolicy  = regexp.MustCompile(`(?m)policy\.|^kind: *["']?(AppProject|ArgoCD)|server\.rbac\.|users\.anonymous`)
 )
 
 // policyTemplates selects what a chart renders for Argo CD's policy.
-var policyTemplates = &render.Selection{
+var policyTemplates = &helm.Selection{
 	Kinds: []string{"AppProject", "ArgoCD"},
 	Text: func(text string) bool {
 		return strings.Contains(text, "argo") && (showsArgoInstall(text) || showsArgoConfigMap(text))
@@ -35,26 +35,26 @@ var policyTemplates = &render.Selection{
 }
 
 func showsArgoInstall(text string) bool {
-	return strings.Contains(text, "argoproj/argocd") || argoChart().MatchString(text)
+	return strings.Contains(text, "argoproj/argocd") || argoChart.MatchString(text)
 }
 
 func showsArgoConfigMap(text string) bool {
-	return configMapKind().MatchString(text) && (strings.Contains(text, "policy.csv") || argoConfigMap().MatchString(text))
+	return configMapKind.MatchString(text) && (strings.Contains(text, "policy.csv") || argoConfigMap.MatchString(text))
 }
 
 // readChart renders both sides with the defaults and the named values. Variants are derived only where a
 // template spells policy out: the argo-cd chart passes its values through, whatever they are.
 func (r *policyReview) readChart(s *policySource) {
-	c := &unitReview{workspace: r.workspace, config: r.configOf(s.pair), pair: s.pair, session: render.NewSession(), selection: policyTemplates}
+	c := &unitReview{workspace: r.workspace, config: r.configOf(s.pair), pair: s.pair, session: helm.NewSession(), selection: policyTemplates}
 	derive := false
 	load := func(files *tree.Tree, present bool) *version {
 		if !present {
 			return nil
 		}
 		v := c.loadForPolicy(files)
-		derive = derive || (v.chart != nil && slices.ContainsFunc(v.chart.Templates, func(t *render.Template) bool {
+		derive = derive || (v.chart != nil && slices.ContainsFunc(v.chart.Templates, func(t *helm.Template) bool {
 			text, _ := files.ReadFile(t.Path) // that of an archive is not looked into
-			return path.Ext(t.Path) != ".tgz" && spellsPolicy().Match(text)
+			return path.Ext(t.Path) != ".tgz" && spellsPolicy.Match(text)
 		}))
 		return v
 	}
@@ -155,12 +155,12 @@ func readVersion(v *version, derived []object.Variant) *reading {
 	var metadata chart.Metadata
 	data, _ := v.files.ReadFile(v.unit.File("Chart.yaml"))
 	_ = yaml.Unmarshal(data, &metadata) // the chart has loaded
-	locator, inputs := argocd.NewLocator(v.files), chartInputs(v)
+	locator, inputs := argopolicy.NewLocator(v.files), chartInputs(v)
 	for _, variant := range slices.Concat([]object.Variant{{}}, v.named, derived) {
 		rendered := v.chart.Render(variant).Render
 		valuesFiles := slices.Clone(variant.Files)
 		slices.Reverse(valuesFiles)
-		source := &argocd.Source{Locator: locator, Unit: v.unit.Path, Variant: variant, Objects: rendered.Objects, Inputs: append(valuesFiles, inputs...)}
+		source := &argopolicy.Source{Locator: locator, Unit: v.unit.Path, Variant: variant, Objects: rendered.Objects, Inputs: append(valuesFiles, inputs...)}
 		source.ReadChart(&metadata, v.unit.File("Chart.yaml"), rendered.Values, v.chart.MissingDependencies)
 		for _, failure := range v.policyFailures(rendered) {
 			failure.Doubtful = failure.Refused // the chart means to reject these values

@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/argocd"
-	"github.com/rbacbot/rbacbot/internal/lazy"
+	"github.com/rbacbot/rbacbot/internal/argopolicy"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -17,7 +16,7 @@ import (
 // scan tests a text by some plain words first, and only then by a pattern.
 type scan struct {
 	words   []string
-	pattern func() *regexp.Regexp
+	pattern *regexp.Regexp
 }
 
 func (s scan) matches(data []byte) bool {
@@ -29,7 +28,7 @@ func (s scan) matches(data []byte) bool {
 				break
 			}
 			line, _, _ := bytes.Cut(rest[bytes.LastIndexByte(rest[:i], '\n')+1:], []byte("\n"))
-			if s.pattern().Match(line) {
+			if s.pattern.Match(line) {
 				return true
 			}
 			_, rest, _ = bytes.Cut(rest[i:], []byte("\n"))
@@ -45,11 +44,11 @@ func (s scan) finds(files *tree.Tree, name string) bool {
 
 var (
 	// argoObjects finds Argo CD's ConfigMaps and resources, its image, its chart and its upstream manifests.
-	argoObjects = scan{[]string{"argocd-rbac-cm", "argocd-cm", "AppProject", "ArgoCD", "argoproj/argocd", "argo-cd"}, lazy.Regexp(
+	argoObjects = scan{[]string{"argocd-rbac-cm", "argocd-cm", "AppProject", "ArgoCD", "argoproj/argocd", "argo-cd"}, regexp.MustCompile(
 		`^[^#]*(argocd-(rbac-|cmd-params-)?cm\b|kind["']?:\s*["']?(AppProject|ArgoCD)\b|argoproj/argo(cd|-cd[/.])|(\bchart|\bname)["']?:\s*["']?argo-cd(["',}\s]|$)|oci://.*/argo-cd\b)`)}
 
 	// argoSettings finds what a values file, a patch or a CSV file says of the policy.
-	argoSettings = scan{[]string{"policy.", "server.rbac.", "exec.enabled", "users.anonymous", "server.disable.auth", "proj:", "role:", "allow", "deny"}, lazy.Regexp(
+	argoSettings = scan{[]string{"policy.", "server.rbac.", "exec.enabled", "users.anonymous", "server.disable.auth", "proj:", "role:", "allow", "deny"}, regexp.MustCompile(
 		`policy\.(\S*csv|default|matchMode)|server\.rbac\.|exec\.enabled|users\.anonymous|server\.disable\.auth|^[\s"'-]*(value: *["']?)?[pg] *,`)}
 )
 
@@ -131,8 +130,8 @@ func chartShowsPolicy(files *tree.Tree, u *unit.Unit) (shows bool) {
 }
 
 var (
-	rbacOnly = lazy.Regexp(`(?m)^kind: *["']?((Cluster)?Role(Binding)?|ServiceAccount)\b`)
-	anyKind  = lazy.Regexp(`(?m)^(kind:|\{\{.*\bdefine\b)`)
+	rbacOnly = regexp.MustCompile(`(?m)^kind: *["']?((Cluster)?Role(Binding)?|ServiceAccount)\b`)
+	anyKind  = regexp.MustCompile(`(?m)^(kind:|\{\{.*\bdefine\b)`)
 )
 
 // mayChangePolicy is false for a change to a chart that touches only Kubernetes RBAC templates, prose and the release notes.
@@ -143,7 +142,7 @@ func (w *workspace) mayChangePolicy(dir string) bool {
 	inert := func(name string) bool {
 		for _, files := range []*tree.Tree{w.base, w.head} {
 			data, _ := files.ReadFile(name) // a file that one side lacks is empty there
-			if kinds := len(anyKind().FindAll(data, -1)); len(data) > 0 && (kinds == 0 || kinds != len(rbacOnly().FindAll(data, -1))) {
+			if kinds := len(anyKind.FindAll(data, -1)); len(data) > 0 && (kinds == 0 || kinds != len(rbacOnly.FindAll(data, -1))) {
 				return false
 			}
 		}
@@ -184,7 +183,7 @@ func (w *workspace) sameBut(name string, keys []string) bool {
 
 func isArgoChart(files *tree.Tree, dir string) bool {
 	data, _ := files.ReadFile(path.Join(dir, "Chart.yaml")) // a chart that head lacks is none
-	return slices.Contains(tree.Lines(data), "name: "+argocd.ChartName)
+	return slices.Contains(tree.Lines(data), "name: "+argopolicy.ChartName)
 }
 
 var (

@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/rbacbot/rbacbot/internal/argocd"
-	"github.com/rbacbot/rbacbot/internal/lazy"
+	"github.com/rbacbot/rbacbot/internal/argopolicy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render/static"
 	"github.com/rbacbot/rbacbot/internal/tree"
@@ -21,13 +21,13 @@ import (
 // reading is what one version of a source says about Argo CD.
 type reading struct {
 	renders []*object.Render
-	parts   []*argocd.Instance
+	parts   []*argopolicy.Instance
 	inputs  []string
 	gaps    []object.Gap
 	failure *object.Failure
 }
 
-func (g *reading) add(s *argocd.Source, rendered *object.Render) {
+func (g *reading) add(s *argopolicy.Source, rendered *object.Render) {
 	g.renders, g.parts, g.inputs = append(g.renders, rendered), append(g.parts, s.Parts...), append(g.inputs, s.Inputs...)
 	for _, gap := range s.Gaps {
 		if !slices.Contains(g.gaps, gap) {
@@ -79,7 +79,7 @@ func (r *policyReview) readStatic(s *policySource, u *unit.Unit, files *tree.Tre
 		return &reading{failure: r.baseFailure}
 	}
 	r.announce(files, u.Path)
-	source := &argocd.Source{Locator: argocd.NewLocator(files), Unit: u.Path, Inputs: slices.Clone(u.Sources)}
+	source := &argopolicy.Source{Locator: argopolicy.NewLocator(files), Unit: u.Path, Inputs: slices.Clone(u.Sources)}
 	if s.values != nil {
 		source.ReadValuesFile(s.values.ValuesFile, s.values.ValuesKey)
 		g.add(source, &object.Render{})
@@ -102,9 +102,9 @@ func (r *policyReview) readStatic(s *policySource, u *unit.Unit, files *tree.Tre
 }
 
 var (
-	holdsPolicy = lazy.Regexp(`(?m)^kind: *["']?(ConfigMap|AppProject|ArgoCD|Application|HelmRelease)\b`)
-	upstream    = lazy.Regexp(`argoproj/argo-cd[/.]`)
-	upstreamTag = lazy.Regexp(`(?:/|ref=|version=)(v\d+\.\d+\.\d+)`)
+	holdsPolicy = regexp.MustCompile(`(?m)^kind: *["']?(ConfigMap|AppProject|ArgoCD|Application|HelmRelease)\b`)
+	upstream    = regexp.MustCompile(`argoproj/argo-cd[/.]`)
+	upstreamTag = regexp.MustCompile(`(?:/|ref=|version=)(v\d+\.\d+\.\d+)`)
 )
 
 // syntaxFault returns the first of Argo CD's documents that does not parse. That of another tool's template is doubtful.
@@ -113,7 +113,7 @@ func syntaxFault(files *tree.Tree, names []string) *object.Failure {
 		data, _ := files.ReadFile(name) // it was just rendered
 		for _, document := range unit.Documents(name, data) {
 			text := (&object.Object{Lines: document}).Text()
-			if !holdsPolicy().MatchString(text) || !argoObjects.matches([]byte(text)) {
+			if !holdsPolicy.MatchString(text) || !argoObjects.matches([]byte(text)) {
 				continue
 			}
 			if _, err := object.Decode(name, document, ""); err != nil {
@@ -131,8 +131,8 @@ const upstreamStandIn = ".rbacbot-argo-cd"
 
 // readKustomizations notes what the kustomization files themselves say: their inputs, the version, and the values for
 // a chart. It returns the tree with empty ConfigMaps in place of the upstream manifests, so that patches to them apply.
-func readKustomizations(source *argocd.Source, files *tree.Tree) *tree.Tree {
-	var image, remote argocd.Version
+func readKustomizations(source *argopolicy.Source, files *tree.Tree) *tree.Tree {
+	var image, remote argopolicy.Version
 	laid := map[string][]byte{}
 	parts := unit.NewIndex(files).Parts(source.Unit)
 	source.Inputs = nil
@@ -152,18 +152,18 @@ func readKustomizations(source *argocd.Source, files *tree.Tree) *tree.Tree {
 			}
 		}
 		for _, url := range slices.Concat(written.Resources, written.Bases) { //nolint:staticcheck // repositories still use `bases`
-			if !upstream().MatchString(url) || files.Exists(path.Join(k.Dir, url)) {
+			if !upstream.MatchString(url) || files.Exists(path.Join(k.Dir, url)) {
 				continue
 			}
-			if tag := upstreamTag().FindStringSubmatch(url); tag != nil && !remote.Known() {
-				remote = argocd.ParseVersion(tag[1], "the upstream manifests "+object.Quote(tag[1]), k.Locate("", url))
+			if tag := upstreamTag.FindStringSubmatch(url); tag != nil && !remote.Known() {
+				remote = argopolicy.ParseVersion(tag[1], "the upstream manifests "+object.Quote(tag[1]), k.Locate("", url))
 			}
 			if len(laid) == 0 && !strings.Contains(url, "crds") && !strings.Contains(url, "cluster-rbac") {
 				laid = standIn(k, data, url)
 			}
 		}
 		for _, chart := range written.HelmCharts {
-			if chart.Name == argocd.ChartName {
+			if chart.Name == argopolicy.ChartName {
 				readInflation(source, k, chart)
 			}
 		}
@@ -177,7 +177,7 @@ func readKustomizations(source *argocd.Source, files *tree.Tree) *tree.Tree {
 
 func standIn(k *unit.KustomizationFile, data []byte, url string) map[string][]byte {
 	var configMaps []byte
-	for _, name := range []string{argocd.RBACConfigMap, argocd.SettingsConfigMap, argocd.ParamsConfigMap} {
+	for _, name := range []string{argopolicy.RBACConfigMap, argopolicy.SettingsConfigMap, argopolicy.ParamsConfigMap} {
 		configMaps = append(configMaps, "---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: "+name+"\ndata: {}\n"...)
 	}
 	return map[string][]byte{
@@ -188,8 +188,8 @@ func standIn(k *unit.KustomizationFile, data []byte, url string) map[string][]by
 	}
 }
 
-func readInflation(source *argocd.Source, k *unit.KustomizationFile, chart types.HelmChart) {
-	release := &argocd.Release{Name: chart.ReleaseName, Chart: source.Setting([]string{k.Path}, "version", chart.Version)}
+func readInflation(source *argopolicy.Source, k *unit.KustomizationFile, chart types.HelmChart) {
+	release := &argopolicy.Release{Name: chart.ReleaseName, Chart: source.Setting([]string{k.Path}, "version", chart.Version)}
 	lay := func(file string) { source.LayFile(release, path.Join(k.Dir, file), k.Locate("helmCharts", file)) }
 	if chart.ValuesFile != "" {
 		lay(chart.ValuesFile)

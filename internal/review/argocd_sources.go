@@ -6,11 +6,11 @@ import (
 	"context"
 	"math"
 	"path"
+	"regexp"
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/argopolicy"
 	"github.com/rbacbot/rbacbot/internal/config"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -65,7 +65,7 @@ func (w *workspace) policySources() []*policySource {
 	return append(sources, w.valuesSources(files)...)
 }
 
-var chartValues = lazy.Regexp(`(?m)^configs:`)
+var chartValues = regexp.MustCompile(`(?m)^configs:`)
 
 // valuesSources returns the values files that the configuration names, and those among the files that
 // hold a policy for the argo-cd chart and that nothing here deploys: Helm's command line or Terraform does.
@@ -85,7 +85,7 @@ func (w *workspace) valuesSources(files []string) []*policySource {
 	for _, name := range files {
 		loose := func(l *layout) bool {
 			data, _ := l.files.ReadFile(name) // a file that one side lacks is empty there
-			return argoSettings.matches(data) && chartValues().Match(unit.Text(data)) && l.isPlain(name)
+			return argoSettings.matches(data) && chartValues.Match(unit.Text(data)) && l.isPlain(name)
 		}
 		deploys := func(other string) bool {
 			return namesValues(head.files, other, name) || namesValues(base.files, other, name)
@@ -182,8 +182,8 @@ func (w *workspace) plainApplications() []string {
 		for _, document := range unit.Documents(name, data) {
 			objects, _ := object.Decode(name, document, "") // nor does a template
 			for _, o := range objects {
-				if o.Kind == "Application" && argocd.IsLiteral(argocd.ApplicationName(o)) {
-					names = append(names, argocd.ApplicationName(o))
+				if o.Kind == "Application" && argopolicy.IsLiteral(argopolicy.ApplicationName(o)) {
+					names = append(names, argopolicy.ApplicationName(o))
 				}
 			}
 		}

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 )
 
 // causes returns the changed lines of head that turn an unchanged line on or off: conditions first, then defaults.
@@ -17,7 +17,7 @@ func (r *unitReview) causes(at object.Origin, inBase bool) []object.Span {
 	}
 	var spans []object.Span
 	gates := r.gates(at)
-	for _, line := range slices.Concat(gates.Conditions, gates.Defaults) {
+	for _, line := range slices.Concat(gates.Lines, gates.Defaults) {
 		if r.diff.Changed(line, false) && !slices.Contains(spans, line.Span()) {
 			spans = append(spans, line.Span())
 		}
@@ -27,16 +27,16 @@ func (r *unitReview) causes(at object.Origin, inBase bool) []object.Span {
 
 // changedGate returns the innermost changed condition or call that leads to a line of head.
 func (r *unitReview) changedGate(at object.Origin) (object.Origin, bool) {
-	gates := r.gates(at).Conditions
+	gates := r.gates(at).Lines
 	if i := slices.IndexFunc(gates, func(line object.Origin) bool { return r.diff.Changed(line, false) }); i >= 0 {
 		return gates[i], true
 	}
 	return at, false
 }
 
-func (r *unitReview) gates(at object.Origin) render.Gates {
+func (r *unitReview) gates(at object.Origin) helm.Conditions {
 	if r.after == nil || r.after.chart == nil {
-		return render.Gates{}
+		return helm.Conditions{}
 	}
-	return r.after.chart.Gates(at)
+	return r.after.chart.ConditionsOf(at)
 }

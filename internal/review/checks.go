@@ -15,7 +15,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rules/module"
 	"github.com/rbacbot/rbacbot/internal/rules/protected"
 	rbacrules "github.com/rbacbot/rbacbot/internal/rules/rbac"
-	"github.com/rbacbot/rbacbot/internal/rules/removal"
+	removalrules "github.com/rbacbot/rbacbot/internal/rules/removal"
 	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
 	"github.com/rbacbot/rbacbot/internal/rules/risk"
 	syncrules "github.com/rbacbot/rbacbot/internal/rules/sync"
@@ -32,7 +32,7 @@ var checks = slices.Concat(
 	risk.Checks,
 	rbacrules.Checks,
 	protected.Checks,
-	removal.Checks,
+	removalrules.Checks,
 	hive.Checks,
 	gitopsrules.Checks,
 	argorules.Checks,

@@ -13,7 +13,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 )
 
 // configure reads the configuration, and the values given on the command line.
@@ -100,7 +100,7 @@ func givenValues(options Options) ([]object.Setting, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read --values %s: %w", file, err)
 		}
-		values = render.MergeValues(values, more)
+		values = helm.MergeValues(values, more)
 	}
 	for i, assignment := range options.Set {
 		if err := strvals.ParseInto(assignment, values); err != nil {

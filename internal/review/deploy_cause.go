@@ -6,7 +6,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/gitops"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 )
 
 // maxSuspects limits the changed values of one deployment that are taken back in turn, to see which does what.
@@ -122,7 +122,7 @@ func changedPaths(base, head []object.Setting) [][]string {
 }
 
 // printedLines returns what each source line prints into RBAC objects.
-func printedLines(result *render.Result) map[object.Origin]string {
+func printedLines(result *helm.Result) map[object.Origin]string {
 	printed := map[object.Origin][]byte{}
 	for _, o := range result.Objects {
 		for _, line := range o.Lines {

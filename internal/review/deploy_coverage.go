@@ -66,7 +66,7 @@ func (w *workspace) isSelected(name string) bool {
 }
 
 // judgeCoverage returns the new findings, and the faults of both sides.
-func (r *unitReview) judgeCoverage(g *graphs) ([]rules.Finding, rules.FactSet) {
+func (r *unitReview) judgeCoverage(g *graphs) ([]rules.Finding, rules.FaultSet) {
 	base, head := r.layouts()
 	reached := r.reachedDeployments(g)
 	var files []string
@@ -94,7 +94,7 @@ func (r *unitReview) judgeCoverage(g *graphs) ([]rules.Finding, rules.FactSet) {
 	if r.diff != nil {
 		inHead = append(inHead, r.reportable(gitopsrules.Unbumped(r.base, r.head, r.diff.Files, reached, r.changesAccess))...)
 	}
-	old, all := rules.FactsOf(inBase), rules.FactsOf(inBase, inHead)
+	old, all := rules.FaultsOf(inBase), rules.FaultsOf(inBase, inHead)
 	return slices.DeleteFunc(inHead, func(f rules.Finding) bool { _, added := old.Count(f); return added == 0 }), all
 }
 
@@ -154,7 +154,7 @@ func (r *unitReview) joinRemoval(g *graphs, f rules.Finding) (joined rules.Findi
 
 // tryCoverage follows the roots of an edited tree. Its deployments must render, and hold no other objects than
 // before but for those of the files that findings name.
-func (r *unitReview) tryCoverage(g *graphs, files *tree.Tree, findings []rules.Finding, known rules.FactSet) (*fix.Trial, error) {
+func (r *unitReview) tryCoverage(g *graphs, files *tree.Tree, findings []rules.Finding, known rules.FaultSet) (*fix.Trial, error) {
 	edited := *r.workspace
 	edited.head, edited.layout = files, nil
 	if r.diff != nil {

@@ -7,13 +7,13 @@ import (
 	"maps"
 	"math"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/gitops"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
@@ -46,7 +46,7 @@ func (w *workspace) graphs(p pair) *graphs {
 }
 
 func (w *workspace) gitopsOptions(o origin) gitops.Options {
-	session := render.NewSession()
+	session := helm.NewSession()
 	session.Step, session.Changed, session.Archives = w.announce, w.changedLine, map[object.RemoteChart]object.Archive{}
 	options := gitops.Options{
 		URLs: slices.Clone(w.config.GitOps.RepoURLs), Session: session,
@@ -101,8 +101,8 @@ func mentionsAmong(files *tree.Tree, names []string) []string {
 
 // Charts of Argo CD and Flux name these groups and kinds too, in rules and CRDs, but not as an object's own.
 var (
-	rootVersion = scan{[]string{"argoproj.io/v1", ".toolkit.fluxcd.io/v"}, lazy.Regexp(`^[^#]*apiVersion["']?\s*:\s*["']?(argoproj\.io|(kustomize|helm)\.toolkit\.fluxcd\.io)/`)}
-	rootKind    = scan{[]string{"Application", "Kustomization", "HelmRelease"}, lazy.Regexp(`^[^#]*kind["']?\s*:\s*["']?(Application(Set)?|Kustomization|HelmRelease)\b`)}
+	rootVersion = scan{[]string{"argoproj.io/v1", ".toolkit.fluxcd.io/v"}, regexp.MustCompile(`^[^#]*apiVersion["']?\s*:\s*["']?(argoproj\.io|(kustomize|helm)\.toolkit\.fluxcd\.io)/`)}
+	rootKind    = scan{[]string{"Application", "Kustomization", "HelmRelease"}, regexp.MustCompile(`^[^#]*kind["']?\s*:\s*["']?(Application(Set)?|Kustomization|HelmRelease)\b`)}
 )
 
 // hasRoots reports, from text alone, whether either side may define an Application, a Flux Kustomization or a HelmRelease.

@@ -8,6 +8,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/gitops"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/tree"
@@ -158,7 +159,7 @@ func (r *unitReview) putDeploymentsFirst(pass *rules.Pass, head *version) {
 	for i, side := range sides {
 		isDeployed := slices.ContainsFunc(r.deployments, func(d *deployment) bool { return d.sides[i] != nil })
 		if *side == nil && (i == headSide || isDeployed) {
-			*side = &rules.Side{Files: []*tree.Tree{base.files, r.head}[i], Unit: r.pair.current()}
+			*side = &rules.Side{Outcome: render.Outcome{Files: []*tree.Tree{base.files, r.head}[i], Unit: r.pair.current()}}
 			for _, other := range derived {
 				(*side).Renders = append((*side).Renders, &object.Render{Variant: other.Variant})
 			}
@@ -237,9 +238,9 @@ func (r *unitReview) startFromDeployment() bool {
 }
 
 // chartOptions returns the release, the namespace and the values: those given, or else the first deployment's.
-func (r *unitReview) chartOptions(u unit.Unit) render.Options {
+func (r *unitReview) chartOptions(u unit.Unit) helm.Options {
 	configured, deployed := r.config.Unit(u.Path), r.deployedAs().Chart
-	return render.Options{
+	return helm.Options{
 		Release: cmp.Or(configured.Release, deployed.Release), Namespace: cmp.Or(r.namespace, configured.Namespace, deployed.Namespace),
 		Settings: object.Variant{Settings: r.deployedValues}.With(r.settings...).Settings,
 	}

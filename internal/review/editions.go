@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -14,20 +14,20 @@ import (
 
 // editionVariants returns one version's variants for the editions in which base or head has other defaults.
 func (r *unitReview) editionVariants(files *tree.Tree, u unit.Unit) []object.Variant {
-	var sides [][]render.Edition
+	var sides [][]helm.Edition
 	if r.pair.Base != nil && r.pair.Base.Kind == unit.Module {
-		sides = append(sides, render.Editions(r.base, *r.pair.Base))
+		sides = append(sides, helm.Editions(r.base, *r.pair.Base))
 	}
 	if r.pair.Head != nil && r.pair.Head.Kind == unit.Module {
-		sides = append(sides, render.Editions(r.head, *r.pair.Head))
+		sides = append(sides, helm.Editions(r.head, *r.pair.Head))
 	}
-	differs := func(e render.Edition) bool { return len(e.Defaults) > 0 }
+	differs := func(e helm.Edition) bool { return len(e.Defaults) > 0 }
 	if !slices.ContainsFunc(slices.Concat(sides...), differs) {
 		return nil
 	}
 	var variants []object.Variant
-	for i, edition := range render.Editions(files, u) {
-		if slices.ContainsFunc(sides, func(side []render.Edition) bool { return differs(side[i]) }) {
+	for i, edition := range helm.Editions(files, u) {
+		if slices.ContainsFunc(sides, func(side []helm.Edition) bool { return differs(side[i]) }) {
 			variants = append(variants, edition.Variant())
 		}
 	}

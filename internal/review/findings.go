@@ -60,8 +60,8 @@ func (r *unitReview) reportable(findings []rules.Finding) []rules.Finding {
 // findings runs every check, tells what is new, and proves the fixes of that.
 func (r *unitReview) findings(pass *rules.Pass) []report.Finding {
 	inBase, inHead := r.judgeSide(pass.Base), r.judgeHead(pass)
-	old := rules.FactsOf(inBase)
-	prover := r.prover(pass, rules.FactsOf(inBase, inHead))
+	old := rules.FaultsOf(inBase)
+	prover := r.prover(pass, rules.FaultsOf(inBase, inHead))
 	var findings []report.Finding
 	for _, f := range inHead {
 		_, added := old.Count(f)

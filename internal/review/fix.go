@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/rbacbot/rbacbot/internal/fix"
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
@@ -30,7 +31,7 @@ func (f *Fixed) Write() error {
 // Fix applies in memory the proven fixes that follow that side or neither, and reviews again, until none is left.
 //
 // It fixes Options.Head, or else the working directory. With Options.Base, it fixes only the findings that the base lacks.
-func Fix(ctx context.Context, options Options, follow report.Follow) (*Fixed, error) {
+func Fix(ctx context.Context, options Options, follow object.Follow) (*Fixed, error) {
 	w, err := openToFix(ctx, options)
 	if err != nil {
 		return nil, err

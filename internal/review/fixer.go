@@ -22,7 +22,7 @@ const maxRounds = 200
 // fixer is the state of a run of Fix.
 type fixer struct {
 	options           Options
-	follow            report.Follow
+	follow            object.Follow
 	original, current *workspace
 	pairs             []pair
 	results           []unitResult // of current, one for each pair

@@ -7,17 +7,17 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/fix"
-	"github.com/rbacbot/rbacbot/internal/matrix"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
+	"github.com/rbacbot/rbacbot/internal/render/helm/matrix"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/first"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/draft"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
 // FirstDeclaration is the rbac.yaml that a module's render gives. It is not on disk until Write.
 type FirstDeclaration struct {
-	*first.Draft
+	*draft.Draft
 	Path     string // in the repository
 	Variants int
 
@@ -51,7 +51,7 @@ func Init(ctx context.Context, options Options) (*FirstDeclaration, error) {
 	}
 	side, err := evaluate(nil)
 	if err == nil {
-		d.Draft, err = first.Write(side, evaluate)
+		d.Draft, err = draft.Write(side, evaluate)
 	}
 	return d, cmp.Or(w.unread(), err)
 }
@@ -80,9 +80,9 @@ func (w *workspace) undeclaredModule(given string) (*unit.Unit, error) {
 // renderModule renders a module in every variant, and has Helm evaluate the conditions in each.
 func (w *workspace) renderModule(module *unit.Unit, conditions []string) (*rules.Side, error) {
 	at := object.Origin{File: module.File(declaration.FileName), Line: 1}
-	r := &unitReview{workspace: w, config: w.configOf(pair{Head: module}), pair: pair{Head: module}, session: render.NewSession()}
+	r := &unitReview{workspace: w, config: w.configOf(pair{Head: module}), pair: pair{Head: module}, session: helm.NewSession()}
 	for _, text := range conditions {
-		r.proposed = append(r.proposed, render.Condition{Text: text, At: at})
+		r.proposed = append(r.proposed, helm.Condition{Text: text, At: at})
 	}
 	r.after = r.load(w.head, *module, false)
 	defer r.close()

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
@@ -74,7 +74,7 @@ func (w *workspace) librariesFor(p pair, part report.Report) (charts []object.Re
 	var helpers []string
 	for _, u := range part.Units {
 		for _, gap := range u.Gaps {
-			if helper, _, decides := strings.Cut(gap.Reason, render.DecidesRBAC); decides {
+			if helper, _, decides := strings.Cut(gap.Reason, helm.DecidesRBAC); decides {
 				helpers = append(helpers, helper[strings.IndexByte(helper, '`')+1:])
 			}
 		}
@@ -87,12 +87,12 @@ func (w *workspace) librariesFor(p pair, part report.Report) (charts []object.Re
 	}
 	asked := p.archives()
 	missing := slices.Concat(
-		slices.DeleteFunc(dependenciesOf(w.base, p.Base), func(d render.Dependency) bool { return d.Vendored(w.base) }),
-		slices.DeleteFunc(dependenciesOf(w.head, p.Head), func(d render.Dependency) bool { return d.Vendored(w.head) }))
+		slices.DeleteFunc(dependenciesOf(w.base, p.Base), func(d helm.Dependency) bool { return d.Vendored(w.base) }),
+		slices.DeleteFunc(dependenciesOf(w.head, p.Head), func(d helm.Dependency) bool { return d.Vendored(w.head) }))
 	for _, d := range missing {
 		mayDefine := func(helper string) bool {
 			return strings.Contains(helper, d.Chart.Name) ||
-				!slices.ContainsFunc(missing, func(other render.Dependency) bool { return strings.Contains(helper, other.Chart.Name) })
+				!slices.ContainsFunc(missing, func(other helm.Dependency) bool { return strings.Contains(helper, other.Chart.Name) })
 		}
 		if _, tried := asked[d.Chart]; !tried && slices.ContainsFunc(helpers, mayDefine) && !slices.Contains(charts, d.Chart) {
 			charts = append(charts, d.Chart)
@@ -105,13 +105,13 @@ func (w *workspace) librariesFor(p pair, part report.Report) (charts []object.Re
 func explainGuesses(part *report.Report, cause string) {
 	for _, u := range part.Units {
 		for i, gap := range u.Gaps {
-			if gap.Changed && strings.Contains(gap.Reason, render.DecidesRBAC) {
+			if gap.Changed && strings.Contains(gap.Reason, helm.DecidesRBAC) {
 				u.Gaps[i].Reason += "; " + cause
 			}
 		}
 	}
 	for i, f := range part.Findings {
-		if strings.Contains(f.Message, render.DecidesRBAC) {
+		if strings.Contains(f.Message, helm.DecidesRBAC) {
 			part.Findings[i].Message += "; " + cause
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/gitops"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
@@ -168,7 +168,7 @@ func (w *workspace) defaultObjects(l *layout, named unit.Unit) (objects []*objec
 		return nil, true
 	}
 	p := pair{Head: u}
-	v := (&unitReview{workspace: w, config: w.configOf(p), pair: p, session: render.NewSession()}).load(l.files, *u, false)
+	v := (&unitReview{workspace: w, config: w.configOf(p), pair: p, session: helm.NewSession()}).load(l.files, *u, false)
 	defer v.close()
 	if v.unloadable != nil {
 		return nil, false

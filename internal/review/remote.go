@@ -7,9 +7,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/rbacbot/rbacbot/internal/chartrepo"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/remote"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
@@ -57,7 +57,7 @@ func (w *workspace) fetchCharts(ctx context.Context, options Options, jobs []pai
 
 func (w *workspace) fetchAll(ctx context.Context, options Options, wanted, named []object.RemoteChart) map[object.RemoteChart]object.Archive {
 	const atOnce = 4
-	client := chartrepo.New(int64(w.baseConfig().Limits.OrDefault().ArchiveMB) << 20)
+	client := remote.New(int64(w.baseConfig().Limits.OrDefault().ArchiveMB) << 20)
 	allows := w.repositoryGate(named)
 	results, slots := make([]object.Archive, len(wanted)), make(chan struct{}, atOnce)
 	var group sync.WaitGroup
@@ -68,7 +68,7 @@ func (w *workspace) fetchAll(ctx context.Context, options Options, wanted, named
 		case os.Getenv("RBACBOT_OFFLINE") != "":
 			results[i].Problem = "the review is offline; run it without `RBACBOT_OFFLINE`"
 		case !allows(chart.Repository):
-			results[i].Problem = "the base takes no chart from " + object.Quote(chartrepo.Shown(chart.Repository)) +
+			results[i].Problem = "the base takes no chart from " + object.Quote(remote.Shown(chart.Repository)) +
 				"; add that to `gitops.chartRepositories` in a pull request of its own"
 		default:
 			group.Go(func() {
@@ -90,15 +90,15 @@ func (w *workspace) fetchAll(ctx context.Context, options Options, wanted, named
 func (w *workspace) repositoryGate(named []object.RemoteChart) func(repository string) bool {
 	ofDependencies := sync.OnceValue(func() (charts []object.RemoteChart) {
 		for _, dir := range unit.Candidates(w.base, ".") {
-			for _, d := range render.Dependencies(w.base, dir) {
+			for _, d := range helm.Dependencies(w.base, dir) {
 				charts = append(charts, d.Chart)
 			}
 		}
 		return charts
 	})
 	return func(repository string) bool {
-		same := func(chart object.RemoteChart) bool { return chartrepo.Same(repository, chart.Repository) }
-		return slices.ContainsFunc(w.baseConfig().GitOps.ChartRepositories, func(address string) bool { return chartrepo.Within(repository, address) }) ||
+		same := func(chart object.RemoteChart) bool { return remote.Same(repository, chart.Repository) }
+		return slices.ContainsFunc(w.baseConfig().GitOps.ChartRepositories, func(address string) bool { return remote.Within(repository, address) }) ||
 			slices.ContainsFunc(named, same) || slices.ContainsFunc(ofDependencies(), same)
 	}
 }
@@ -151,7 +151,7 @@ func notAnalysed(chart object.RemoteChart, problem string) string {
 	return fmt.Sprintf("the chart %s was not fetched: %s", name, problem)
 }
 
-// archives returns the job's remote charts as a render.Session takes them.
+// archives returns the job's remote charts as a helm.Session takes them.
 func (p pair) archives() map[object.RemoteChart]object.Archive {
 	archives := map[object.RemoteChart]object.Archive{}
 	for _, f := range p.Archives {

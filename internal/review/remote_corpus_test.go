@@ -12,10 +12,10 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
 
-	"github.com/rbacbot/rbacbot/internal/chartrepo/repotest"
 	"github.com/rbacbot/rbacbot/internal/corpus"
 	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/remote/repotest"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
 )

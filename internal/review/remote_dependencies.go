@@ -8,8 +8,8 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/gitops"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
-	"github.com/rbacbot/rbacbot/internal/symbolic"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
+	"github.com/rbacbot/rbacbot/internal/render/helm/symbolic"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
@@ -27,18 +27,18 @@ func (w *workspace) dependencyUpgrades(p pair) []upgrade {
 	if p.Base == nil && p.Head == nil {
 		return nil
 	}
-	var variantFiles []render.ValuesFile
+	var variantFiles []helm.ValuesFile
 	variants := w.config.Unit(p.current().Path).Variants
 	for _, name := range sortedKeys(variants) {
 		for _, file := range variants[name] {
-			variantFiles = append(variantFiles, render.ValuesFile{Name: file})
+			variantFiles = append(variantFiles, helm.ValuesFile{Name: file})
 		}
 	}
 	if len(p.Revalued) == 0 && !slices.ContainsFunc(w.diff.Files, mayAlterDependency) &&
-		!slices.ContainsFunc(variantFiles, func(f render.ValuesFile) bool { return w.changesFile(f.Name) }) {
+		!slices.ContainsFunc(variantFiles, func(f helm.ValuesFile) bool { return w.changesFile(f.Name) }) {
 		return nil
 	}
-	values := valuesDiff{w, render.NewSession()}
+	values := valuesDiff{w, helm.NewSession()}
 	var upgrades []upgrade
 	for _, sides := range pairDependencies(dependenciesOf(w.base, p.Base), dependenciesOf(w.head, p.Head)) {
 		before, after := sides[0], sides[1]
@@ -117,29 +117,29 @@ func mayAlterDependency(file string) bool {
 		path.Ext(file) == ".tgz"
 }
 
-func dependenciesOf(files *tree.Tree, u *unit.Unit) []render.Dependency {
+func dependenciesOf(files *tree.Tree, u *unit.Unit) []helm.Dependency {
 	if u == nil {
 		return nil
 	}
-	return render.Dependencies(files, path.Dir(u.Locate(files, "Chart.yaml")))
+	return helm.Dependencies(files, path.Dir(u.Locate(files, "Chart.yaml")))
 }
 
 // pairDependencies pairs base's with head's by the path of their values, and then by name: an alias may change.
-func pairDependencies(before, after []render.Dependency) [][2]*render.Dependency {
-	pairs := make([][2]*render.Dependency, len(after))
+func pairDependencies(before, after []helm.Dependency) [][2]*helm.Dependency {
+	pairs := make([][2]*helm.Dependency, len(after))
 	for i := range after {
 		pairs[i][1] = &after[i]
 	}
 	for i, old := range before {
-		j := slices.IndexFunc(pairs, func(p [2]*render.Dependency) bool { return p[0] == nil && slices.Equal(p[1].Path, old.Path) })
+		j := slices.IndexFunc(pairs, func(p [2]*helm.Dependency) bool { return p[0] == nil && slices.Equal(p[1].Path, old.Path) })
 		if j < 0 {
-			j = slices.IndexFunc(pairs, func(p [2]*render.Dependency) bool {
+			j = slices.IndexFunc(pairs, func(p [2]*helm.Dependency) bool {
 				return p[0] == nil && p[1].Chart.Name == old.Chart.Name &&
-					!slices.ContainsFunc(before, func(d render.Dependency) bool { return slices.Equal(d.Path, p[1].Path) })
+					!slices.ContainsFunc(before, func(d helm.Dependency) bool { return slices.Equal(d.Path, p[1].Path) })
 			})
 		}
 		if j < 0 {
-			pairs = append(pairs, [2]*render.Dependency{&before[i], nil})
+			pairs = append(pairs, [2]*helm.Dependency{&before[i], nil})
 		} else {
 			pairs[j][0] = &before[i]
 		}
@@ -148,7 +148,7 @@ func pairDependencies(before, after []render.Dependency) [][2]*render.Dependency
 }
 
 // entryChange returns the line of head at which a dependency's entry was changed, if it was.
-func (w *workspace) entryChange(before, after *render.Dependency) (object.Origin, bool) {
+func (w *workspace) entryChange(before, after *helm.Dependency) (object.Origin, bool) {
 	if after == nil {
 		return object.Origin{File: before.Origin(func(object.Origin) bool { return false }).File, Line: 1}, true
 	}
@@ -159,7 +159,7 @@ func (w *workspace) entryChange(before, after *render.Dependency) (object.Origin
 }
 
 // changedCopy returns a file by which the change may have vendored a dependency, or stopped to.
-func (w *workspace) changedCopy(d render.Dependency) object.Origin {
+func (w *workspace) changedCopy(d helm.Dependency) object.Origin {
 	for _, file := range w.diff.Files {
 		if strings.HasPrefix(file, path.Join(d.Dir, "charts", d.Chart.Name)) && w.base.Exists(file) != w.head.Exists(file) {
 			return object.Origin{File: file, Line: 1}
@@ -171,11 +171,11 @@ func (w *workspace) changedCopy(d render.Dependency) object.Origin {
 // valuesDiff compares values files by what they hold, so that a comment or another key alters nothing.
 type valuesDiff struct {
 	*workspace
-	session *render.Session
+	session *helm.Session
 }
 
 // change returns a line of head at which a value at one of the paths was changed, if one was.
-func (v valuesDiff) change(paths [][]string, before, after []render.ValuesFile) (object.Origin, bool) {
+func (v valuesDiff) change(paths [][]string, before, after []helm.ValuesFile) (object.Origin, bool) {
 	for i, file := range after {
 		old := before[min(i, len(before)-1)]
 		if old.Name == file.Name && !v.changesFile(file.Name) {

@@ -5,8 +5,8 @@ package review_test
 import (
 	"testing"
 
-	"github.com/rbacbot/rbacbot/internal/chartrepo/repotest"
 	"github.com/rbacbot/rbacbot/internal/corpus"
+	"github.com/rbacbot/rbacbot/internal/remote/repotest"
 )
 
 func TestRealCorpusUpgradesFromARegistry(t *testing.T) {

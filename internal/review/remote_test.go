@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/rbacbot/rbacbot/internal/chartrepo/repotest"
+	"github.com/rbacbot/rbacbot/internal/remote/repotest"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
 )

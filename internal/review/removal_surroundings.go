@@ -4,14 +4,14 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/carrier"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
+	"github.com/rbacbot/rbacbot/internal/removal"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
-// surroundings is the repository as the removals of one unit see it. It implements carrier.Repository.
+// surroundings is the repository as the removals of one unit see it. It implements removal.Repository.
 type surroundings struct {
 	*outside
 	review  *unitReview
@@ -24,7 +24,7 @@ type aroundKey struct {
 	cluster  string
 }
 
-// Around implements carrier.Repository.
+// Around implements removal.Repository.
 func (s *surroundings) Around(o *object.Object, cluster string) (base, head []*object.Object) {
 	key := aroundKey{o.ID, o.ID, cluster}
 	if o.IsBinding() {
@@ -66,7 +66,7 @@ func (s *surroundings) around(id, role object.ID, cluster string) (sides [2][]*o
 	return sides
 }
 
-// SelectsOn implements carrier.Repository.
+// SelectsOn implements removal.Repository.
 func (s *surroundings) SelectsOn(label string) bool {
 	selects := func(o *object.Object) bool {
 		return o.Defines != nil && slices.Contains(o.Defines.Targets.Labels(), label)
@@ -83,17 +83,17 @@ func (s *surroundings) SelectsOn(label string) bool {
 	})
 }
 
-// Locate implements carrier.Repository: the removed name, or else the changed line that takes the object away.
-func (s *surroundings) Locate(r *carrier.Removal) (at object.Origin, inBase bool) {
+// Locate implements removal.Repository: the removed name, or else the changed line that takes the object away.
+func (s *surroundings) Locate(r *removal.Removal) (at object.Origin, inBase bool) {
 	name := r.Object.Field("metadata", "name").Origin()
 	if s.diff.Changed(name, true) {
 		return name, true
 	}
-	places := []object.Place{r.Object.Root()}
+	places := []object.Node{r.Object.Root()}
 	switch r.Cause {
-	case carrier.CarrierGone:
+	case removal.CarrierGone:
 		places = append(places, r.Carrier.Field("metadata", "name"))
-	case carrier.Retargeted:
+	case removal.Retargeted:
 		places = nil
 		for _, key := range []string{"clusterDeploymentRefs", "clusterDeploymentSelector"} {
 			if at, found := s.firstChanged(r.Successor.Field("spec", key), false); found {
@@ -138,7 +138,7 @@ func (s *surroundings) changedInput(v object.Variant, line object.Origin) (at ob
 	return at, false, false
 }
 
-func (s *surroundings) firstChanged(place object.Place, inBase bool) (object.Origin, bool) {
+func (s *surroundings) firstChanged(place object.Node, inBase bool) (object.Origin, bool) {
 	span := place.Span()
 	for at := span.Start(); place.Node != nil && at.Line <= span.EndLine; at.Line++ {
 		if s.diff.Changed(at, inBase) {

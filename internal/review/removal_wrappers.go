@@ -50,7 +50,7 @@ func addPatchGaps(pass *rules.Pass, u *report.Unit) {
 
 type setPatch struct {
 	object.SetPatch
-	set *object.Set
+	set *object.HiveSet
 }
 
 func (p setPatch) equals(other setPatch) bool {
@@ -62,7 +62,7 @@ func patchesOf(side *rules.Side) []setPatch {
 		return nil
 	}
 	var patches []setPatch
-	seen := map[*object.Set]bool{nil: true}
+	seen := map[*object.HiveSet]bool{nil: true}
 	for _, render := range side.Renders {
 		for _, o := range render.Objects {
 			if seen[o.Defines] {

@@ -4,23 +4,23 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/carrier"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/removal"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/rules/removal"
+	removalrules "github.com/rbacbot/rbacbot/internal/rules/removal"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
 // removals returns what the change takes from the unit's carriers.
-func (r *unitReview) removals(pass *rules.Pass) *carrier.Removals {
+func (r *unitReview) removals(pass *rules.Pass) *removal.Removals {
 	var renders [2][]*object.Render
 	for i, side := range []*rules.Side{pass.Base, pass.Head} {
 		if side != nil {
 			renders[i] = side.Renders
 		}
 	}
-	return &carrier.Removals{
+	return &removal.Removals{
 		Repository: &surroundings{outside: r.outsideOf(r.pair, renders), review: r, renders: renders},
 		Base:       renders[0], Head: renders[1], IsChart: !r.pair.current().IsStatic(),
 		Prunes: func(file string) *bool { return r.config.ApplierOf(file).Prune },
@@ -29,7 +29,7 @@ func (r *unitReview) removals(pass *rules.Pass) *carrier.Removals {
 
 // markFates says which losses rest on an object that stays in the cluster.
 func (r *unitReview) markFates(pass *rules.Pass, changes []report.Change) {
-	removal.MarkFates(pass.Removals, changes)
+	removalrules.MarkFates(pass.Removals, changes)
 }
 
 // mergeRemovals makes one finding of those that several units or copies of a file have alike.
@@ -41,7 +41,7 @@ func mergeRemovals(r *report.Report) {
 	var merged []report.Finding
 	index, places := map[key]int{}, map[int][]string{}
 	for _, f := range r.Findings {
-		said, others := removal.CutElsewhere(f.Message)
+		said, others := removalrules.CutElsewhere(f.Message)
 		k := key{f.Rule, said, f.New}
 		switch i, known := index[k]; {
 		case !slices.Contains([]string{"protected", "removal", "hive"}, (&rules.Rule{ID: f.Rule}).Family()):
@@ -55,8 +55,8 @@ func mergeRemovals(r *report.Report) {
 		merged = append(merged, f)
 	}
 	for i, more := range places {
-		said, others := removal.CutElsewhere(merged[i].Message)
-		merged[i].Message = said + removal.Elsewhere(append(others, more...))
+		said, others := removalrules.CutElsewhere(merged[i].Message)
+		merged[i].Message = said + removalrules.Elsewhere(append(others, more...))
 	}
 	r.Findings = merged
 }

@@ -6,11 +6,11 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/gitops"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
+	"github.com/rbacbot/rbacbot/internal/render/helm/symbolic"
+	"github.com/rbacbot/rbacbot/internal/render/helm/witness"
 	"github.com/rbacbot/rbacbot/internal/report"
-	"github.com/rbacbot/rbacbot/internal/symbolic"
 	"github.com/rbacbot/rbacbot/internal/tree"
-	"github.com/rbacbot/rbacbot/internal/witness"
 )
 
 // screen leaves in the unit's part of the report only the values that decide access.
@@ -32,7 +32,7 @@ func (r *unitReview) screen(part *report.Report, holdings []report.Holding) {
 }
 
 func (r *unitReview) newScreen() *witness.Screen {
-	var charts []*render.Chart
+	var charts []*helm.Chart
 	for _, v := range []*version{r.before, r.after} {
 		if v != nil && v.chart != nil {
 			charts = append(charts, v.chart)
@@ -47,7 +47,7 @@ func (r *unitReview) deployedSettings(v object.Variant, workloads bool) []object
 	if d == nil {
 		return nil
 	}
-	var charts []*render.Chart
+	var charts []*helm.Chart
 	var secret [][]string
 	for side, own := range []*version{r.before, r.after} {
 		sources := sourcesOf(d.sides[side])

@@ -3,11 +3,11 @@ package review
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/fix"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render/static"
 	"github.com/rbacbot/rbacbot/internal/report"
@@ -43,7 +43,7 @@ func (w *workspace) reads(u unit.Unit, files []string) bool {
 }
 
 // tryStatic reviews an edited tree as head was.
-func (r *unitReview) tryStatic(files *tree.Tree, known rules.FactSet) (*fix.Trial, error) {
+func (r *unitReview) tryStatic(files *tree.Tree, known rules.FaultSet) (*fix.Trial, error) {
 	edited := r.loadStatic(files, r.after.unit)
 	if edited.unloadable != nil {
 		return nil, fmt.Errorf("%s would not load", object.Quote(edited.unloadable.Template))
@@ -59,7 +59,7 @@ var (
 	withoutValues = strings.NewReplacer(", with default values", "", " with default values", "")
 
 	// substitution is text that Flux, envsubst or a template engine replaces before the API server sees it.
-	substitution = lazy.Regexp(`^[^#]*(\$\{|\$\(|\$[A-Z_]{2}|\{\{|<[\w -]+>)`)
+	substitution = regexp.MustCompile(`^[^#]*(\$\{|\$\(|\$[A-Z_]{2}|\{\{|<[\w -]+>)`)
 )
 
 // finishStatic fits the result to a unit that takes no values. It is empty if the unit turned out to have nothing to do with access.
@@ -89,7 +89,7 @@ func (r *unitReview) isNotAppliedAsWritten(f report.Finding) bool {
 	if u := r.pair.current(); f.Rule == rbacrules.Invalid.ID && u.Kind == unit.Manifests && head.Kustomization(u.Path) != nil {
 		return true
 	}
-	return strings.HasPrefix(f.Rule, "rbac/") && f.Rule != rbacrules.RoleRefChanged.ID && substitution().MatchString(f.Source)
+	return strings.HasPrefix(f.Rule, "rbac/") && f.Rule != rbacrules.RoleRefChanged.ID && substitution.MatchString(f.Source)
 }
 
 // concerns reports whether a version may hold RBAC; for plain manifests, in a file that changed.

@@ -5,14 +5,14 @@ import (
 	"fmt"
 
 	"github.com/rbacbot/rbacbot/internal/fix"
-	"github.com/rbacbot/rbacbot/internal/matrix"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render/helm/matrix"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
 // prover returns a prover that reviews each edited tree as head was. known holds the faults of base and head.
-func (r *unitReview) prover(pass *rules.Pass, known rules.FactSet) *fix.Prover {
+func (r *unitReview) prover(pass *rules.Pass, known rules.FaultSet) *fix.Prover {
 	return &fix.Prover{Head: r.head, Diff: r.diff, Try: func(files *tree.Tree, whole bool) (*fix.Trial, error) {
 		if r.after != nil && r.after.static != nil {
 			return r.tryStatic(files, known)
@@ -44,7 +44,7 @@ func (r *unitReview) prover(pass *rules.Pass, known rules.FactSet) *fix.Prover {
 		if len(trial.Before)+len(redeployed) != len(pass.Head.Renders) {
 			// The edit brought variants of its own. What head does in them is not its doing.
 			wider := r.pass(m, r.after)
-			trial.Known = rules.FactsOf(r.judgeSide(wider.Base), r.judgeHead(wider))
+			trial.Known = rules.FaultsOf(r.judgeSide(wider.Base), r.judgeHead(wider))
 		}
 		if whole {
 			trial.Before, trial.After = r.renderWhole(r.after, m), r.renderWhole(edited, m)

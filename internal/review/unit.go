@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"github.com/rbacbot/rbacbot/internal/config"
-	"github.com/rbacbot/rbacbot/internal/matrix"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
+	"github.com/rbacbot/rbacbot/internal/render/helm/matrix"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/risk"
@@ -31,11 +32,11 @@ type unitReview struct {
 	*workspace
 	config    *config.Config // the workspace's, completed for this unit
 	pair      pair
-	session   *render.Session
+	session   *helm.Session
 	cache     *rbac.Cache // made by the first pass
 	workloads bool
-	selection *render.Selection  // set to render something other than RBAC
-	proposed  []render.Condition // evaluated in every variant, for a first declaration
+	selection *helm.Selection  // set to render something other than RBAC
+	proposed  []helm.Condition // evaluated in every variant, for a first declaration
 	clock     stopwatch
 
 	deployments    []*deployment
@@ -104,7 +105,7 @@ func (w *workspace) failedUnit(p pair, failure *object.Failure, inBaseToo bool) 
 	u := p.current()
 	r := &unitReview{workspace: w, config: w.configOf(p), pair: p}
 	part := report.Report{Units: []report.Unit{{Path: u.Path, Kind: string(u.Kind), Status: report.Failed}}}
-	side := &rules.Side{Files: w.head, Unit: u, Unloadable: failure}
+	side := &rules.Side{Outcome: render.Outcome{Files: w.head, Unit: u, Unloadable: failure}}
 	for _, f := range r.judgeSide(side) {
 		shown := r.describe(f, !inBaseToo || r.hidesRBAC(side))
 		shown.NoFix = f.NoFix
@@ -115,7 +116,7 @@ func (w *workspace) failedUnit(p pair, failure *object.Failure, inBaseToo bool) 
 
 // newUnitReview loads both sides and renders them in every variant.
 func (w *workspace) newUnitReview(p pair) *unitReview {
-	r := &unitReview{workspace: w, config: w.configOf(p), pair: p, session: render.NewSession(), clock: stopwatch{last: time.Now()}}
+	r := &unitReview{workspace: w, config: w.configOf(p), pair: p, session: helm.NewSession(), clock: stopwatch{last: time.Now()}}
 	r.session.Step, r.session.Archives, r.session.Changed = w.announce, p.archives(), w.changedLine
 	r.session.Apart = w.apart
 	r.workloads = p.Base != nil && p.Head != nil && !p.Head.IsStatic() && w.mayMoveWorkload(p.Head.Path)
@@ -194,7 +195,7 @@ func (r *unitReview) pass(m *matrix.Matrix, head *version) *rules.Pass {
 	}
 	pass.Touches = r.diff.Touches
 	if pass.Base != nil {
-		pass.Base.Unshown = true
+		pass.Base.IsBase = true
 	}
 	// A side that did not load says nothing: the other's permissions are neither gained nor lost.
 	var renders [2][]*object.Render

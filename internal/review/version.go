@@ -9,9 +9,10 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/declaration"
-	"github.com/rbacbot/rbacbot/internal/matrix"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
+	"github.com/rbacbot/rbacbot/internal/render/helm/matrix"
 	"github.com/rbacbot/rbacbot/internal/render/static"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/tree"
@@ -25,7 +26,7 @@ type version struct {
 	declaration *declaration.Declaration
 	exclusions  config.Exclusions
 
-	chart      *render.Chart  // nil if it did not load, or takes no values
+	chart      *helm.Chart    // nil if it did not load, or takes no values
 	static     *static.Result // set for a unit that takes no values
 	unloadable *object.Failure
 	named      []object.Variant
@@ -48,12 +49,12 @@ func (r *unitReview) load(files *tree.Tree, u unit.Unit, whole bool) *version {
 	options := r.chartOptions(u)
 	options.Workloads, options.Selection, options.Whole, options.Conditions = r.workloads, r.selection, whole, slices.Clone(r.proposed)
 	if base, head := r.pair.Base, r.pair.Head; base != nil && head != nil && u.Kind == unit.Chart {
-		options.KubeConstraints = []string{render.KubeConstraint(r.base, base.Path), render.KubeConstraint(r.head, head.Path)}
+		options.KubeConstraints = []string{helm.KubeConstraint(r.base, base.Path), helm.KubeConstraint(r.head, head.Path)}
 	}
 	if u.Kind == unit.Module {
 		v.declaration = declaration.Load(files, u)
 		for _, condition := range v.declaration.Conditions() {
-			options.Conditions = append(options.Conditions, render.Condition(condition))
+			options.Conditions = append(options.Conditions, helm.Condition(condition))
 		}
 	}
 	var err error
@@ -63,7 +64,7 @@ func (r *unitReview) load(files *tree.Tree, u unit.Unit, whole bool) *version {
 	}
 	if err != nil {
 		at, message := object.Origin{File: u.Path, Line: 1}, err.Error()
-		if fault, located := errors.AsType[*render.Error](err); located {
+		if fault, located := errors.AsType[*helm.Error](err); located {
 			at, message = fault.At, fault.Message
 		}
 		v.unloadable = &object.Failure{Template: at.File, At: at, Message: message}
@@ -92,7 +93,7 @@ func (v *version) side(m *matrix.Matrix) *rules.Side {
 	if v == nil {
 		return nil
 	}
-	side := &rules.Side{Files: v.files, Unit: v.unit, Declaration: v.declaration, Exclusions: v.exclusions, Unloadable: v.unloadable}
+	side := &rules.Side{Outcome: render.Outcome{Files: v.files, Unit: v.unit, Unloadable: v.unloadable}, Declaration: v.declaration, Exclusions: v.exclusions}
 	if v.chart != nil {
 		coverage := m.Coverage(v.index)
 		side.Renders, side.Broken = m.Renders(v.index), m.Broken(v.index)
@@ -162,7 +163,7 @@ func (r *unitReview) readings(v object.Variant, files *tree.Tree) ([]object.Vari
 		if err != nil {
 			return nil, err
 		}
-		first, all = render.MergeValues(first, values), render.MergeValues(all, r.session.Helm4Values(data))
+		first, all = helm.MergeValues(first, values), helm.MergeValues(all, r.session.Helm4Values(data))
 	}
 	helm4 := v
 	v.Settings, helm4.Settings, helm4.Helm4 = object.Flatten(first), object.Flatten(all), true

@@ -8,7 +8,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
-	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/worker"
 )
@@ -60,7 +60,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 				return taskResult{Error: err.Error()}
 			}
 			w = opened
-			render.LimitArchives(int64(w.config.Limits.OrDefault().ArchiveMB) << 20)
+			helm.LimitArchives(int64(w.config.Limits.OrDefault().ArchiveMB) << 20)
 		}
 		if t.Pair.Base == nil && t.Pair.Head == nil {
 			return taskResult{} // see pool.prepare

@@ -2,19 +2,19 @@ package review
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
 var (
-	accountKey  = lazy.Regexp(`^[^#]*\bserviceAccount(Name)?:`)
-	accountName = lazy.Regexp(`(?i)^[^#]*serviceAccount`)
-	nameValue   = lazy.Regexp(`(?i)^[^#]*(name|create|\{\{)`)
-	opensArm    = lazy.Regexp(`\{\{-?\s*(if|else|with)\b`)
+	accountKey  = regexp.MustCompile(`^[^#]*\bserviceAccount(Name)?:`)
+	accountName = regexp.MustCompile(`(?i)^[^#]*serviceAccount`)
+	nameValue   = regexp.MustCompile(`(?i)^[^#]*(name|create|\{\{)`)
+	opensArm    = regexp.MustCompile(`\{\{-?\s*(if|else|with)\b`)
 )
 
 // mayMoveWorkload reports whether a change in the folder could give a pod another account.
@@ -36,8 +36,8 @@ func namesAccount(files *tree.Tree, changed object.Span) bool {
 	lines := tree.Lines(content)
 	isTemplate := strings.Contains("/"+changed.File, "/templates/") && !strings.HasPrefix(path.Base(changed.File), "_")
 	for i := changed.Line - 1; i < min(changed.EndLine, len(lines)); i++ {
-		if accountKey().MatchString(lines[i]) || (opensArm().MatchString(lines[i]) && i+1 < len(lines) && accountKey().MatchString(lines[i+1])) ||
-			(!isTemplate && nameValue().MatchString(lines[i]) && slices.ContainsFunc(lines[max(0, i-linesAbove):i+1], accountName().MatchString)) {
+		if accountKey.MatchString(lines[i]) || (opensArm.MatchString(lines[i]) && i+1 < len(lines) && accountKey.MatchString(lines[i+1])) ||
+			(!isTemplate && nameValue.MatchString(lines[i]) && slices.ContainsFunc(lines[max(0, i-linesAbove):i+1], accountName.MatchString)) {
 			return true
 		}
 	}

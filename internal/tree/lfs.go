@@ -7,8 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-
-	"github.com/rbacbot/rbacbot/internal/lazy"
+	"regexp"
 )
 
 const (
@@ -16,12 +15,12 @@ const (
 	maxPointerSize = 1024
 )
 
-var lfsID = lazy.Regexp(`(?m)^oid sha256:([0-9a-f]{64})\r?$`)
+var lfsID = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})\r?$`)
 
 // lfsObject returns the id of the content that a pointer of Git LFS stands for, or "" for any other text.
 func lfsObject(data []byte) string {
 	if len(data) < maxPointerSize && bytes.HasPrefix(data, []byte(lfsVersion)) {
-		if match := lfsID().FindSubmatch(data); match != nil {
+		if match := lfsID.FindSubmatch(data); match != nil {
 			return string(match[1])
 		}
 	}

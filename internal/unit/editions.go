@@ -3,14 +3,14 @@ package unit
 import (
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
-var platformFolder = lazy.Regexp(`^(?:ee/(?:[^/]+/)?)?modules/([^/]+)$`)
+var platformFolder = regexp.MustCompile(`^(?:ee/(?:[^/]+/)?)?modules/([^/]+)$`)
 
 // editionFolders hold the modules of the platform's editions. Each edition includes those before it.
 var editionFolders = []string{"modules", "ee/be/modules", "ee/se/modules", "ee/se-plus/modules", "ee/modules", "ee/fe/modules"}
@@ -18,7 +18,7 @@ var editionFolders = []string{"modules", "ee/be/modules", "ee/se/modules", "ee/s
 // editionsOf lists the folders of a module in the platform's repository: its base, then its overlays
 // in the order in which they are laid. It is nil for a module that has just one folder.
 func editionsOf(files *tree.Tree, dir string) []string {
-	match := platformFolder().FindStringSubmatch(dir)
+	match := platformFolder.FindStringSubmatch(dir)
 	if match == nil {
 		return nil
 	}

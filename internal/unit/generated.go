@@ -3,23 +3,23 @@ package unit
 import (
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"sigs.k8s.io/yaml"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
 var (
 	// helmObject tells Helm's templates from those of other tools that have a values.yaml.
-	helmObject = lazy.Regexp(`\{\{[^}]*\.(Values|Release|Chart|Capabilities)\b`)
+	helmObject = regexp.MustCompile(`\{\{[^}]*\.(Values|Release|Chart|Capabilities)\b`)
 
 	// buildVariable is what a build fills in.
-	buildVariable = lazy.Regexp(`\$?\{\{.*?\}\}|\$\{.*?\}|\$\(.*?\)|\$\w+|@\w+@|%+\w+%+`)
-	chartName     = lazy.Regexp(`^[a-zA-Z][\w.-]*$`)
+	buildVariable = regexp.MustCompile(`\$?\{\{.*?\}\}|\$\{.*?\}|\$\(.*?\)|\$\w+|@\w+@|%+\w+%+`)
+	chartName     = regexp.MustCompile(`^[a-zA-Z][\w.-]*$`)
 )
 
 // isChart reports whether a folder has a Chart.yaml, or lacks only that to be a chart.
@@ -31,7 +31,7 @@ func isChart(files *tree.Tree, dir string) bool {
 func IsGenerated(files *tree.Tree, dir string) bool {
 	templates := path.Join(dir, "templates")
 	return files.Exists(templates) && (files.Exists(path.Join(dir, "values.yaml")) || chartDraft(files, dir) != "") &&
-		anyFile(files, templates, helmObject().Match)
+		anyFile(files, templates, helmObject.Match)
 }
 
 // anyFile reports whether the text of a file below a folder passes a test.
@@ -67,10 +67,10 @@ func GeneratedChartFile(files *tree.Tree, dir string) (data []byte, source strin
 	fields := map[string]any{}
 	if source = chartDraft(files, dir); source == "" {
 		source = path.Join(dir, "values.yaml")
-	} else if draft, _ := files.ReadFile(source); yaml.Unmarshal(buildVariable().ReplaceAll(draft, []byte(version)), &fields) != nil || fields == nil {
+	} else if draft, _ := files.ReadFile(source); yaml.Unmarshal(buildVariable.ReplaceAll(draft, []byte(version)), &fields) != nil || fields == nil {
 		fields = map[string]any{}
 	}
-	if name, _ := fields["name"].(string); !chartName().MatchString(name) {
+	if name, _ := fields["name"].(string); !chartName.MatchString(name) {
 		fields["name"] = path.Base(path.Join("chart", dir))
 	}
 	written, _ := fields["version"].(string)

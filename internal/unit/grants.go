@@ -2,11 +2,11 @@ package unit
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"sort"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -14,12 +14,12 @@ import (
 const assigned = `["'\\]*\s*[:=]\s*["'\\]*`
 
 var (
-	grantKind    = lazy.Regexp(`kind` + assigned + `(Cluster)?Role(Binding)?(List)?\b`)
-	grantVersion = lazy.Regexp(`apiVersion` + assigned + `rbac\.authorization\.k8s\.io`)
-	grantBody    = lazy.Regexp(`(rules|roleRef|subjects|aggregationRule)` + assigned)
-	groupVersion = lazy.Regexp(`apiVersion` + assigned + `([\w.-]+)/`)
-	blockHeader  = lazy.Regexp(`[:-]\s+([!&]\S+\s+)?[|>][-+\d]*\s*(#.*)?$`)
-	directive    = lazy.Regexp(`^(\{\{|\{%|\{#|<%|[%$]\{|#|//|$)`)
+	grantKind    = regexp.MustCompile(`kind` + assigned + `(Cluster)?Role(Binding)?(List)?\b`)
+	grantVersion = regexp.MustCompile(`apiVersion` + assigned + `rbac\.authorization\.k8s\.io`)
+	grantBody    = regexp.MustCompile(`(rules|roleRef|subjects|aggregationRule)` + assigned)
+	groupVersion = regexp.MustCompile(`apiVersion` + assigned + `([\w.-]+)/`)
+	blockHeader  = regexp.MustCompile(`[:-]\s+([!&]\S+\s+)?[|>][-+\d]*\s*(#.*)?$`)
+	directive    = regexp.MustCompile(`^(\{\{|\{%|\{#|<%|[%$]\{|#|//|$)`)
 )
 
 // Grant is the text of a role or a binding. It is found by layout alone, so it may lie in any language, template or string.
@@ -53,7 +53,7 @@ func (r row) isSeparator() bool {
 
 // isFiller reports whether a row says nothing about the layout.
 func (r row) isFiller() bool {
-	return r.indent == r.keys && (r.content == "" || (strings.ContainsAny(r.content[:1], "{<%$#/") && directive().MatchString(r.content)))
+	return r.indent == r.keys && (r.content == "" || (strings.ContainsAny(r.content[:1], "{<%$#/") && directive.MatchString(r.content)))
 }
 
 func newSource(text string) *source {
@@ -126,7 +126,7 @@ func Grants(text []byte) []Grant {
 		return nil
 	}
 	var signs []int
-	for _, match := range slices.Concat(grantKind().FindAllIndex(text, -1), grantVersion().FindAllIndex(text, -1)) {
+	for _, match := range slices.Concat(grantKind.FindAllIndex(text, -1), grantVersion.FindAllIndex(text, -1)) {
 		signs = append(signs, match[0])
 	}
 	if len(signs) == 0 {
@@ -180,10 +180,10 @@ func Grants(text []byte) []Grant {
 
 // isGrant passes over references, and the kinds of the same name that other APIs have.
 func isGrant(text string) bool {
-	if !grantBody().MatchString(text) {
+	if !grantBody.MatchString(text) {
 		return false
 	}
-	if group := groupVersion().FindStringSubmatch(text); group != nil && !grantVersion().MatchString(text) {
+	if group := groupVersion.FindStringSubmatch(text); group != nil && !grantVersion.MatchString(text) {
 		return group[1] == "authorization.openshift.io"
 	}
 	return strings.Contains(text, "rbac.authorization") || strings.Contains(text, "verbs") || strings.Contains(text, "roleRef")
@@ -215,7 +215,7 @@ func (g Grant) Field() string {
 // InString reports whether it lies in a string of a YAML document.
 func (g Grant) InString() bool {
 	return strings.Contains(g.Text, `\"kind\"`) || strings.Contains(g.Text, `\nkind`) ||
-		slices.ContainsFunc(g.holders(), func(i int) bool { return blockHeader().MatchString("- " + g.source.rows[i].content) })
+		slices.ContainsFunc(g.holders(), func(i int) bool { return blockHeader.MatchString("- " + g.source.rows[i].content) })
 }
 
 // IsDescription reports whether it only says what to look for, or what must not exist.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +14,6 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
@@ -68,11 +68,11 @@ func ReadKustomization(files *tree.Tree, dir string) *KustomizationFile {
 	return nil
 }
 
-var pathLike = lazy.Regexp(`[\w./-]*\w[\w./-]*`)
+var pathLike = regexp.MustCompile(`[\w./-]*\w[\w./-]*`)
 
 // guessReferences takes the words of a file that does not parse for paths, so that its files do not pass for plain manifests.
 func (k *KustomizationFile) guessReferences(data []byte) {
-	for _, word := range pathLike().FindAllString(string(data), -1) {
+	for _, word := range pathLike.FindAllString(string(data), -1) {
 		if name := path.Join(k.Dir, word); k.files.Exists(name) {
 			k.References = append(k.References, Reference{Field: "resources", Path: name, At: k.Start()})
 		}
@@ -168,11 +168,11 @@ func (k *KustomizationFile) patches(field string, written []types.Patch) []types
 	return keep(written, func(p *types.Patch) bool { return p.Path == "" || k.path(field, &p.Path) })
 }
 
-var remote = lazy.Regexp(`(?i)^(https?:|[a-z+]+://|git::|[\w-]+@|github\.com[/:])|^[\w-]+(\.[\w-]+)+/.*(//|\.git\b|\?)`)
+var remote = regexp.MustCompile(`(?i)^(https?:|[a-z+]+://|git::|[\w-]+@|github\.com[/:])|^[\w-]+(\.[\w-]+)+/.*(//|\.git\b|\?)`)
 
 // isText reports whether a field that takes a path or YAML holds YAML.
 func isText(written string) bool {
-	return !remote().MatchString(written) && (strings.Contains(written, "\n") || strings.HasPrefix(written, "{"))
+	return !remote.MatchString(written) && (strings.Contains(written, "\n") || strings.HasPrefix(written, "{"))
 }
 
 func (k *KustomizationFile) pathOrText(field string, written *string) bool {
@@ -191,7 +191,7 @@ func (k *KustomizationFile) path(field string, written *string) bool {
 	case err == nil:
 		k.References, *written = append(k.References, reference), "./"+*written
 		return true
-	case remote().MatchString(*written):
+	case remote.MatchString(*written):
 		k.gap(reference.At, *written, "is remote, and nothing is fetched, so what it brings was not reviewed")
 	default:
 		k.Missing = append(k.Missing, reference)

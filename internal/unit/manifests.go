@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,7 +13,6 @@ import (
 	"golang.org/x/text/transform"
 	kyaml "k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
@@ -79,10 +79,10 @@ func Within(name, dir string) bool {
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
-var jsonPatch = lazy.Regexp(`\bop["']?\s*:`)
+var jsonPatch = regexp.MustCompile(`\bop["']?\s*:`)
 
 // isJSONPatch reports whether a file may be a list of operations, which names no kind.
 func isJSONPatch(files *tree.Tree, name string) bool {
 	data, _ := files.ReadFile(name) // a file that this tree lacks holds nothing
-	return bytes.Contains(data, []byte("path")) && jsonPatch().Match(data)
+	return bytes.Contains(data, []byte("path")) && jsonPatch.Match(data)
 }

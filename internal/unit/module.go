@@ -3,16 +3,16 @@ package unit
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
-var errorLine = lazy.Regexp(`line (\d+): (.*)`)
+var errorLine = regexp.MustCompile(`line (\d+): (.*)`)
 
 // moduleAt recognises a Deckhouse module. Other tools have a module.yaml too, and
 // ordinary charts a hooks folder, so it also takes a namespace or a declaration.
@@ -61,7 +61,7 @@ func moduleAt(files *tree.Tree, dir, chartName string, hasChart bool) (Unit, boo
 }
 
 func explain(err error) (cause string, line int) {
-	if match := errorLine().FindStringSubmatch(err.Error()); match != nil {
+	if match := errorLine.FindStringSubmatch(err.Error()); match != nil {
 		line, _ = strconv.Atoi(match[1])
 		return match[2], line
 	}

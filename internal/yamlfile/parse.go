@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -72,7 +72,7 @@ func parseDocuments(data []byte) ([]*yaml.Node, error) {
 	}
 }
 
-var libraryPrefix = lazy.Regexp(`^yaml: (line \d+: )?`)
+var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
 // syntaxError locates a fault as the end of the shortest run of lines that has it.
 // The library names the line where the enclosing block starts, or none.
@@ -87,7 +87,7 @@ func syntaxError(data []byte, fault error) *Error {
 		_, err := parseDocuments(data[:ends[i]])
 		return err != nil && err.Error() == fault.Error()
 	})
-	cause := object.Printable(libraryPrefix().ReplaceAllString(fault.Error(), ""))
+	cause := object.Printable(libraryPrefix.ReplaceAllString(fault.Error(), ""))
 	remedy := "check the indentation, quotes and brackets here"
 	switch {
 	case strings.Contains(cause, "anchor"), strings.Contains(cause, "alphabetic or numeric"):

@@ -6,8 +6,8 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // maxApplications bounds a set, since matrices multiply.

@@ -2,14 +2,14 @@ package appset
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/redact"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // filler puts parameters into the texts of a template.
@@ -25,22 +25,22 @@ func newFiller(spec *located.Value) *filler {
 }
 
 var (
-	action    = lazy.Regexp(`(?s)\{\{(.*?)\}\}`)
-	fieldPath = lazy.Regexp(`(?:^|[^\w)\]$]|\$)((?:\.[a-zA-Z_]\w*)+)|index \$?((?:\.[a-zA-Z_]\w*)+|\.)((?: +"[^"]*")+)`)
-	literal   = lazy.Regexp(`"([^"]*)"`)
+	action    = regexp.MustCompile(`(?s)\{\{(.*?)\}\}`)
+	fieldPath = regexp.MustCompile(`(?:^|[^\w)\]$]|\$)((?:\.[a-zA-Z_]\w*)+)|index \$?((?:\.[a-zA-Z_]\w*)+|\.)((?: +"[^"]*")+)`)
+	literal   = regexp.MustCompile(`"([^"]*)"`)
 )
 
 // uses returns the paths of the parameters that a text seems to read.
 func (f *filler) uses(text string) [][]string {
 	var paths [][]string
-	for _, match := range action().FindAllStringSubmatch(text, -1) {
+	for _, match := range action.FindAllStringSubmatch(text, -1) {
 		if !f.goTemplate {
 			paths = append(paths, []string{strings.TrimSpace(match[1])})
 			continue
 		}
-		for _, use := range fieldPath().FindAllStringSubmatch(match[1], -1) {
+		for _, use := range fieldPath.FindAllStringSubmatch(match[1], -1) {
 			path := strings.FieldsFunc(use[1]+use[2], func(r rune) bool { return r == '.' })
-			for _, key := range literal().FindAllStringSubmatch(use[3], -1) {
+			for _, key := range literal.FindAllStringSubmatch(use[3], -1) {
 				path = append(path, key[1])
 			}
 			paths = append(paths, path)
@@ -63,7 +63,7 @@ func (f *filler) fill(v *located.Value, p parameters) (filled *located.Value, fa
 		}
 		output, err := f.execute(text.Text(), data)
 		if err != nil {
-			cause := redact.Failure(templatePrefix().ReplaceAllString(err.Error(), ""), false, data, []string{text.Text()})
+			cause := redact.Failure(templatePrefix.ReplaceAllString(err.Error(), ""), false, data, []string{text.Text()})
 			fault = &Fault{text.At, "its template fails: " + object.Quote(cause)}
 		}
 		return f.traced(text, output, p)
@@ -71,10 +71,10 @@ func (f *filler) fill(v *located.Value, p parameters) (filled *located.Value, fa
 	return filled, fault
 }
 
-var templatePrefix = lazy.Regexp(`^template: :[\d:]+ (executing "" )?`)
+var templatePrefix = regexp.MustCompile(`^template: :[\d:]+ (executing "" )?`)
 
 func replace(text string, p parameters) string {
-	return action().ReplaceAllStringFunc(text, func(tag string) string {
+	return action.ReplaceAllStringFunc(text, func(tag string) string {
 		if value := p.Get(strings.TrimSpace(tag[2 : len(tag)-2])); value != nil {
 			return value.Text()
 		}
@@ -169,11 +169,11 @@ func (f *filler) standIn(path []string, placeholder string) any {
 	return placeholder
 }
 
-var clusterParameter = lazy.Regexp(`^(name|nameNormalized|server|project|metadata)(\.|$)`)
+var clusterParameter = regexp.MustCompile(`^(name|nameNormalized|server|project|metadata)(\.|$)`)
 
 // mayBring keeps a placeholder from hiding a default, or a Helm template in the values, where the generator's parameters are known by name.
 func mayBring(generator string, path []string) bool {
-	return generator != "clusters" || clusterParameter().MatchString(path[0])
+	return generator != "clusters" || clusterParameter.MatchString(path[0])
 }
 
 // Glob turns each placeholder of a text into a star.

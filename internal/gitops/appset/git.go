@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/gobwas/glob"
 
-	"github.com/rbacbot/rbacbot/internal/gitops/located"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 func (x *expander) git(options *located.Value, unknown *Unknown) (sets []parameters, fault *Fault) {
@@ -123,9 +123,9 @@ func (x *expander) pathParameters(options *located.Value, dir, file string) *loc
 	return shaped
 }
 
-var notInName = lazy.Regexp(`[^a-z0-9.-]`)
+var notInName = regexp.MustCompile(`[^a-z0-9.-]`)
 
 func normalize(text string) string {
-	text = notInName().ReplaceAllString(strings.ToLower(text), "-")
+	text = notInName.ReplaceAllString(strings.ToLower(text), "-")
 	return strings.Trim(text[:min(len(text), 253)], "-.")
 }

@@ -3,6 +3,7 @@ package appset
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -10,7 +11,6 @@ import (
 	"github.com/Masterminds/sprig/v3"
 	"sigs.k8s.io/yaml"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -62,7 +62,7 @@ func fromYAML[T any](text string) (value T, err error) {
 	return value, err
 }
 
-var notInSlug = lazy.Regexp(`[^a-z0-9_]+`)
+var notInSlug = regexp.MustCompile(`[^a-z0-9_]+`)
 
 // slugify takes a length and whether to cut between words, both optional, before the text.
 func slugify(arguments ...any) string {
@@ -77,7 +77,7 @@ func slugify(arguments ...any) string {
 			text = fmt.Sprint(argument)
 		}
 	}
-	text = strings.Trim(notInSlug().ReplaceAllString(strings.ReplaceAll(strings.ToLower(text), "_", "-"), "-"), "-")
+	text = strings.Trim(notInSlug.ReplaceAllString(strings.ReplaceAll(strings.ToLower(text), "_", "-"), "-"), "-")
 	if len(text) <= length {
 		return text
 	}

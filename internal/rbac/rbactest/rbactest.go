@@ -23,6 +23,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -63,7 +64,7 @@ func Pass(t testing.TB, archive *txtar.Archive) *rules.Pass {
 	var others outside
 	for i, ours := range []string{"-|", "+|"} {
 		files := fstest.MapFS{}
-		side := &rules.Side{Files: files, Unit: unit.Unit{Path: ".", Kind: unit.Chart}}
+		side := &rules.Side{Outcome: render.Outcome{Files: files, Unit: unit.Unit{Path: ".", Kind: unit.Chart}}}
 		for _, v := range variants {
 			side.Renders = append(side.Renders, &object.Render{Variant: v, Values: v.Values()})
 		}

@@ -3,6 +3,7 @@ package static
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -12,7 +13,6 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -64,7 +64,7 @@ func (r *Result) addKustomization(files *tree.Tree, dir string, options Options)
 // isTemplate reports whether a file is no YAML because it is some tool's template, and was no YAML in the base either.
 func isTemplate(files, base *tree.Tree, name string) bool {
 	data, _ := files.ReadFile(name) // a missing file is no template
-	return templateMark().Match(data) && syntaxOf(files, name) != nil && (base == nil || !base.Exists(name) || syntaxOf(base, name) != nil)
+	return templateMark.Match(data) && syntaxOf(files, name) != nil && (base == nil || !base.Exists(name) || syntaxOf(base, name) != nil)
 }
 
 // objects builds the kustomization and traces its output.
@@ -101,7 +101,7 @@ func (b *build) rbacFiles() []string {
 	for _, k := range b.parts {
 		for _, reference := range k.References {
 			data, _ := b.files.ReadFile(reference.Path) // a folder is among the parts
-			if name, err := b.files.Resolve(reference.Path); err == nil && nestedKind().Match(data) && !slices.Contains(found, name) {
+			if name, err := b.files.Resolve(reference.Path); err == nil && nestedKind.Match(data) && !slices.Contains(found, name) {
 				found = append(found, name)
 			}
 		}
@@ -128,16 +128,16 @@ func (b *build) unreadable() *object.Failure {
 }
 
 // wrapping is what kustomize puts before a cause, once for each level of bases.
-var wrapping = lazy.Regexp(`(?s)^.*(recursed (accumulation of|merging from) path '[^']*'|accumulating (resources|components)): (accumulation err=')?`)
+var wrapping = regexp.MustCompile(`(?s)^.*(recursed (accumulation of|merging from) path '[^']*'|accumulating (resources|components)): (accumulation err=')?`)
 
 // otherReading is the part of an error that comes from kustomize trying a file as a folder too, or the reverse.
-var otherReading = lazy.Regexp(`': must build at directory: .*|^.*: is a folder': `)
+var otherReading = regexp.MustCompile(`': must build at directory: .*|^.*: is a folder': `)
 
 // explain places kustomize's error: at a syntax error, at the reference that it names, or at the top.
 func (b *build) explain(err error) *object.Failure {
 	top := b.parts[0]
-	message := strings.ReplaceAll(strings.Join(strings.Fields(wrapping().ReplaceAllString(err.Error(), "")), " "), "'./", "'")
-	failure := &object.Failure{Template: top.Path, At: top.Start(), Message: otherReading().ReplaceAllString(message, "")}
+	message := strings.ReplaceAll(strings.Join(strings.Fields(wrapping.ReplaceAllString(err.Error(), "")), " "), "'./", "'")
+	failure := &object.Failure{Template: top.Path, At: top.Start(), Message: otherReading.ReplaceAllString(message, "")}
 	for _, k := range b.parts {
 		for _, reference := range k.References {
 			if strings.HasSuffix(reference.Field, "Generator") || strings.HasPrefix(reference.Field, "helm") {

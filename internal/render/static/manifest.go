@@ -3,9 +3,9 @@ package static
 import (
 	"bytes"
 	"errors"
+	"regexp"
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -15,10 +15,10 @@ const rbacKind = `["']?\s*:\s*["']?((Cluster)?Role(Binding)?|ServiceAccount)\b`
 
 var (
 	// An indented kind is that of a subject, or lies in a values file, unless the document is JSON or a List.
-	ownKind      = lazy.Regexp(`(?m)((^|\r)\{?["']?kind|"kind)` + rbacKind)
-	nestedKind   = lazy.Regexp(`kind` + rbacKind)
-	listKind     = lazy.Regexp(`(?m)^kind:\s*["']?(\w*List|Template|(Selector)?SyncSet)\b`)
-	templateMark = lazy.Regexp(`(?m)^[^#\n]*(\{\{|\{%|<%)|^\s*(#@|[%$]\{)`)
+	ownKind      = regexp.MustCompile(`(?m)((^|\r)\{?["']?kind|"kind)` + rbacKind)
+	nestedKind   = regexp.MustCompile(`kind` + rbacKind)
+	listKind     = regexp.MustCompile(`(?m)^kind:\s*["']?(\w*List|Template|(Selector)?SyncSet)\b`)
+	templateMark = regexp.MustCompile(`(?m)^[^#\n]*(\{\{|\{%|<%)|^\s*(#@|[%$]\{)`)
 )
 
 // manifest is a file of plain manifests, parsed.
@@ -45,8 +45,8 @@ func readManifest(files *tree.Tree, name, namespace string) manifest {
 			continue
 		}
 		text := textOf(document)
-		m.showsRBAC = m.showsRBAC || ownKind().MatchString(text) || (listKind().MatchString(text) && nestedKind().MatchString(text))
-		m.templated = m.templated && templateMark().MatchString(text)
+		m.showsRBAC = m.showsRBAC || ownKind.MatchString(text) || (listKind.MatchString(text) && nestedKind.MatchString(text))
+		m.templated = m.templated && templateMark.MatchString(text)
 		if m.failure == nil {
 			m.failure = SyntaxFailure(document, err)
 		}

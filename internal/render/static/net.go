@@ -2,10 +2,10 @@ package static
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -36,8 +36,8 @@ type Net struct {
 }
 
 var (
-	onlyInforms = lazy.Regexp(`(?im)remediationAction["']?:\s*["']?inform|^\s*disabled: true`)
-	namesItself = lazy.Regexp(`metadata["']?\s*:|\{\{-?\s*(include|template)`)
+	onlyInforms = regexp.MustCompile(`(?im)remediationAction["']?:\s*["']?inform|^\s*disabled: true`)
+	namesItself = regexp.MustCompile(`metadata["']?\s*:|\{\{-?\s*(include|template)`)
 )
 
 // Gaps returns at most one for each role or binding of a file. In a lint, only what every tool drops is one.
@@ -84,10 +84,10 @@ func (n Net) Gaps(name string, use func() Use) []object.Gap {
 	return gaps
 }
 
-var nameField = lazy.Regexp(`\bname["'\\]*\s*[:=]\s*["'\\]*([^\s"'\\,]+)`)
+var nameField = regexp.MustCompile(`\bname["'\\]*\s*[:=]\s*["'\\]*([^\s"'\\,]+)`)
 
 func firstName(g unit.Grant) string {
-	if match := nameField().FindStringSubmatch(g.Text); match != nil {
+	if match := nameField.FindStringSubmatch(g.Text); match != nil {
 		return match[1]
 	}
 	return ""
@@ -180,12 +180,12 @@ func (f *netFile) missed(g unit.Grant, use Use) (reason string, applied bool) {
 		return "", false
 	case g.InString():
 		return "this role or binding is text inside a string, which is not read. Move it to a manifest of its own", true
-	case use == Unread && !templateMark().MatchString(g.Text):
+	case use == Unread && !templateMark.MatchString(g.Text):
 		return "no chart, kustomization or folder of manifests renders this role or binding. Move it to a manifest of its own", true
-	case use == Unread || (use != AsTemplate && f.decoded.failure != nil) || placeholder().MatchString(g.Text):
+	case use == Unread || (use != AsTemplate && f.decoded.failure != nil) || placeholder.MatchString(g.Text):
 		return "this role or binding is in another tool's template, which is not rendered. " +
 			"Commit what that yields as a manifest, and list this file under `exclude`", true
-	case onlyInforms().Match(f.text):
+	case onlyInforms.Match(f.text):
 		return "this role or binding is in a policy that is not enforced, so it counts as no grant", false
 	}
 	return "this role or binding is a part of something else, and what is made of it is not known. Move it to a manifest of its own", true
@@ -194,14 +194,14 @@ func (f *netFile) missed(g unit.Grant, use Use) (reason string, applied bool) {
 // isUnwrapped reports whether a grant that a template nests in something has the place and the name that decoding asks for.
 func isUnwrapped(g unit.Grant) bool {
 	// In flow style, the first key stands for the document.
-	return slices.Contains([]string{"", "apiVersion", "kind", "spec", "items", "objects"}, g.Field()) && namesItself().MatchString(g.Text)
+	return slices.Contains([]string{"", "apiVersion", "kind", "spec", "items", "objects"}, g.Field()) && namesItself.MatchString(g.Text)
 }
 
 // decodes reports whether the job that is given the file yields the grant, or reports that it does not parse.
 func (f *netFile) decodes(g unit.Grant, use Use) bool {
 	within := func(line int) bool { return g.Line-1 <= line && line <= g.EndLine } // in JSON, the brace comes a line before the keys
 	gained := func(line int) bool { return line >= g.Line && within(line) }
-	if f.files == f.net.Head && slices.ContainsFunc(f.net.Gains[f.name], gained) && !placeholder().MatchString(g.Text) {
+	if f.files == f.net.Head && slices.ContainsFunc(f.net.Gains[f.name], gained) && !placeholder.MatchString(g.Text) {
 		return true
 	}
 	if f.decoded == nil {
@@ -221,7 +221,7 @@ func (f *netFile) decodes(g unit.Grant, use Use) bool {
 				continue
 			}
 			// A placeholder in place of a list hides its items.
-			if o.ConcernsAccess() && o.Kind != object.ServiceAccount && (o.Malformed == "" || !placeholder().MatchString(o.Text())) {
+			if o.ConcernsAccess() && o.Kind != object.ServiceAccount && (o.Malformed == "" || !placeholder.MatchString(o.Text())) {
 				f.starts = append(f.starts, o.Root().Origin().Line)
 			}
 		}
@@ -229,4 +229,4 @@ func (f *netFile) decodes(g unit.Grant, use Use) bool {
 	return f.fails || slices.ContainsFunc(f.starts, within)
 }
 
-var placeholder = lazy.Regexp(`(?m)(^\s*-|(rules|verbs|resources|apiGroups|subjects|roleRef)["']?:)\s*["']?(\$|\{\{)`)
+var placeholder = regexp.MustCompile(`(?m)(^\s*-|(rules|verbs|resources|apiGroups|subjects|roleRef)["']?:)\s*["']?(\$|\{\{)`)

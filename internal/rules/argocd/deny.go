@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/argopolicy"
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
 
-func (j *judge) ineffectiveDenies(lines []*argocd.Line) {
-	judged := map[*argocd.Line]bool{}
+func (j *judge) ineffectiveDenies(lines []*argopolicy.Line) {
+	judged := map[*argopolicy.Line]bool{}
 	for _, l := range lines {
 		judged[l] = true
 	}
@@ -30,45 +31,45 @@ func (j *judge) ineffectiveDenies(lines []*argocd.Line) {
 			}
 		}
 		f.Message = fmt.Sprintf("despite this deny, %s can still %s. ", some(names), asVerbs(leak.Describe()))
-		map[argocd.Way]func(*rules.Finding, *argocd.Leak){
-			argocd.ByDefaultRole: j.pastDefaultRole, argocd.ByInheritance: j.pastInheritance, argocd.ByOpenLogs: j.pastOpenLogs, argocd.ByWildcard: j.pastWildcard,
+		map[argopolicy.Way]func(*rules.Finding, *argopolicy.Leak){
+			argopolicy.ByDefaultRole: j.pastDefaultRole, argopolicy.ByInheritance: j.pastInheritance, argopolicy.ByOpenLogs: j.pastOpenLogs, argopolicy.ByWildcard: j.pastWildcard,
 		}[leak.Way](&f, leak)
 		j.add(f)
 	}
 }
 
 // triggers returns the changes that may have opened a way past an old deny.
-func (j *judge) triggers(leak *argocd.Leak) []argocd.Cause {
-	var causes []argocd.Cause
+func (j *judge) triggers(leak *argopolicy.Leak) []argopolicy.Cause {
+	var causes []argopolicy.Cause
 	switch was := j.diff.Base.Modes; {
-	case leak.Way == argocd.ByDefaultRole:
-		causes = append(causes, j.changed(argocd.DefaultKey))
-	case leak.Way == argocd.ByInheritance && !was.Inherits:
-		causes = append(causes, j.diff.ModeCause(argocd.InheritanceFlag))
-	case leak.Way == argocd.ByOpenLogs && was.Logs:
-		causes = append(causes, j.diff.ModeCause(argocd.LogsFlag))
+	case leak.Way == argopolicy.ByDefaultRole:
+		causes = append(causes, j.changed(argopolicy.DefaultKey))
+	case leak.Way == argopolicy.ByInheritance && !was.Inherits:
+		causes = append(causes, j.diff.ModeCause(argopolicy.InheritanceFlag))
+	case leak.Way == argopolicy.ByOpenLogs && was.Logs:
+		causes = append(causes, j.diff.ModeCause(argopolicy.LogsFlag))
 	}
 	way, _ := j.Reaches(leak.Subjects[0], leak.Deny.Subject)
-	for _, l := range append([]*argocd.Line{leak.Allow}, way...) {
+	for _, l := range append([]*argopolicy.Line{leak.Allow}, way...) {
 		if !j.diff.Base.Has(l) {
-			causes = append(causes, argocd.Cause{At: l.At})
+			causes = append(causes, argopolicy.Cause{At: l.At})
 		}
 	}
 	return causes
 }
 
-func (j *judge) pastDefaultRole(f *rules.Finding, _ *argocd.Leak) {
+func (j *judge) pastDefaultRole(f *rules.Finding, _ *argopolicy.Leak) {
 	f.Message += fmt.Sprintf("The default role %s allows it, and Argo CD asks that role on its own, before any other. "+
 		"Narrow `policy.default`, and grant the rest with `g` lines.", quote(j.DefaultRole()))
 	j.offerNoDefault(f)
 }
 
 func (j *judge) offerNoDefault(f *rules.Finding) {
-	role := j.RBAC[argocd.DefaultKey]
-	j.offer(f, rules.Repair{Proposal: true}, "Give no role by default", nil, func(d *draft) { d.rewrite(role, role.Key, "") })
+	role := j.RBAC[argopolicy.DefaultKey]
+	j.offer(f, object.Repair{Proposal: true}, "Give no role by default", nil, func(d *draft) { d.rewrite(role, role.Key, "") })
 }
 
-func (j *judge) pastInheritance(f *rules.Finding, leak *argocd.Leak) {
+func (j *judge) pastInheritance(f *rules.Finding, leak *argopolicy.Leak) {
 	plain := quote(strings.TrimSuffix(leak.Action, "/"))
 	f.Message += fmt.Sprintf("Inheritance is on, so Argo CD first asks for a plain %s, finds it in %s, and never looks at the deny. ", plain, describe(leak.Allow))
 	if !j.Version.AtLeast(2, 14) {
@@ -76,17 +77,17 @@ func (j *judge) pastInheritance(f *rules.Finding, leak *argocd.Leak) {
 		f.NoFix = "the flag that turns inheritance off needs Argo CD 2.14"
 		return
 	}
-	if _, isSet := j.Settings[argocd.InheritanceFlag]; j.Operated && !isSet {
+	if _, isSet := j.Settings[argopolicy.InheritanceFlag]; j.Operated && !isSet {
 		f.Message += "The operator turns inheritance on in every version. "
 	}
-	f.Message += "Set " + quote(argocd.InheritanceFlag) + " to `\"true\"` in " + j.settingsPlace() + "." + j.whoLoses(argocd.InheritanceFlag, leak)
-	j.offerFlag(f, "Turn inheritance off", argocd.InheritanceFlag, inheritanceChange, ineffectiveDeny)
+	f.Message += "Set " + quote(argopolicy.InheritanceFlag) + " to `\"true\"` in " + j.settingsPlace() + "." + j.whoLoses(argopolicy.InheritanceFlag, leak)
+	j.offerFlag(f, "Turn inheritance off", argopolicy.InheritanceFlag, inheritanceChange, ineffectiveDeny)
 }
 
-func (j *judge) pastOpenLogs(f *rules.Finding, leak *argocd.Leak) {
+func (j *judge) pastOpenLogs(f *rules.Finding, leak *argopolicy.Leak) {
 	f.Message += fmt.Sprintf("%s does not enforce `logs` by default, so whoever can get an application can read its logs. Set %s to `\"true\"` in %s.%s",
-		j.Version, quote(argocd.LogsFlag), j.settingsPlace(), j.whoLoses(argocd.LogsFlag, leak))
-	j.offerFlag(f, "Enforce logs", argocd.LogsFlag, logsChange, ineffectiveDeny)
+		j.Version, quote(argopolicy.LogsFlag), j.settingsPlace(), j.whoLoses(argopolicy.LogsFlag, leak))
+	j.offerFlag(f, "Enforce logs", argopolicy.LogsFlag, logsChange, ineffectiveDeny)
 }
 
 func (j *judge) settingsPlace() string {
@@ -97,45 +98,45 @@ func (j *judge) settingsPlace() string {
 }
 
 func (j *judge) offerFlag(f *rules.Finding, title, flag string, leaves ...*rules.Rule) {
-	j.offer(f, rules.Repair{Proposal: true}, title, leaves, func(d *draft) { d.setFlag(j.Instance, flag, "true") })
+	j.offer(f, object.Repair{Proposal: true}, title, leaves, func(d *draft) { d.setFlag(j.Instance, flag, "true") })
 	if len(j.Settings) == 0 && j.SettingsSlot.At.Line == 0 {
 		f.NoFix = "the repository sets no key of `argocd-cm` that the flag could go beside"
 	}
 }
 
 // whoLoses says, as a sentence, who else would lose access if a flag were true.
-func (j *judge) whoLoses(flag string, leak *argocd.Leak) string {
+func (j *judge) whoLoses(flag string, leak *argopolicy.Leak) string {
 	if j.Policy == j.diff.Base {
 		return "" // the base's messages are not shown
 	}
 	if _, known := j.losers[flag]; !known {
-		j.losers[flag] = who(argocd.Compare(j.Instance, j.WithSetting(flag, "true")).Changes)
+		j.losers[flag] = who(argopolicy.Compare(j.Instance, j.WithSetting(flag, "true")).Changes)
 	}
 	if j.losers[flag] == "" {
 		return ""
 	}
 	what := "edit or delete the resources inside applications, wherever no `update/*` or `delete/*` line allows it"
-	if leak.Way == argocd.ByOpenLogs {
+	if leak.Way == argopolicy.ByOpenLogs {
 		what = "read the logs that no `logs, get` line allows"
 	}
 	return fmt.Sprintf(" Then %s can no longer %s.", j.losers[flag], what)
 }
 
-func (j *judge) pastWildcard(f *rules.Finding, leak *argocd.Leak) {
+func (j *judge) pastWildcard(f *rules.Finding, leak *argopolicy.Leak) {
 	action := leak.Action + "*"
 	f.Level = report.Warning
 	f.Message += fmt.Sprintf("Those are asked for as %s, which %s allows and a plain %s does not deny. Deny %s too.",
 		quote(leak.Action+"GROUP/KIND/NAMESPACE/NAME"), describe(leak.Allow), quote(strings.TrimSuffix(leak.Action, "/")), quote(action))
 	var added []string
 	for _, verb := range []string{"update", "delete"} {
-		if argocd.Matches(leak.Deny.Action, verb) {
-			added = append(added, with(argocd.ParseLine(with(leak.Deny, resourceField, argocd.Applications)), actionField, verb+"/*"))
+		if argopolicy.Matches(leak.Deny.Action, verb) {
+			added = append(added, with(argopolicy.ParseLine(with(leak.Deny, resourceField, argopolicy.Applications)), actionField, verb+"/*"))
 		}
 	}
-	j.offer(f, rules.Repair{}, "Deny "+quote(action)+" too", nil, func(d *draft) { d.addBelow(leak.Deny, slices.Compact(added)...) })
+	j.offer(f, object.Repair{}, "Deny "+quote(action)+" too", nil, func(d *draft) { d.addBelow(leak.Deny, slices.Compact(added)...) })
 }
 
-func describe(l *argocd.Line) string {
+func describe(l *argopolicy.Line) string {
 	if l.IsBuiltIn() {
 		return quote(l.Subject)
 	}

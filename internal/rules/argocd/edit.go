@@ -1,20 +1,20 @@
 package argocd
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/argocd"
-	"github.com/rbacbot/rbacbot/internal/lazy"
+	"github.com/rbacbot/rbacbot/internal/argopolicy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
 
 // draft is a repair being written. It comes to nothing if one of its edits cannot be made.
 type draft struct {
-	head *argocd.Locator
-	rules.Candidate
+	head *argopolicy.Locator
+	object.Candidate
 	failed bool
 }
 
@@ -24,26 +24,29 @@ var consequences = []*rules.Rule{sensitiveGrant, adminForEveryone, ineffectiveDe
 const notOnALine = "the line is not written on a line of its own, in a literal block or as a list item, so it has to be changed by hand"
 
 // offer gives a finding a repair, which is written only if it is asked for.
-func (j *judge) offer(f *rules.Finding, repair rules.Repair, title string, leaves []*rules.Rule, write func(*draft)) {
+func (j *judge) offer(f *rules.Finding, repair object.Repair, title string, leaves []*rules.Rule, write func(*draft)) {
 	earlier := f.Repairs
-	f.Repairs = func() []rules.Repair {
-		var repairs []rules.Repair
+	f.Repairs = func() []object.Repair {
+		var repairs []object.Repair
 		if earlier != nil {
 			repairs = earlier()
 		}
-		d := &draft{head: j.Head, Candidate: rules.Candidate{Title: title, Leaves: leaves}}
+		d := &draft{head: j.Head, Candidate: object.Candidate{Title: title}}
+		for _, rule := range leaves {
+			d.Leaves = append(d.Leaves, rule.ID)
+		}
 		if write(d); d.failed || len(d.Edits) == 0 {
 			return repairs
 		}
-		repair.Candidates = []rules.Candidate{d.Candidate}
+		repair.Candidates = []object.Candidate{d.Candidate}
 		return append(repairs, repair)
 	}
 }
 
 // offerLine offers to put other lines in the place of one.
-func (j *judge) offerLine(f *rules.Finding, l *argocd.Line, title string, leaves []*rules.Rule, texts ...string) {
-	repaired := argocd.ParseLine(texts[len(texts)-1])
-	j.offer(f, rules.Repair{Widens: repaired.Effect != argocd.Deny && f.Rule != invalidPolicy && f.Rule != regexMode}, title, leaves, func(d *draft) { d.replace(l, texts...) })
+func (j *judge) offerLine(f *rules.Finding, l *argopolicy.Line, title string, leaves []*rules.Rule, texts ...string) {
+	repaired := argopolicy.ParseLine(texts[len(texts)-1])
+	j.offer(f, object.Repair{Widens: repaired.Effect != argopolicy.Deny && f.Rule != invalidPolicy && f.Rule != regexMode}, title, leaves, func(d *draft) { d.replace(l, texts...) })
 	if !strings.Contains(j.Head.Source(l.At), l.Text) {
 		f.NoFix = notOnALine + ": " + quote(repaired.Text)
 	}
@@ -54,16 +57,16 @@ func (d *draft) edit(at object.Origin, owner object.ID, replaces bool, lines ...
 	if !replaces {
 		edit.EndLine--
 	}
-	d.Edits, d.Changes = append(d.Edits, edit), append(d.Changes, rules.Scope{ID: owner, Fields: []string{"data", "spec"}})
+	d.Edits, d.Changes = append(d.Edits, edit), append(d.Changes, object.Scope{ID: owner, Fields: []string{"data", "spec"}})
 }
 
 // ownLine matches what may stand before a policy line that has a line of the file to itself.
-var ownLine = lazy.Regexp(`^(\s*)(?:- +(["']?))?$`)
+var ownLine = regexp.MustCompile(`^(\s*)(?:- +(["']?))?$`)
 
 // render writes lines in the style of an existing one.
-func (d *draft) render(like *argocd.Line, texts []string) []string {
+func (d *draft) render(like *argopolicy.Line, texts []string) []string {
 	before, after, found := strings.Cut(d.head.Source(like.At), like.Text)
-	style := ownLine().FindStringSubmatch(before)
+	style := ownLine.FindStringSubmatch(before)
 	if d.failed = d.failed || !found || (style == nil && len(texts) > 1); d.failed {
 		return nil
 	}
@@ -81,23 +84,23 @@ func (d *draft) render(like *argocd.Line, texts []string) []string {
 	return lines
 }
 
-func (d *draft) replace(l *argocd.Line, texts ...string) {
+func (d *draft) replace(l *argopolicy.Line, texts ...string) {
 	d.edit(l.At, l.Owner, true, d.render(l, texts)...)
 }
 
 // addBelow puts new lines after an existing one.
-func (d *draft) addBelow(l *argocd.Line, texts ...string) {
+func (d *draft) addBelow(l *argopolicy.Line, texts ...string) {
 	if lines := d.render(l, append(slices.Clip(texts), l.Text)); lines != nil {
 		d.edit(object.Origin{File: l.At.File, Line: l.At.Line + 1}, l.Owner, false, lines[:len(texts)]...)
 	}
 }
 
-var keyAndValue = lazy.Regexp(`^(\s*["']?)([\w.-]+)(["']?\s*:)(?:\s+("[^"]*"|'[^']*'|[^#\s](?:[^#]*[^#\s])?))?(\s+#.*)?\s*$`)
+var keyAndValue = regexp.MustCompile(`^(\s*["']?)([\w.-]+)(["']?\s*:)(?:\s+("[^"]*"|'[^']*'|[^#\s](?:[^#]*[^#\s])?))?(\s+#.*)?\s*$`)
 
 // rewrite gives a setting another key and value. An empty one stays as it is written.
-func (d *draft) rewrite(s argocd.Setting, key, value string) {
+func (d *draft) rewrite(s argopolicy.Setting, key, value string) {
 	source := d.head.Source(s.At)
-	parts := keyAndValue().FindStringSubmatch(source)
+	parts := keyAndValue.FindStringSubmatch(source)
 	if literal := s.Key + "=" + s.Value; strings.HasSuffix(source, "- "+literal) { // of a kustomize generator
 		d.edit(s.At, s.Owner, true, strings.TrimSuffix(source, literal)+key+"="+value)
 		return
@@ -115,7 +118,7 @@ func (d *draft) rewrite(s argocd.Setting, key, value string) {
 }
 
 // setFlag sets a key of argocd-cm, adding it beside another if it is not there.
-func (d *draft) setFlag(in *argocd.Instance, key, value string) {
+func (d *draft) setFlag(in *argopolicy.Instance, key, value string) {
 	if s, isSet := in.Settings[key]; isSet && strings.Contains(d.head.Source(s.At), key) {
 		d.rewrite(s, key, value)
 		return
@@ -123,11 +126,11 @@ func (d *draft) setFlag(in *argocd.Instance, key, value string) {
 	slot := in.SettingsSlot
 	for _, sibling := range in.Settings.Keys() {
 		if s := in.Settings[sibling]; s.Key == sibling && strings.HasPrefix(strings.TrimSpace(d.head.Source(s.At)), sibling+":") {
-			slot = argocd.Setting{At: s.At, Owner: s.Owner}
+			slot = argopolicy.Setting{At: s.At, Owner: s.Owner}
 		}
 	}
 	source := d.head.Source(slot.At)
-	if d.failed = d.failed || !keyAndValue().MatchString(source); d.failed {
+	if d.failed = d.failed || !keyAndValue.MatchString(source); d.failed {
 		return
 	}
 	indent, entry := source[:len(source)-len(strings.TrimLeft(source, " "))], key+": "+strconv.Quote(value)
@@ -143,7 +146,7 @@ func (d *draft) setFlag(in *argocd.Instance, key, value string) {
 }
 
 // with returns a line with one field replaced, keeping its spacing where it can.
-func with(l *argocd.Line, field int, value string) string {
+func with(l *argopolicy.Line, field int, value string) string {
 	written := strings.Split(l.Text, ",")
 	if len(written) == len(l.Fields) && !strings.ContainsAny(l.Text+value, `"`) && !strings.Contains(value, ",") {
 		written[field] = strings.TrimSuffix(written[field], l.Fields[field]) + value
@@ -151,7 +154,7 @@ func with(l *argocd.Line, field int, value string) string {
 	}
 	fields := slices.Clone(l.Fields)
 	fields[field] = value
-	return argocd.Format(fields...)
+	return argopolicy.Format(fields...)
 }
 
 // The positions of a line's fields.

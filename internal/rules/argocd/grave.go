@@ -3,14 +3,14 @@ package argocd
 import (
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/argopolicy"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
 
 // IsGrave reports whether a reported change is of the kind that the rules about gains judge.
 func IsGrave(c report.PolicyChange) bool {
-	i := slices.IndexFunc(argocd.Resources, func(r *argocd.Resource) bool { return r.Name == c.Resource })
+	i := slices.IndexFunc(argopolicy.Resources, func(r *argopolicy.Resource) bool { return r.Name == c.Resource })
 	switch {
 	case c.Direction != report.Gained:
 		return false
@@ -19,8 +19,8 @@ func IsGrave(c report.PolicyChange) bool {
 	case c.Holder == report.Everyone:
 		return c.Action != "get"
 	}
-	operation := argocd.Operation{Resource: argocd.Resources[i], Action: c.Action}
-	return danger(argocd.Change{Region: argocd.Region{Operation: operation, Objects: c.Object}}) != ""
+	operation := argopolicy.Operation{Resource: argopolicy.Resources[i], Action: c.Action}
+	return danger(argopolicy.Change{Region: argopolicy.Region{Operation: operation, Objects: c.Object}}) != ""
 }
 
 // IsGraveFinding reports whether a finding is of one of those rules.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/argopolicy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
@@ -14,28 +14,30 @@ import (
 
 // Options is what the rules know besides the instances.
 type Options struct {
-	Head    *argocd.Locator
+	Head    *argopolicy.Locator
 	Trusted []string
 	Lint    bool // the base is blank, and there is no change to judge
 }
 
 // Judgement is the review of one instance.
 type Judgement struct {
-	Diff     *argocd.Diff
+	Diff     *argopolicy.Diff
 	Findings []rules.Finding // those of head, and of the change
-	Old      rules.FactSet   // the faults of the base
+	Old      rules.FaultSet  // the faults of the base
 }
 
 // Judge runs every rule. Where a side's version is unknown it is taken for 3.x and for 2.14 in turn,
 // and what holds on just one of them is a note.
-func Judge(pair argocd.Pair, options Options) Judgement {
+func Judge(pair argopolicy.Pair, options Options) Judgement {
 	latest := judgeAs(pair, options)
 	if pair.Head.Version.Known() && pair.Base.Version.Known() {
 		return latest
 	}
-	assume := func(in *argocd.Instance) *argocd.Instance { return in.WithVersion(cmp.Or(in.Version, argocd.LastOfV2)) }
-	older := judgeAs(argocd.Pair{Base: assume(pair.Base), Head: assume(pair.Head)}, options)
-	onLatest, onOlder := rules.FactsOf(latest.Findings), rules.FactsOf(older.Findings)
+	assume := func(in *argopolicy.Instance) *argopolicy.Instance {
+		return in.WithVersion(cmp.Or(in.Version, argopolicy.LastOfV2))
+	}
+	older := judgeAs(argopolicy.Pair{Base: assume(pair.Base), Head: assume(pair.Head)}, options)
+	onLatest, onOlder := rules.FaultsOf(latest.Findings), rules.FaultsOf(older.Findings)
 	for i, f := range latest.Findings {
 		if has, _ := onOlder.Count(f); has == 0 {
 			latest.Findings[i] = conditional(f, pair, "3.x", "2.14")
@@ -53,7 +55,7 @@ func Judge(pair argocd.Pair, options Options) Judgement {
 	return latest
 }
 
-func conditional(f rules.Finding, pair argocd.Pair, holds, not string) rules.Finding {
+func conditional(f rules.Finding, pair argopolicy.Pair, holds, not string) rules.Finding {
 	opening := "if this is"
 	if pair.Head.Version.Known() {
 		opening = "if the base ran"
@@ -65,22 +67,22 @@ func conditional(f rules.Finding, pair argocd.Pair, holds, not string) rules.Fin
 
 // judge collects the findings of one side.
 type judge struct {
-	*argocd.Policy
+	*argopolicy.Policy
 	Options
-	diff     *argocd.Diff
-	former   map[string]string // the base's names of renamed roles
-	lines    []*argocd.Line    // those to judge
+	diff     *argopolicy.Diff
+	former   map[string]string  // the base's names of renamed roles
+	lines    []*argopolicy.Line // those to judge
 	findings []rules.Finding
-	keys     map[rules.Fact]bool
+	keys     map[rules.Fault]bool
 	losers   map[string]string // by flag: who would lose access if it were set
 }
 
-func newJudge(p *argocd.Policy, diff *argocd.Diff, options Options) *judge {
-	return &judge{Policy: p, Options: options, diff: diff, keys: map[rules.Fact]bool{}, losers: map[string]string{}}
+func newJudge(p *argopolicy.Policy, diff *argopolicy.Diff, options Options) *judge {
+	return &judge{Policy: p, Options: options, diff: diff, keys: map[rules.Fault]bool{}, losers: map[string]string{}}
 }
 
-func judgeAs(pair argocd.Pair, options Options) Judgement {
-	diff := argocd.Compare(pair.Base, pair.Head)
+func judgeAs(pair argopolicy.Pair, options Options) Judgement {
+	diff := argopolicy.Compare(pair.Base, pair.Head)
 	base := newJudge(diff.Base, diff, options)
 	base.lines = pair.Base.Lines()
 	base.invalidLines(pair.Base.Faults())
@@ -94,16 +96,16 @@ func judgeAs(pair argocd.Pair, options Options) Judgement {
 		for _, l := range faults {
 			broken[l.Project] = true
 		}
-		head.lines = slices.DeleteFunc(slices.Clone(pair.Head.Lines()), func(l *argocd.Line) bool { return broken[l.Project] })
+		head.lines = slices.DeleteFunc(slices.Clone(pair.Head.Lines()), func(l *argopolicy.Line) bool { return broken[l.Project] })
 		head.side()
 		head.change()
 	}
-	return Judgement{diff, head.findings, rules.FactsOf(base.findings)}
+	return Judgement{diff, head.findings, rules.FaultsOf(base.findings)}
 }
 
 func (j *judge) side() {
-	j.lines = slices.DeleteFunc(slices.Clone(j.lines), func(l *argocd.Line) bool { return l.Fault != "" || l.Implied || argocd.IsUnresolved(l.Text) })
-	var sound []*argocd.Line
+	j.lines = slices.DeleteFunc(slices.Clone(j.lines), func(l *argopolicy.Line) bool { return l.Fault != "" || l.Implied || argopolicy.IsUnresolved(l.Text) })
+	var sound []*argopolicy.Line
 	for _, l := range j.lines {
 		// A line gets one finding: the first explains the others.
 		if !j.deadLine(l) && !j.projectLine(l) && !j.regexLine(l) && !j.unmatchedLine(l) && !j.undefinedRole(l) {
@@ -126,7 +128,7 @@ func (j *judge) change() {
 
 // add records a finding, unless a repeated line gave the same. It returns true, for the checks that say whether they fired.
 func (j *judge) add(f rules.Finding) bool {
-	if fact := (rules.Fact{Rule: f.Rule.ID, Name: f.Key}); !j.keys[fact] {
+	if fact := (rules.Fault{Rule: f.Rule.ID, Name: f.Key}); !j.keys[fact] {
 		if f.Witness = j.Variant; j.Variant.Name != "" || j.Variant.Size() > 0 {
 			f.Message += " That is " + j.Variant.Describe() + "."
 		}
@@ -136,7 +138,7 @@ func (j *judge) add(f rules.Finding) bool {
 }
 
 // key names a line as the base would, so that renaming a role makes no old fault new.
-func (j *judge) key(l *argocd.Line) string {
+func (j *judge) key(l *argopolicy.Line) string {
 	if l.Fields == nil {
 		return l.Key()
 	}
@@ -148,8 +150,8 @@ func (j *judge) key(l *argocd.Line) string {
 }
 
 // about starts a finding on a line. For a line that the base has too, the first trigger that changed takes the blame.
-func (j *judge) about(rule *rules.Rule, l *argocd.Line, triggers ...argocd.Cause) rules.Finding {
-	f := rules.Finding{Rule: rule, Key: j.key(l), At: l.At.Span(), Decision: j.decision(argocd.Cause{At: l.At})}
+func (j *judge) about(rule *rules.Rule, l *argopolicy.Line, triggers ...argopolicy.Cause) rules.Finding {
+	f := rules.Finding{Rule: rule, Key: j.key(l), At: l.At.Span(), Decision: j.decision(argopolicy.Cause{At: l.At})}
 	for _, trigger := range slices.Backward(triggers) {
 		if trigger.At.Line > 0 && !trigger.InBase && j.diff.Base.Has(l) {
 			f.Related, f.Decision = slices.Insert(f.Related, 0, trigger.At.Span()), j.decision(trigger)
@@ -159,20 +161,20 @@ func (j *judge) about(rule *rules.Rule, l *argocd.Line, triggers ...argocd.Cause
 }
 
 // causedBy starts a finding on the line that brings a change.
-func (j *judge) causedBy(rule *rules.Rule, key string, cause argocd.Cause) rules.Finding {
+func (j *judge) causedBy(rule *rules.Rule, key string, cause argopolicy.Cause) rules.Finding {
 	return rules.Finding{Rule: rule, Key: key, At: cause.At.Span(), InBase: cause.InBase, Decision: j.decision(cause)}
 }
 
 // decision makes the findings that one line causes share a comment.
-func (j *judge) decision(cause argocd.Cause) string {
+func (j *judge) decision(cause argopolicy.Cause) string {
 	if cause.InBase {
 		return ""
 	}
 	return cause.At.File + ": " + strings.TrimSpace(j.Head.Source(cause.At))
 }
 
-func (j *judge) changed(key string) argocd.Cause {
-	return argocd.SettingCause(j.diff.Base.RBAC[key], j.RBAC[key])
+func (j *judge) changed(key string) argopolicy.Cause {
+	return argopolicy.SettingCause(j.diff.Base.RBAC[key], j.RBAC[key])
 }
 
 // some names the first few of a list, and counts the rest.
@@ -188,7 +190,7 @@ func some(names []string) string {
 }
 
 // who names those whom some changes are about.
-func who(changes []argocd.Change) string {
+func who(changes []argopolicy.Change) string {
 	var names []string
 	for _, c := range changes {
 		names = append(names, c.Kind.Who(c.Name))
@@ -197,7 +199,7 @@ func who(changes []argocd.Change) string {
 }
 
 // whoGains is who, with the verb in its number.
-func whoGains(changes []argocd.Change) string {
+func whoGains(changes []argopolicy.Change) string {
 	if changes[0].Holder == changes[len(changes)-1].Holder {
 		return who(changes) + " gains"
 	}

@@ -2,11 +2,12 @@ package argocd
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/argocd"
-	"github.com/rbacbot/rbacbot/internal/lazy"
+	"github.com/rbacbot/rbacbot/internal/argopolicy"
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
@@ -14,13 +15,15 @@ import (
 const builtInsBreak = "The built-in roles are written with `*` and `*/*`, which are no regular expressions, so Argo CD refuses whoever meets them, the user `admin` too. " +
 	"Define a role of your own with patterns such as `.*`, or stay in glob mode."
 
-func isBuiltIn(role string) bool { return role == argocd.AdminRole || role == argocd.ReadOnlyRole }
+func isBuiltIn(role string) bool {
+	return role == argopolicy.AdminRole || role == argopolicy.ReadOnlyRole
+}
 
-func (j *judge) regexLine(l *argocd.Line) bool {
+func (j *judge) regexLine(l *argopolicy.Line) bool {
 	if !j.Modes.Regex {
 		return false
 	}
-	f := j.about(regexMode, l, j.changed(argocd.MatchModeKey))
+	f := j.about(regexMode, l, j.changed(argopolicy.MatchModeKey))
 	if l.IsAssignment() {
 		f.Message = fmt.Sprintf("%s gets nothing from %s in regex mode. %s", quote(l.Subject), quote(l.Role), builtInsBreak)
 		j.offerGlobMode(&f)
@@ -28,14 +31,14 @@ func (j *judge) regexLine(l *argocd.Line) bool {
 	}
 	repaired := l
 	for field := objectField; field >= resourceField; field-- {
-		if pattern := l.Fields[field]; argocd.Expression(pattern) == nil {
+		if pattern := l.Fields[field]; argopolicy.Expression(pattern) == nil {
 			f.Message = fmt.Sprintf("%s is no regular expression, and the policy is in regex mode. Argo CD refuses %s every request that gets as far as this pattern, whatever its other lines allow.",
 				quote(pattern), quote(l.Subject))
-			repaired = argocd.ParseLine(with(repaired, field, anchored(pattern)))
+			repaired = argopolicy.ParseLine(with(repaired, field, anchored(pattern)))
 		}
 	}
 	// Turning the mode on has one warning for all the lines that were there.
-	if repaired == l && (l.Effect != argocd.Allow || isAnchored(l.Object) || j.diff.Base.Has(l)) {
+	if repaired == l && (l.Effect != argopolicy.Allow || isAnchored(l.Object) || j.diff.Base.Has(l)) {
 		return false
 	}
 	if repaired == l {
@@ -43,7 +46,7 @@ func (j *judge) regexLine(l *argocd.Line) bool {
 		f.Message = fmt.Sprintf("%s allows every object that contains a match, since regex mode does not anchor patterns: `dev/*` matches `prod/devtools`.", quote(l.Object))
 	}
 	if !isAnchored(repaired.Object) {
-		repaired = argocd.ParseLine(with(repaired, objectField, anchored(l.Object)))
+		repaired = argopolicy.ParseLine(with(repaired, objectField, anchored(l.Object)))
 	}
 	j.offerLine(&f, l, "Write anchored regular expressions", all, repaired.Text)
 	return j.add(f)
@@ -53,11 +56,11 @@ func isAnchored(pattern string) bool {
 	return (strings.HasPrefix(pattern, "^") || strings.HasPrefix(pattern, ".*")) && (strings.HasSuffix(pattern, "$") || strings.HasSuffix(pattern, ".*"))
 }
 
-var globStar = lazy.Regexp(`(^|[/_-])\*`)
+var globStar = regexp.MustCompile(`(^|[/_-])\*`)
 
 // anchored returns the expression that matches the whole text, reading a `*` that repeats only a separator as a glob's.
 func anchored(pattern string) string {
-	pattern = globStar().ReplaceAllString(strings.TrimSuffix(strings.TrimPrefix(pattern, "^"), "$"), "$1.*")
+	pattern = globStar.ReplaceAllString(strings.TrimSuffix(strings.TrimPrefix(pattern, "^"), "$"), "$1.*")
 	switch {
 	case pattern == ".*":
 		return pattern
@@ -68,15 +71,15 @@ func anchored(pattern string) string {
 }
 
 func (j *judge) offerGlobMode(f *rules.Finding) {
-	if mode := j.RBAC[argocd.MatchModeKey]; !j.diff.Base.Modes.Regex && !j.Lint {
-		j.offer(f, rules.Repair{Proposal: true}, "Stay in glob mode", nil, func(d *draft) { d.rewrite(mode, mode.Key, "glob") })
+	if mode := j.RBAC[argopolicy.MatchModeKey]; !j.diff.Base.Modes.Regex && !j.Lint {
+		j.offer(f, object.Repair{Proposal: true}, "Stay in glob mode", nil, func(d *draft) { d.rewrite(mode, mode.Key, "glob") })
 	}
 }
 
 func (j *judge) regexDefault() {
-	if role := j.RBAC[argocd.DefaultKey]; j.Modes.Regex && isBuiltIn(role.Value) {
-		f := j.causedBy(regexMode, "default "+role.Value, argocd.Cause{At: role.At})
-		if mode := j.changed(argocd.MatchModeKey); mode.At.Line > 0 {
+	if role := j.RBAC[argopolicy.DefaultKey]; j.Modes.Regex && isBuiltIn(role.Value) {
+		f := j.causedBy(regexMode, "default "+role.Value, argopolicy.Cause{At: role.At})
+		if mode := j.changed(argopolicy.MatchModeKey); mode.At.Line > 0 {
 			f.Related, f.Decision = append(f.Related, mode.At.Span()), j.decision(mode)
 		}
 		f.Message = fmt.Sprintf("the default role %s grants nothing in regex mode. %s", quote(role.Value), builtInsBreak)
@@ -88,7 +91,7 @@ func (j *judge) regexDefault() {
 func (j *judge) regexTurnedOn() {
 	said := slices.ContainsFunc(j.findings, func(f rules.Finding) bool { return f.Rule == regexMode && f.Level == "" })
 	if j.Modes.Regex && !j.diff.Base.Modes.Regex && !said {
-		f := j.causedBy(regexMode, "on", j.changed(argocd.MatchModeKey))
+		f := j.causedBy(regexMode, "on", j.changed(argopolicy.MatchModeKey))
 		f.Level = report.Warning
 		f.Message = "every pattern now is a regular expression that is not anchored, so `dev/*` matches `prod/devtools` and `applications` matches `applicationsets`. " +
 			"The built-in roles and the user `admin` stop working. Write each pattern like `^dev/.*$`."

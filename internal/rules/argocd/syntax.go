@@ -2,11 +2,12 @@ package argocd
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/argocd"
-	"github.com/rbacbot/rbacbot/internal/lazy"
+	"github.com/rbacbot/rbacbot/internal/argopolicy"
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
@@ -16,7 +17,7 @@ func allBut(rule *rules.Rule) []*rules.Rule {
 	return slices.DeleteFunc(slices.Clone(all), func(r *rules.Rule) bool { return r == rule })
 }
 
-func (j *judge) invalidLines(faults []*argocd.Line) {
+func (j *judge) invalidLines(faults []*argopolicy.Line) {
 	for _, l := range faults {
 		f := j.about(invalidPolicy, l)
 		f.Message = fmt.Sprintf("Argo CD cannot load this line: %s. The whole policy goes down with it, built-in roles included: "+
@@ -28,14 +29,14 @@ func (j *judge) invalidLines(faults []*argocd.Line) {
 		switch {
 		case l.Group != "":
 			f.Message += " A group is put into " + quote(l.Text) + " as it is, so a name with commas needs double quotes of its own."
-			j.offer(&f, rules.Repair{}, "Quote the group's name", allBut(invalidPolicy), func(d *draft) {
+			j.offer(&f, object.Repair{}, "Quote the group's name", allBut(invalidPolicy), func(d *draft) {
 				dash, _, isItem := strings.Cut(d.head.Source(l.At), "- ")
 				d.failed = !isItem || strings.ContainsAny(l.Group, `"'`)
 				d.edit(l.At, l.Owner, true, dash+`- '"`+l.Group+`"'`)
 			})
-		case folded().MatchString(j.Head.Source(l.At)):
+		case folded.MatchString(j.Head.Source(l.At)):
 			f.Message += " The `>` makes YAML join the lines into one; write `|`."
-			j.offer(&f, rules.Repair{}, "Keep the lines apart", allBut(invalidPolicy), func(d *draft) {
+			j.offer(&f, object.Repair{}, "Keep the lines apart", allBut(invalidPolicy), func(d *draft) {
 				d.edit(l.At, l.Owner, true, strings.Replace(d.head.Source(l.At), ": >", ": |", 1))
 			})
 		case repaired != nil:
@@ -48,20 +49,20 @@ func (j *judge) invalidLines(faults []*argocd.Line) {
 }
 
 var (
-	folded          = lazy.Regexp(`: >[-+]?\s*$`)
-	trailingComment = lazy.Regexp(`\s+#.*$`)
+	folded          = regexp.MustCompile(`: >[-+]?\s*$`)
+	trailingComment = regexp.MustCompile(`\s+#.*$`)
 )
 
 // uncomment returns a line without its trailing comment, and that comment as a line to go above it.
 func uncomment(text string) (code string, above []string) {
-	if comment := trailingComment().FindString(text); comment != "" {
+	if comment := trailingComment.FindString(text); comment != "" {
 		return strings.TrimSuffix(text, comment), []string{strings.TrimSpace(comment)}
 	}
 	return text, nil
 }
 
 // mend returns the one evident repair of a line that does not load, or nil.
-func mend(l *argocd.Line) (title string, lines []string) {
+func mend(l *argopolicy.Line) (title string, lines []string) {
 	text, above := uncomment(l.Text)
 	candidates := map[string]string{text: "Move the comment to a line of its own"}
 	if trimmed := strings.TrimRight(text, ", "); trimmed != text {
@@ -87,7 +88,7 @@ func mend(l *argocd.Line) (title string, lines []string) {
 		}
 	}
 	for candidate, its := range candidates {
-		if isPlausible(argocd.ParseLine(candidate)) {
+		if isPlausible(argopolicy.ParseLine(candidate)) {
 			if lines != nil {
 				return "", nil
 			}
@@ -97,14 +98,14 @@ func mend(l *argocd.Line) (title string, lines []string) {
 	return title, lines
 }
 
-func isPlausible(l *argocd.Line) bool {
+func isPlausible(l *argopolicy.Line) bool {
 	if l == nil || l.Fault != "" {
 		return false
 	}
 	if l.IsAssignment() {
-		return (argocd.IsRole(l.Role) || argocd.IsProjectRole(l.Role)) && !strings.Contains(l.Role, " ")
+		return (argopolicy.IsRole(l.Role) || argopolicy.IsProjectRole(l.Role)) && !strings.Contains(l.Role, " ")
 	}
-	return (l.Effect == argocd.Allow || l.Effect == argocd.Deny) && len(resourcesOf(l)) > 0 && !strings.Contains(l.Action+l.Object, " ")
+	return (l.Effect == argopolicy.Allow || l.Effect == argopolicy.Deny) && len(resourcesOf(l)) > 0 && !strings.Contains(l.Action+l.Object, " ")
 }
 
 // gravity makes a line that fails to deny an error.
@@ -116,7 +117,7 @@ func gravity(effect string) report.Level {
 }
 
 // doesNothing opens a message with what a line fails to do.
-func doesNothing(l *argocd.Line) string {
+func doesNothing(l *argopolicy.Line) string {
 	switch {
 	case l.IsAssignment():
 		return "this line does not assign the role"
@@ -126,7 +127,7 @@ func doesNothing(l *argocd.Line) string {
 	return "this line grants nothing"
 }
 
-func (j *judge) deadLine(l *argocd.Line) bool {
+func (j *judge) deadLine(l *argopolicy.Line) bool {
 	fields := slices.Clone(l.Fields)
 	last := len(fields) - 1
 	var above, faults []string
@@ -142,19 +143,19 @@ func (j *judge) deadLine(l *argocd.Line) bool {
 		}
 	}
 	incurable := j.incurable(l, fields)
-	if effect := fields[last]; l.IsRule() && effect != argocd.Allow && effect != argocd.Deny {
+	if effect := fields[last]; l.IsRule() && effect != argopolicy.Allow && effect != argopolicy.Deny {
 		faults = append(faults, "its effect is "+quote(effect)+", and only `allow` and `deny` count")
-		if fields[last] = strings.ToLower(effect); fields[last] != argocd.Allow && fields[last] != argocd.Deny {
+		if fields[last] = strings.ToLower(effect); fields[last] != argopolicy.Allow && fields[last] != argopolicy.Deny {
 			incurable = append(incurable, "")
 		}
 	}
 	if faults = append(faults, incurable...); len(faults) == 0 {
 		return false
 	}
-	f := j.about(deadLine, l, j.changed(argocd.MatchModeKey))
+	f := j.about(deadLine, l, j.changed(argopolicy.MatchModeKey))
 	f.Level, f.Message = gravity(l.Effect), doesNothing(l)+": "+faults[0]+"."
 	if len(incurable) == 0 {
-		j.offerLine(&f, l, "Clean the line", consequences, append(above, argocd.Format(fields...))...)
+		j.offerLine(&f, l, "Clean the line", consequences, append(above, argopolicy.Format(fields...))...)
 	} else {
 		f.NoFix = "only its author knows what the line was meant to say"
 	}
@@ -162,14 +163,14 @@ func (j *judge) deadLine(l *argocd.Line) bool {
 }
 
 // incurable lists the faults of a line that cleaning does not remove.
-func (j *judge) incurable(l *argocd.Line, fields []string) []string {
+func (j *judge) incurable(l *argopolicy.Line, fields []string) []string {
 	var faults []string
 	if fields[subjectField] == "*" {
 		faults = append(faults, "subjects are compared exactly, so `*` is no wildcard. What is meant for everyone belongs in the role that `policy.default` names")
 	}
 	if l.IsRule() && !j.Modes.Regex {
 		for _, pattern := range fields[resourceField : objectField+1] {
-			if !argocd.IsGlob(pattern) {
+			if !argopolicy.IsGlob(pattern) {
 				faults = append(faults, quote(pattern)+" is no valid glob, so it matches nothing. Close each `[` and `{`")
 			}
 		}

@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/argocd"
+	"github.com/rbacbot/rbacbot/internal/argopolicy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
-func resourcesOf(l *argocd.Line) []*argocd.Resource {
-	return slices.DeleteFunc(slices.Clone(argocd.Resources), func(r *argocd.Resource) bool { return !argocd.Matches(l.Resource, r.Name) })
+func resourcesOf(l *argopolicy.Line) []*argopolicy.Resource {
+	return slices.DeleteFunc(slices.Clone(argopolicy.Resources), func(r *argopolicy.Resource) bool { return !argopolicy.Matches(l.Resource, r.Name) })
 }
 
 // nearest returns the valid word that a misspelled one stands for, unless two are as near.
@@ -31,39 +31,39 @@ func nearest(word string, valid []string) string {
 }
 
 // unmatchedLine reports a `p` line that no request can match.
-func (j *judge) unmatchedLine(l *argocd.Line) bool {
+func (j *judge) unmatchedLine(l *argopolicy.Line) bool {
 	if !l.IsRule() {
 		return false
 	}
 	if j.Modes.Regex {
-		matches := argocd.Expression(l.Resource).MatchString
-		return !slices.ContainsFunc(argocd.Resources, func(r *argocd.Resource) bool { return matches(r.Name) }) && j.unknownResource(l)
+		matches := argopolicy.Expression(l.Resource).MatchString
+		return !slices.ContainsFunc(argopolicy.Resources, func(r *argopolicy.Resource) bool { return matches(r.Name) }) && j.unknownResource(l)
 	}
 	resources := resourcesOf(l)
 	if len(resources) == 0 {
 		return j.unknownResource(l)
 	}
-	acted := slices.DeleteFunc(slices.Clone(resources), func(r *argocd.Resource) bool { return !r.HasAction(l.Action) })
+	acted := slices.DeleteFunc(slices.Clone(resources), func(r *argopolicy.Resource) bool { return !r.HasAction(l.Action) })
 	switch {
 	case l.Resource == "certificates" && l.Action == "update": // as the built-in policy has it
 		return false
 	case len(acted) == 0:
 		return j.unknownAction(l, resources)
-	case !slices.ContainsFunc(acted, func(r *argocd.Resource) bool { return r.Fits(l.Object) }):
+	case !slices.ContainsFunc(acted, func(r *argopolicy.Resource) bool { return r.Fits(l.Object) }):
 		return j.unmatchableObject(l, acted[0])
 	}
 	return j.tooEarly(l)
 }
 
-func (j *judge) unknownResource(l *argocd.Line) bool {
+func (j *judge) unknownResource(l *argopolicy.Line) bool {
 	var names []string
-	for _, r := range argocd.Resources {
+	for _, r := range argopolicy.Resources {
 		names = append(names, r.Name)
 	}
 	return j.unknownWord(unknownResource, l, resourceField, "Argo CD has no resource "+quote(l.Resource), names)
 }
 
-func (j *judge) unknownAction(l *argocd.Line, resources []*argocd.Resource) bool {
+func (j *judge) unknownAction(l *argopolicy.Line, resources []*argopolicy.Resource) bool {
 	var actions []string
 	for _, r := range resources {
 		for _, action := range r.Actions {
@@ -82,7 +82,7 @@ func (j *judge) unknownAction(l *argocd.Line, resources []*argocd.Resource) bool
 	return j.unknownWord(unknownAction, l, actionField, fault, actions)
 }
 
-func (j *judge) unknownWord(rule *rules.Rule, l *argocd.Line, field int, fault string, valid []string) bool {
+func (j *judge) unknownWord(rule *rules.Rule, l *argopolicy.Line, field int, fault string, valid []string) bool {
 	f := j.about(rule, l)
 	f.Level, f.Message = gravity(l.Effect), doesNothing(l)+": "+fault+"."
 	meant := nearest(l.Fields[field], valid)
@@ -102,36 +102,36 @@ func (j *judge) unknownWord(rule *rules.Rule, l *argocd.Line, field int, fault s
 }
 
 // tooEarly reports an action that only a later release asks for. A fine-grained deny has a rule of its own.
-func (j *judge) tooEarly(l *argocd.Line) bool {
+func (j *judge) tooEarly(l *argopolicy.Line) bool {
 	var fault string
 	switch fineGrained := strings.HasPrefix(l.Action, "update/") || strings.HasPrefix(l.Action, "delete/"); {
 	case l.Action == "rollback" && j.Version.Known() && !j.Version.AtLeast(3, 6):
 		fault = "checks a rollback as `sync`. The action `rollback` comes with 3.6"
-	case fineGrained && l.Effect == argocd.Allow && !j.Modes.FineGrained:
+	case fineGrained && l.Effect == argopolicy.Allow && !j.Modes.FineGrained:
 		fault = "asks only for plain `update` and `delete`. Fine-grained actions come with 2.12"
 	default:
 		return false
 	}
-	f := j.about(unknownAction, l, argocd.Cause{At: j.Version.At})
+	f := j.about(unknownAction, l, argopolicy.Cause{At: j.Version.At})
 	f.Level, f.Message = gravity(l.Effect), fmt.Sprintf("%s: %s %s.", doesNothing(l), j.Version, fault)
 	return j.add(f)
 }
 
-func (j *judge) unmatchableObject(l *argocd.Line, r *argocd.Resource) bool {
+func (j *judge) unmatchableObject(l *argopolicy.Line, r *argopolicy.Resource) bool {
 	var shape, meant string
 	switch r.Shape {
-	case argocd.InProject:
+	case argopolicy.InProject:
 		if shape = "`PROJECT/NAME`"; !strings.Contains(strings.TrimSuffix(l.Object, "/"), "/") && l.Object != "" {
 			meant = strings.TrimSuffix(l.Object, "/") + "/*"
 		}
-	case argocd.Named:
+	case argopolicy.Named:
 		shape = "a name with no slash"
 		meant, _, _ = strings.Cut(l.Object, "/")
-	case argocd.Address:
+	case argopolicy.Address:
 		if shape = "a URL or `PROJECT/URL`, never a name"; l.Object == "in-cluster" {
 			meant = "https://kubernetes.default.svc"
 		}
-	case argocd.Empty:
+	case argopolicy.Empty:
 		shape, meant = "always empty", "*"
 	}
 	f := j.about(unmatchableObject, l)

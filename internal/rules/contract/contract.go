@@ -2,12 +2,12 @@
 package contract
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/inspect"
@@ -145,11 +145,11 @@ func (r clusterRole) judge() {
 	}
 }
 
-var mistypedField = lazy.Regexp(`unmarshal (\w+) into Go struct field \w*\.(\S+)`)
+var mistypedField = regexp.MustCompile(`unmarshal (\w+) into Go struct field \w*\.(\S+)`)
 
 func (r clusterRole) malformed() {
 	f := inspect.Fault{Rule: Malformed, At: r.Field("kind").Span(), Problem: "does not decode: " + object.Quote(r.Malformed), Remedy: "Correct it"}
-	if match := mistypedField().FindStringSubmatch(r.Malformed); match != nil {
+	if match := mistypedField.FindStringSubmatch(r.Malformed); match != nil {
 		f.At = r.Field(strings.Split(match[2], ".")...).Origin().Span()
 		f.Problem = "has a value of the wrong type, " + object.Quote(match[1]) + ", in " + object.Quote(match[2])
 		f.Remedy = "Correct it: the API server refuses the object"
@@ -183,11 +183,11 @@ func (r clusterRole) moduleLabel() {
 	r.report(f)
 }
 
-var levelCapability = lazy.Regexp(`^d8:(namespace|system)-capability:([^:]+):(view|edit)$`)
+var levelCapability = regexp.MustCompile(`^d8:(namespace|system)-capability:([^:]+):(view|edit)$`)
 
 func (r clusterRole) texts() {
 	fixed := map[string]string{}
-	if match := levelCapability().FindStringSubmatch(r.Name); match != nil && match[2] == r.c.Unit.Name {
+	if match := levelCapability.FindStringSubmatch(r.Name); match != nil && match[2] == r.c.Unit.Name {
 		fixed = declaration.FixedTexts(match[2])[match[1]+"."+match[3]].Annotations()
 	}
 	var missing []source.Metadatum
@@ -211,11 +211,11 @@ func (r clusterRole) texts() {
 	}
 }
 
-var modelName = lazy.Regexp(`^d8:(system|subsystem|namespace|project)(-capability)?:`)
+var modelName = regexp.MustCompile(`^d8:(system|subsystem|namespace|project)(-capability)?:`)
 
 // named returns the kind and the scope that the name implies, if it is one of the model's.
 func (r clusterRole) named() (kind, scope string) {
-	switch match := modelName().FindStringSubmatch(r.Name); {
+	switch match := modelName.FindStringSubmatch(r.Name); {
 	case match == nil:
 		return "", ""
 	case match[2] == "":

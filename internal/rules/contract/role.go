@@ -4,23 +4,22 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/inspect"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
-var roleName = lazy.Regexp(`^d8:(system|namespace|project|subsystem)(?::([a-z0-9-]+))?:([a-z]+)$`)
+var roleName = regexp.MustCompile(`^d8:(system|namespace|project|subsystem)(?::([a-z0-9-]+))?:([a-z]+)$`)
 
 func (r clusterRole) role() {
-	match := roleName().FindStringSubmatch(r.Name)
+	match := roleName.FindStringSubmatch(r.Name)
 	if match == nil || match[1] != r.scope || (match[2] != "") != (r.scope == "subsystem") {
 		form := "d8:" + r.scope + ":<level>"
 		if r.scope == "subsystem" {
@@ -79,7 +78,7 @@ func (r clusterRole) aggregation(usual string) {
 		}
 		if !isLocal(r.scope) && !slices.ContainsFunc(selector.MatchExpressions, leavesOutUse) {
 			r.report(inspect.Fault{
-				Rule: SelectorUse, Detail: fmt.Sprint(selector.MatchLabels), At: selectors.Item(i).Span(), Repair: func() rules.Repair { return r.leaveOutUse(i) },
+				Rule: SelectorUse, Detail: fmt.Sprint(selector.MatchLabels), At: selectors.Item(i).Span(), Repair: func() object.Repair { return r.leaveOutUse(i) },
 				Problem: "has a selector that also collects namespace rights from before Deckhouse 1.78, for the whole cluster",
 				Remedy:  "Add the expression " + object.Quote(declaration.KindLabel) + " `NotIn` `[use]` to its `matchExpressions`",
 			})
@@ -108,7 +107,7 @@ func leavesOutUse(e metav1.LabelSelectorRequirement) bool {
 	return e.Key == declaration.KindLabel && e.Operator == metav1.LabelSelectorOpNotIn && slices.Contains(e.Values, "use")
 }
 
-func (r clusterRole) leaveOutUse(selector int) rules.Repair {
+func (r clusterRole) leaveOutUse(selector int) object.Repair {
 	expression := struct {
 		Key      string   `yaml:"key"`
 		Operator string   `yaml:"operator"`
@@ -117,5 +116,5 @@ func (r clusterRole) leaveOutUse(selector int) rules.Repair {
 	edits := r.c.Sources.Edit(r.Object.Object, func(e *yamledit.Editor) {
 		e.Append(yamlfile.Path{"aggregationRule", "clusterRoleSelectors", selector, "matchExpressions"}, expression)
 	})
-	return inspect.Repair("Leave roles of kind `use` out of the selector", edits, rules.Scope{ID: r.ID, Fields: []string{"aggregationRule"}})
+	return inspect.Repair("Leave roles of kind `use` out of the selector", edits, object.Scope{ID: r.ID, Fields: []string{"aggregationRule"}})
 }

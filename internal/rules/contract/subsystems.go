@@ -7,12 +7,11 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/inspect"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 var subsystemsPath = yamlfile.Path{"subsystems"}
@@ -53,16 +52,16 @@ func (c *checker) moduleYAML() {
 		case isRetired(name):
 			f.Rule, f.Decision = RetiredSubsystem, "retired "+name
 			f.Message = "`module.yaml` lists the retired subsystem " + object.Quote(name) + ". Use its successor " + object.Quote(successor(name)) + "."
-			f.Repairs = func() []rules.Repair { return []rules.Repair{c.succeed(name)()} }
+			f.Repairs = func() []object.Repair { return []object.Repair{c.succeed(name)()} }
 		default:
 			f.Rule = UnknownSubsystem
 			f.Message = "`module.yaml` lists " + object.Quote(name) + ", which is no subsystem of the platform, and the module renders no role of it. " + c.unknownRemedy(name, c.subsystems()) + "."
 			if nearest := yamlfile.Nearest(name, c.subsystems()); nearest != "" {
-				f.Repairs = func() []rules.Repair {
+				f.Repairs = func() []object.Repair {
 					// The capabilities then need the label of that subsystem.
-					return []rules.Repair{{Candidates: []rules.Candidate{{
+					return []object.Repair{{Candidates: []object.Candidate{{
 						Title: "List " + object.Quote(nearest), Edits: c.relist([]string{nearest}, []string{name}),
-						Leaves: []*rules.Rule{SubsystemsMatch, {ID: "sync/edge"}},
+						Leaves: []string{SubsystemsMatch.ID, "sync/edge"},
 					}}}}
 				}
 			}
@@ -73,16 +72,16 @@ func (c *checker) moduleYAML() {
 }
 
 // succeed replaces a retired subsystem in module.yaml and in all edges at once, so that they still agree.
-func (c *checker) succeed(retired string) func() rules.Repair {
-	return inspect.Propose(func() rules.Repair {
+func (c *checker) succeed(retired string) func() object.Repair {
+	return inspect.Propose(func() object.Repair {
 		var edits []object.Edit
-		var changes []rules.Scope
+		var changes []object.Scope
 		listed := slices.Contains(c.Unit.Subsystems, retired)
 		old, next := declaration.EdgeLabel(retired), declaration.EdgeLabel(successor(retired))
 		for _, r := range c.roles {
 			if level, has := r.Labels[old]; has && !r.excluded && (r.kind == "role" || r.kind == "capability") {
 				edits = append(edits, c.Sources.SetMetadata(r.Object.Object, label(next, cmp.Or(r.Labels[next], level)), noLabel(old))...)
-				changes = append(changes, rules.Scope{ID: r.ID, Fields: []string{"metadata.labels"}})
+				changes = append(changes, object.Scope{ID: r.ID, Fields: []string{"metadata.labels"}})
 				listed = listed || (r.kind == "capability" && r.scope == "system")
 			}
 		}
@@ -133,20 +132,20 @@ func (c *checker) mismatch(add, remove []string, labels []object.Span) rules.Fin
 	if len(remove) > 0 {
 		steps = append(steps, "remove "+object.QuoteAll(remove))
 	}
-	f.Facts = slices.Concat(add, remove)
+	f.Faults = slices.Concat(add, remove)
 	todo := strings.Join(steps, " and ")
 	f.Message = "`subsystems` in `module.yaml` differs from those that collect the module's system capabilities. In that list, " + todo + ", or change the capabilities' labels."
 	if !c.moduleFile().Exists {
 		f.At, f.NoFix = labels[0], "the module has no `module.yaml`"
 		return f
 	}
-	f.Repairs = func() []rules.Repair {
+	f.Repairs = func() []object.Repair {
 		// A declaration derives the labels from this list, so the edit takes the templates to be right.
 		repair := inspect.Repair("Change `subsystems`: "+todo, c.relist(add, remove))
 		if c.Declaration.Usable() && len(c.Declaration.File.Subsystems) == 0 {
-			repair.Follows, repair.Widens = report.FollowTemplates, len(add) > 0
+			repair.Follows, repair.Widens = object.FollowTemplates, len(add) > 0
 		}
-		return []rules.Repair{repair}
+		return []object.Repair{repair}
 	}
 	return f
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -33,7 +34,7 @@ func files(text string) fstest.MapFS {
 
 func side(files fs.FS, subsystems ...string) *rules.Side {
 	u := unit.Unit{Path: ".", Kind: unit.Module, Name: "w", Namespace: "d8-w", Subsystems: subsystems}
-	return &rules.Side{Files: files, Unit: u, Declaration: declaration.Load(files, u)}
+	return &rules.Side{Outcome: render.Outcome{Files: files, Unit: u}, Declaration: declaration.Load(files, u)}
 }
 
 func places(findings []rules.Finding) (all []string) {

@@ -5,15 +5,14 @@ import (
 	"fmt"
 	"io/fs"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
@@ -32,16 +31,16 @@ func missing(side *rules.Side, crd declaration.CRD) rules.Finding {
 		finding.NoFix = "`rbac.yaml` is a symbolic link"
 		return finding
 	}
-	finding.Repairs = func() []rules.Repair {
+	finding.Repairs = func() []object.Repair {
 		s := stubber{d, crd, tree.Lines([]byte(d.Text))}
 		edits := s.edits()
 		if !s.appendsStub(edits) {
 			return nil
 		}
 		title := "Add an entry for " + object.Quote(crd.Plural) + ", marked `TODO`"
-		return []rules.Repair{
-			{Candidates: []rules.Candidate{{Title: title, Edits: edits, Leaves: []*rules.Rule{TODO}}}},
-			{Follows: report.FollowTemplates, Candidates: []rules.Candidate{{}}}, // the base may have the entry
+		return []object.Repair{
+			{Candidates: []object.Candidate{{Title: title, Edits: edits, Leaves: []string{TODO.ID}}}},
+			{Follows: object.FollowTemplates, Candidates: []object.Candidate{{}}}, // the base may have the entry
 		}
 	}
 	return finding
@@ -106,13 +105,13 @@ func (s stubber) listIndent() string {
 	return "  "
 }
 
-var emptyValue = lazy.Regexp(`^([^#]*?)\s*(?:\[\s*\]|\[|\]|~|null|Null|NULL)(\s+#.*|\s*)$`)
+var emptyValue = regexp.MustCompile(`^([^#]*?)\s*(?:\[\s*\]|\[|\]|~|null|Null|NULL)(\s+#.*|\s*)$`)
 
 // dropEmptyValue removes a `[]` or `null`, and keeps the comments around it.
 func (s stubber) dropEmptyValue(at object.Span) []object.Edit {
 	var edits []object.Edit
 	for n := at.Line; n <= min(at.EndLine, len(s.lines)); n++ {
-		if match := emptyValue().FindStringSubmatch(s.lines[n-1]); match != nil {
+		if match := emptyValue.FindStringSubmatch(s.lines[n-1]); match != nil {
 			edits = append(edits, object.Edit{File: s.Path, Line: n, EndLine: n, Text: asLine(match[1] + match[2])})
 		}
 	}

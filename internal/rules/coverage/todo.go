@@ -2,21 +2,21 @@ package coverage
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 // afterDeciding are the rules that then ask for the templates, or for a reason that is still open.
-var afterDeciding = []*rules.Rule{{ID: "sync/missing-file"}, {ID: "sync/missing-object"}, {ID: "sync/missing-permission"}, {ID: "sync/condition"}, TODO}
+var afterDeciding = []string{"sync/missing-file", "sync/missing-object", "sync/missing-permission", "sync/condition", TODO.ID}
 
 func (e entry) todo() []rules.Finding {
 	key, remedy := "noAccess", "grant the verbs that users need, or replace `TODO` with the reason why they get none"
@@ -72,13 +72,13 @@ func (e entry) addDecisions(finding *rules.Finding) {
 	}
 	fullUse := fmt.Sprintf("%s:\n  %s\n  %s\n", l.lineage, grant(l.reader, declaration.ReadVerbs), grant(l.writer, declaration.WriteVerbs))
 	finding.Options = []report.Option{{Title: "Also let the level " + object.Quote(l.writer) + " change them", Text: fullUse}, denial}
-	finding.Repairs = func() []rules.Repair {
+	finding.Repairs = func() []object.Repair {
 		edits := e.readOnlyEdits(l)
 		if edits == nil {
 			return nil
 		}
 		title := fmt.Sprintf("Let the %s level %s read %s", l.lineage, object.Quote(l.reader), object.Quote(e.Resource.Resource))
-		return []rules.Repair{{Proposal: true, Widens: true, Candidates: []rules.Candidate{{Title: title, Edits: edits, Leaves: afterDeciding}}}}
+		return []object.Repair{{Proposal: true, Widens: true, Candidates: []object.Candidate{{Title: title, Edits: edits, Leaves: afterDeciding}}}}
 	}
 }
 
@@ -97,7 +97,7 @@ func (e entry) readOnlyEdits(l ladder) []object.Edit {
 	if err != nil || len(edits) != 1 {
 		return nil
 	}
-	edits[0].Text = decidedKey().ReplaceAllString(edits[0].Text, string(l.lineage)+"${1}")
+	edits[0].Text = decidedKey.ReplaceAllString(edits[0].Text, string(l.lineage)+"${1}")
 
 	want := *e.d.File
 	want.Resources = slices.Clone(want.Resources)
@@ -111,4 +111,4 @@ func (e entry) readOnlyEdits(l ladder) []object.Edit {
 }
 
 // decidedKey matches a `noAccess` whose value is a mapping, unlike others on its line.
-var decidedKey = lazy.Regexp(`noAccess(["']?\s*:\s*[{#\n])`)
+var decidedKey = regexp.MustCompile(`noAccess(["']?\s*:\s*[{#\n])`)

@@ -6,6 +6,7 @@ import (
 	"testing/fstest"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -21,7 +22,7 @@ func module(text string, u unit.Unit) *rules.Side {
 	if text != absent {
 		files["m/rbac.yaml"] = &fstest.MapFile{Data: []byte(text)}
 	}
-	return &rules.Side{Files: files, Unit: u, Declaration: declaration.Load(files, u)}
+	return &rules.Side{Outcome: render.Outcome{Files: files, Unit: u}, Declaration: declaration.Load(files, u)}
 }
 
 func places(findings []rules.Finding) (all []string) {

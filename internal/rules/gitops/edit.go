@@ -6,15 +6,14 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/tree"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 // editDocument returns the candidate that changes the YAML document around a line, or none if that is a template.
 // The change gets the path of the mapping that has the key `path` on that line, if there is one.
-func editDocument(files *tree.Tree, at object.Origin, title string, change func(e *yamledit.Editor, mapping yamlfile.Path)) []rules.Candidate {
+func editDocument(files *tree.Tree, at object.Origin, title string, change func(e *yamledit.Editor, mapping yamlfile.Path)) []object.Candidate {
 	content, _ := files.ReadFile(at.File) // an empty document takes no change
 	lines := tree.Lines(content)
 	first := min(at.Line-1, len(lines))
@@ -31,7 +30,7 @@ func editDocument(files *tree.Tree, at object.Origin, title string, change func(
 	for i := range edits {
 		edits[i].Line, edits[i].EndLine = edits[i].Line+first, edits[i].EndLine+first
 	}
-	return []rules.Candidate{{Title: title, Edits: edits}}
+	return []object.Candidate{{Title: title, Edits: edits}}
 }
 
 // mappingAt returns the path of the mapping that has the key `path` on the line.

@@ -14,8 +14,8 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 // brokenSources reports each missing path once, however many deployments name it, and returns where those that were moved are now.
@@ -38,7 +38,7 @@ func (s *Side) brokenSources() (findings []rules.Finding, newPaths []string) {
 				newPaths = append(newPaths, moved)
 				f.Related, f.NoFix = []object.Span{{File: file, Line: 1, EndLine: 1}}, ""
 				f.Message = strings.Replace(f.Message, "Restore it, or change this line", "It was moved to "+object.Quote(moved)+"; name that here", 1)
-				f.Repairs = func() []rules.Repair { return []rules.Repair{{Candidates: s.repoint(missing, moved)}} }
+				f.Repairs = func() []object.Repair { return []object.Repair{{Candidates: s.repoint(missing, moved)}} }
 			}
 			findings = append(findings, f)
 		}
@@ -65,7 +65,7 @@ func (s *Side) movedTo(old string) (moved, proof string) {
 }
 
 // repoint spells the new path as the old one was: from the same folder.
-func (s *Side) repoint(missing gitops.Missing, moved string) []rules.Candidate {
+func (s *Side) repoint(missing gitops.Missing, moved string) []object.Candidate {
 	written := path.Join(path.Dir(path.Clean(missing.Written)), relative(path.Dir(missing.Path), moved))
 	if strings.HasPrefix(missing.Written, "./") {
 		written = "./" + written
@@ -77,7 +77,7 @@ func (s *Side) repoint(missing gitops.Missing, moved string) []rules.Candidate {
 		return nil // a template writes it
 	}
 	text := line[:i] + written + line[i+len(missing.Written):] + "\n"
-	return []rules.Candidate{{Title: "Name " + object.Quote(written), Edits: []object.Edit{{File: missing.At.File, Line: missing.At.Line, EndLine: missing.At.Line, Text: text}}}}
+	return []object.Candidate{{Title: "Name " + object.Quote(written), Edits: []object.Edit{{File: missing.At.File, Line: missing.At.Line, EndLine: missing.At.Line, Text: text}}}}
 }
 
 // Unbumped reports the charts whose permissions change while a HelmRelease waits for their version to.
@@ -114,7 +114,7 @@ func Unbumped(base, head *tree.Tree, changed []string, deployments [][2]*gitops.
 			Rule: ChartNotBumped, Key: manifest, At: at.Span(), Related: changedObjects(was.Objects, is.Objects),
 			Message: fmt.Sprintf("the chart's permissions change and its version stays %s, so %s will not deploy the change: Flux waits for a new version. "+
 				"Raise it, or set `reconcileStrategy: Revision`", object.Quote(version), after.Describe()),
-			Repairs: func() []rules.Repair { return raiseVersion(head, at, version) },
+			Repairs: func() []object.Repair { return raiseVersion(head, at, version) },
 		})
 	}
 	return findings
@@ -143,13 +143,13 @@ func changedObjects(before, after []*object.Object) []object.Span {
 	return spans
 }
 
-func raiseVersion(files *tree.Tree, at object.Origin, version string) []rules.Repair {
+func raiseVersion(files *tree.Tree, at object.Origin, version string) []object.Repair {
 	parsed, err := semver.NewVersion(version)
 	if err != nil {
 		return nil
 	}
 	next := parsed.IncPatch()
-	return []rules.Repair{{Candidates: editDocument(files, at, "Raise the version to "+object.Quote(next.Original()), func(e *yamledit.Editor, _ yamlfile.Path) {
+	return []object.Repair{{Candidates: editDocument(files, at, "Raise the version to "+object.Quote(next.Original()), func(e *yamledit.Editor, _ yamlfile.Path) {
 		e.Set(yamlfile.Path{"version"}, next.Original())
 	})}}
 }

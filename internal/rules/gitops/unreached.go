@@ -10,8 +10,8 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 // unreached judges the subjects of one file.
@@ -21,7 +21,7 @@ func (s *Side) unreached(subjects []*object.Object) []rules.Finding {
 	if reach.Reached {
 		return nil
 	}
-	f := rules.Finding{Rule: Unreached, Key: file, Facts: accessFacts(subjects), At: s.firstNew(subjects).Field("metadata", "name").Origin().Span()}
+	f := rules.Finding{Rule: Unreached, Key: file, Faults: accessFacts(subjects), At: s.firstNew(subjects).Field("metadata", "name").Origin().Span()}
 	if !slices.ContainsFunc(subjects, func(o *object.Object) bool { return o.IsRBAC() }) {
 		f.Level = report.Note
 	}
@@ -29,7 +29,7 @@ func (s *Side) unreached(subjects []*object.Object) []rules.Finding {
 		f.Related = []object.Span{reach.At.Span()}
 	}
 	var why, advice string
-	var candidates []rules.Candidate
+	var candidates []object.Candidate
 	switch reach.Cause {
 	case gitops.NotListed:
 		entry := relative(path.Dir(reach.At.File), file)
@@ -53,7 +53,7 @@ func (s *Side) unreached(subjects []*object.Object) []rules.Finding {
 	if s.Base != nil && s.Base.Files.Exists(file) && s.Base.Graph.Reach(file).Reached {
 		f.Message = fmt.Sprintf("GitOps no longer applies %s. %s. %s, or delete the file if it is meant to go", describe(subjects), why, advice)
 	}
-	f.Repairs = func() []rules.Repair { return []rules.Repair{{Widens: true, Proposal: true, Candidates: candidates}} }
+	f.Repairs = func() []object.Repair { return []object.Repair{{Widens: true, Proposal: true, Candidates: candidates}} }
 	if len(candidates) == 0 {
 		f.NoFix = "which root should deploy it is a decision"
 	}
@@ -92,7 +92,7 @@ func helmOnly(side *rules.Side) []rules.Finding {
 		return nil
 	}
 	return []rules.Finding{{
-		Rule: HelmOnly, Key: "chart", Facts: accessFacts(subjects), At: object.Origin{File: side.Unit.File("Chart.yaml"), Line: 1}.Span(), Witness: witness.Variant,
+		Rule: HelmOnly, Key: "chart", Faults: accessFacts(subjects), At: object.Origin{File: side.Unit.File("Chart.yaml"), Line: 1}.Span(), Witness: witness.Variant,
 		NoFix: "where it should be deployed is a decision",
 		Message: fmt.Sprintf("no Application or HelmRelease uses the chart %s, so its RBAC changes only when someone runs `helm`. "+
 			"Add one, or list the chart under `gitops.manual`", object.Quote(side.Unit.Path)),

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/carrier"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/removal"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/rules/removal"
+	removalrules "github.com/rbacbot/rbacbot/internal/rules/removal"
 )
 
 // The rules.
@@ -36,8 +36,8 @@ var Checks = []rules.Check{
 
 func checkShared(pass *rules.Pass) []rules.Finding {
 	var findings []rules.Finding
-	for _, g := range removal.Groups(pass.Removals.List(), func(r *carrier.Removal) bool { return len(deprived(r)) > 0 }) {
-		if i := slices.IndexFunc(g, func(r *carrier.Removal) bool { return slices.ContainsFunc(deprived(r), hasTargetsOf(r)) }); i > 0 {
+	for _, g := range removalrules.Groups(pass.Removals.List(), func(r *removal.Removal) bool { return len(deprived(r)) > 0 }) {
+		if i := slices.IndexFunc(g, func(r *removal.Removal) bool { return slices.ContainsFunc(deprived(r), hasTargetsOf(r)) }); i > 0 {
 			g[0], g[i] = g[i], g[0]
 		}
 		r, sets := g[0], deprived(g[0])
@@ -53,7 +53,7 @@ func checkShared(pass *rules.Pass) []rules.Finding {
 		f := g.Finding(pass, SharedObjectDeleted, fmt.Sprintf(
 			"%s, so Hive deletes it, although %s %s holds it for %s. That set %s, so the object can be missing for up to 2 hours. "+
 				"Switch %s to `Upsert` in one pull request, and make this removal in the next.",
-			removal.Event(r), other.Kind, object.Quote(other.Name), clusters, order, object.Quote(r.Carrier.Name)))
+			removalrules.Event(r), other.Kind, object.Quote(other.Name), clusters, order, object.Quote(r.Carrier.Name)))
 		if certain < 0 {
 			f.Level = report.Note
 		}
@@ -62,16 +62,16 @@ func checkShared(pass *rules.Pass) []rules.Finding {
 	return findings
 }
 
-func hasTargetsOf(r *carrier.Removal) func(*object.Set) bool {
-	return func(s *object.Set) bool { return s.Targets.Covers(r.Targets) && r.Targets.Covers(s.Targets) }
+func hasTargetsOf(r *removal.Removal) func(*object.HiveSet) bool {
+	return func(s *object.HiveSet) bool { return s.Targets.Covers(r.Targets) && r.Targets.Covers(s.Targets) }
 }
 
 // deprived returns the other sets that hold a deleted object, and do not get it back at once.
-func deprived(r *carrier.Removal) []*object.Set {
-	if r.Object.Set == nil || r.Fate != carrier.Deleted {
+func deprived(r *removal.Removal) []*object.HiveSet {
+	if r.Object.Set == nil || r.Fate != removal.Deleted {
 		return nil
 	}
-	var waiting, reapplied []*object.Set
+	var waiting, reapplied []*object.HiveSet
 	for _, o := range r.Holders() {
 		switch {
 		case o.Set == nil || o.Set.ID == r.Carrier.ID:
@@ -81,8 +81,8 @@ func deprived(r *carrier.Removal) []*object.Set {
 			waiting = append(waiting, o.Set)
 		}
 	}
-	return slices.DeleteFunc(waiting, func(s *object.Set) bool {
-		return slices.ContainsFunc(reapplied, func(later *object.Set) bool {
+	return slices.DeleteFunc(waiting, func(s *object.HiveSet) bool {
+		return slices.ContainsFunc(reapplied, func(later *object.HiveSet) bool {
 			return later.Targets.Covers(r.Targets) || later.Targets.Covers(s.Targets)
 		})
 	})
@@ -104,12 +104,12 @@ func checkResources(side *rules.Side) []rules.Finding {
 			seen[at] = true
 			fact := o.Set.String() + " " + o.String()
 			if i, known := index[o.ID]; known {
-				findings[i].Facts, places[i] = append(findings[i].Facts, fact), append(places[i], object.Quote(at.String()))
+				findings[i].Faults, places[i] = append(findings[i].Faults, fact), append(places[i], object.Quote(at.String()))
 				continue
 			}
 			index[o.ID], places = len(findings), append(places, nil)
 			findings = append(findings, rules.Finding{
-				Rule: RejectedResource, Key: o.String(), Facts: []string{fact}, At: at.Span(), Witness: render.Variant,
+				Rule: RejectedResource, Key: o.String(), Faults: []string{fact}, At: at.Span(), Witness: render.Variant,
 				Message: fmt.Sprintf("Hive refuses %s %s, %s, because its %s %s is of the group `authorization.openshift.io`. Write it in `rbac.authorization.k8s.io/v1`.",
 					o.Set.Kind, object.Quote(o.Set.Name), render.Variant.Describe(), o.OpenShiftKind(), object.Quote(o.Name)),
 				NoFix: "the two APIs spell subjects and `roleRef` differently",
@@ -117,7 +117,7 @@ func checkResources(side *rules.Side) []rules.Finding {
 		}
 	}
 	for i := range findings {
-		findings[i].Message += removal.Elsewhere(places[i])
+		findings[i].Message += removalrules.Elsewhere(places[i])
 	}
 	return findings
 }

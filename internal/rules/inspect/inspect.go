@@ -23,7 +23,7 @@ type Module struct {
 	// Objects holds each different way in which an object renders, by name and then by distance from the defaults.
 	Objects []Object
 
-	reported map[rules.Fact]bool
+	reported map[rules.Fault]bool
 }
 
 // Object is a rendered object, and its witness.
@@ -35,7 +35,7 @@ type Object struct {
 
 // New starts to inspect a module.
 func New(side *rules.Side) *Module {
-	m := &Module{Side: side, Sources: source.NewSet(side.Files), reported: map[rules.Fact]bool{}}
+	m := &Module{Side: side, Sources: source.NewSet(side.Files), reported: map[rules.Fault]bool{}}
 	seen := map[*object.Object]bool{}
 	for _, forced := range []bool{false, true} {
 		for _, r := range side.Renders {
@@ -69,7 +69,7 @@ type Fault struct {
 	// Problem continues a sentence that starts with the object. Remedy is a sentence of its own.
 	Problem, Remedy string
 
-	Repair   func() rules.Repair
+	Repair   func() object.Repair
 	NoFix    string
 	Related  []object.Span
 	Decision string
@@ -78,7 +78,7 @@ type Fault struct {
 // Report adds a finding, unless it is known already or only our own choice of values causes it.
 func (m *Module) Report(o Object, f Fault) {
 	key := strings.TrimSpace(o.String() + " " + f.Detail)
-	fact := rules.Fact{Rule: f.Rule.ID, Name: key}
+	fact := rules.Fault{Rule: f.Rule.ID, Name: key}
 	if m.reported[fact] || m.isOurDoing(o, f) {
 		return
 	}
@@ -92,7 +92,7 @@ func (m *Module) Report(o Object, f Fault) {
 		Related: append(f.Related, source.Actions(m.Sources.File(f.At.File).Around(f.At.Line))...), NoFix: f.NoFix, Decision: f.Decision,
 	}
 	if f.Repair != nil {
-		finding.Repairs = func() []rules.Repair { return []rules.Repair{f.Repair()} }
+		finding.Repairs = func() []object.Repair { return []object.Repair{f.Repair()} }
 	}
 	m.Findings = append(m.Findings, finding)
 }

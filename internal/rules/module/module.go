@@ -189,7 +189,7 @@ func (c checker) userAuthz(o inspect.Object) {
 }
 
 // rename offers nothing where the name is that of another level: then the annotation may be what is wrong.
-func (c checker) rename(o inspect.Object, name string) func() rules.Repair {
+func (c checker) rename(o inspect.Object, name string) func() object.Repair {
 	levels := declaration.LegacyLineage.Levels()
 	if !slices.Contains(levels, o.Annotations[declaration.AccessLevelAnnotation]) ||
 		slices.ContainsFunc(levels, func(level string) bool { return o.Name == declaration.LegacyRoleName(c.Unit.Name, level) }) {

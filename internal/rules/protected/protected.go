@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/carrier"
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/removal"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/rules/removal"
+	removalrules "github.com/rbacbot/rbacbot/internal/rules/removal"
 )
 
 // The rules.
@@ -41,8 +41,8 @@ type checker struct {
 }
 
 func check(pass *rules.Pass) []rules.Finding {
-	removals := slices.DeleteFunc(pass.Removals.List(), func(r *carrier.Removal) bool {
-		return r.Object.Kind != object.ClusterRole || r.Fate == carrier.Kept
+	removals := slices.DeleteFunc(pass.Removals.List(), func(r *removal.Removal) bool {
+		return r.Object.Kind != object.ClusterRole || r.Fate == removal.Kept
 	})
 	if len(removals) == 0 {
 		return nil
@@ -50,10 +50,10 @@ func check(pass *rules.Pass) []rules.Finding {
 	c := checker{pass, protectionFor(pass, removals)}
 	var findings []rules.Finding
 	denied := map[object.ID]bool{}
-	for _, g := range removal.Groups(removals, c.isDenied) {
+	for _, g := range removalrules.Groups(removals, c.isDenied) {
 		denied[g[0].Object.ID], findings = true, append(findings, c.deleteDenied(g))
 	}
-	for _, g := range removal.Groups(removals, func(r *carrier.Removal) bool {
+	for _, g := range removalrules.Groups(removals, func(r *removal.Removal) bool {
 		name := r.Object.Name
 		return c.covers(name) && !denied[r.Object.ID] && !slices.Contains(pass.Config.ProtectedRoles.Except, name) && len(r.Holders()) == 0
 	}) {
@@ -63,28 +63,28 @@ func check(pass *rules.Pass) []rules.Finding {
 }
 
 // protectionFor searches the repository for signs of managed OpenShift only if the answer matters.
-func protectionFor(pass *rules.Pass, removals []*carrier.Removal) protection {
+func protectionFor(pass *rules.Pass, removals []*removal.Removal) protection {
 	c := pass.Config.ProtectedRoles
 	if cmp.Or(c.Profile, config.ProfileAuto) != config.ProfileAuto {
 		return protectionOf(c.Profile, c)
 	}
 	managed := protectionOf(config.ProfileOpenShift, c)
-	if slices.ContainsFunc(removals, func(r *carrier.Removal) bool { return managed.covers(r.Object.Name) }) && pass.Removals.SelectsOn(managedLabel) {
+	if slices.ContainsFunc(removals, func(r *removal.Removal) bool { return managed.covers(r.Object.Name) }) && pass.Removals.SelectsOn(managedLabel) {
 		return managed
 	}
 	return protectionOf(config.ProfileKubernetes, c)
 }
 
 // deleter returns who deletes an object. That of Argo CD or Flux is never guessed.
-func (c checker) deleter(r *carrier.Removal) (who identity, known bool) {
+func (c checker) deleter(r *removal.Removal) (who identity, known bool) {
 	applier := c.Config.ApplierOf(r.Object.Template)
 	if applier.User == "" && r.Object.Set != nil {
-		applier.User = carrier.HiveUser
+		applier.User = removal.HiveUser
 	}
 	return identityOf(applier.User, applier.Groups), applier.User != ""
 }
 
-func (c checker) isDenied(r *carrier.Removal) bool {
+func (c checker) isDenied(r *removal.Removal) bool {
 	who, known := c.deleter(r)
 	if !known || c.guard == nil || !c.covers(r.Object.Name) {
 		return false
@@ -93,14 +93,14 @@ func (c checker) isDenied(r *carrier.Removal) bool {
 	return !allowed
 }
 
-func (c checker) deleteDenied(g removal.Group) rules.Finding {
+func (c checker) deleteDenied(g removalrules.Group) rules.Finding {
 	r := g[0]
 	who, _ := c.deleter(r)
 	_, why := c.decide(who, r.Object.Name)
 	message := fmt.Sprintf("%s. It is protected, and the guard will refuse its deletion by %s: %s. The role stays, and every retry fails.",
-		removal.Event(r), object.Quote(who.user), why)
+		removalrules.Event(r), object.Quote(who.user), why)
 	restore := "Restore the role"
-	if r.Cause == carrier.Retargeted {
+	if r.Cause == removal.Retargeted {
 		restore = "Restore the set's targets"
 	} else if r.Carrier != nil && len(r.Holders()) > 0 {
 		message += " Its new carrier does not help: the deletion is tried all the same."
@@ -109,9 +109,9 @@ func (c checker) deleteDenied(g removal.Group) rules.Finding {
 	return g.Finding(c.Pass, DeleteDenied, message+" "+restore+", or have the guard's owners allow "+object.Quote(who.user)+" first.")
 }
 
-func (c checker) roleDeleted(g removal.Group) rules.Finding {
+func (c checker) roleDeleted(g removalrules.Group) rules.Finding {
 	r := g[0]
-	message := removal.Event(r) + ". It is protected"
+	message := removalrules.Event(r) + ". It is protected"
 	switch who, known := c.deleter(r); {
 	case c.guard == nil:
 		message += ": whoever is bound to it in the cluster loses that access."
@@ -122,7 +122,7 @@ func (c checker) roleDeleted(g removal.Group) rules.Finding {
 		message += ", and who deletes it is unknown, so the guard may refuse; `appliers` can name the identity."
 	}
 	if users := r.Users(); len(users) > 0 {
-		message += " It is still used by " + removal.Names(users) + "."
+		message += " It is still used by " + removalrules.Names(users) + "."
 	}
 	if r.RenamedTo() != nil {
 		message += " Add the new role beside it, move the bindings, and remove the old one in a later pull request."

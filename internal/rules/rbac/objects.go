@@ -122,13 +122,13 @@ func (c *checker) report(o *object.Object, f fault, variant object.Variant) {
 	finding := rules.Finding{
 		Rule: f.rule, At: at.Origin().Span(), Witness: variant, NoFix: f.noFix,
 		Message: fmt.Sprintf("%s %s, %s. %s", o.Describe(), f.what, variant.Describe(), f.advice),
-		Repairs: func() []rules.Repair { return c.repairs(o, f) },
+		Repairs: func() []object.Repair { return c.repairs(o, f) },
 	}
 	for _, value := range f.values {
-		finding.Facts = append(finding.Facts, c.unique(f.rule, o.String()+" "+field+" "+value))
+		finding.Faults = append(finding.Faults, c.unique(f.rule, o.String()+" "+field+" "+value))
 	}
-	if len(finding.Facts) > 0 {
-		finding.Key = finding.Facts[0]
+	if len(finding.Faults) > 0 {
+		finding.Key = finding.Faults[0]
 	} else {
 		finding.Key = c.unique(f.rule, o.String()+" "+field)
 	}
@@ -166,7 +166,7 @@ func fieldName(path yamlfile.Path) string {
 	return strings.Join(keys, ".")
 }
 
-func place(o *object.Object, path yamlfile.Path) object.Place {
+func place(o *object.Object, path yamlfile.Path) object.Node {
 	at := o.Root()
 	for _, step := range path {
 		switch step := step.(type) {

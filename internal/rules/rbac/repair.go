@@ -8,10 +8,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/unit"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 // replacement puts another text in place of the scalar at a path, or of its key.
@@ -22,7 +21,7 @@ type replacement struct {
 	widens bool
 }
 
-func (c *checker) repairs(o *object.Object, f fault) []rules.Repair {
+func (c *checker) repairs(o *object.Object, f fault) []object.Repair {
 	candidate, found := c.addNamespace(o, f)
 	if f.fix != nil {
 		candidate, found = c.replace(o, *f.fix)
@@ -38,25 +37,25 @@ func (c *checker) repairs(o *object.Object, f fault) []rules.Repair {
 		fields = []string{fieldName(f.path[:2])}
 	}
 	for _, id := range sameLines(c.side.Renders, place(o, f.path).Origin()) {
-		candidate.Changes = append(candidate.Changes, rules.Scope{ID: id, Fields: fields})
+		candidate.Changes = append(candidate.Changes, object.Scope{ID: id, Fields: fields})
 	}
-	return []rules.Repair{{Widens: f.fix != nil && f.fix.widens, Candidates: []rules.Candidate{candidate}}}
+	return []object.Repair{{Widens: f.fix != nil && f.fix.widens, Candidates: []object.Candidate{candidate}}}
 }
 
 // replace edits the one source line, since a template is no YAML that could be edited as a whole.
-func (c *checker) replace(o *object.Object, r replacement) (rules.Candidate, bool) {
+func (c *checker) replace(o *object.Object, r replacement) (object.Candidate, bool) {
 	at := place(o, r.path)
 	line := c.sources.line(at.Origin())
 	old, written := r.key+":", r.text+":"
 	if r.key == "" {
 		if at.Node == nil || at.Node.Kind != yaml.ScalarNode {
-			return rules.Candidate{}, false
+			return object.Candidate{}, false
 		}
 		old, written = spell(at.Node, r.text)
 	}
 	start := tokenIndex(line, old)
 	if start < 0 {
-		return rules.Candidate{}, false
+		return object.Candidate{}, false
 	}
 	rest := line[start+len(old):]
 	if r.key != "" && r.text == "resourceNames" && at.Node.Kind == yaml.ScalarNode {
@@ -65,7 +64,7 @@ func (c *checker) replace(o *object.Object, r replacement) (rules.Candidate, boo
 			rest += " #" + comment
 		}
 	}
-	return rules.Candidate{
+	return object.Candidate{
 		Title: "Write " + object.Quote(strings.TrimSuffix(written, ":")),
 		Edits: yamledit.Replace(at.Origin().File, at.Origin().Line, []string{line}, []string{line[:start] + written + rest}),
 	}, true
@@ -96,18 +95,18 @@ func tokenIndex(line, token string) int {
 }
 
 // addNamespace gives a subject the namespace of the account of that name, where a chart creates it in the release's.
-func (c *checker) addNamespace(o *object.Object, f fault) (rules.Candidate, bool) {
+func (c *checker) addNamespace(o *object.Object, f fault) (object.Candidate, bool) {
 	if f.rule != Invalid || fieldName(f.path) != "subjects.namespace" || place(o, f.path).Node != nil || c.side.Unit.Kind != unit.Chart {
-		return rules.Candidate{}, false
+		return object.Candidate{}, false
 	}
 	name := place(o, f.path[:2]).Field("name")
 	line := c.sources.line(name.Origin())
 	indent := len(line) - len(strings.TrimLeft(line, " -"))
 	if name.Node == nil || !strings.HasPrefix(line[indent:], "name:") || !c.createsInRelease(name.Node.Value) {
-		return rules.Candidate{}, false
+		return object.Candidate{}, false
 	}
 	added := strings.Repeat(" ", indent) + "namespace: {{ $.Release.Namespace }}"
-	return rules.Candidate{
+	return object.Candidate{
 		Title: "Add the release's namespace",
 		Edits: yamledit.Replace(name.Origin().File, name.Origin().Line, []string{line}, []string{line, added}),
 	}, true

@@ -2,14 +2,14 @@ package rbacrules
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 // rebinding is a binding that both sides of a variant have.
@@ -39,7 +39,7 @@ func checkRoleRefs(pass *rules.Pass) []rules.Finding {
 			Rule: RoleRefChanged, Key: b.head.String(), At: at.Origin().Span(), Witness: b.variant,
 			Message: fmt.Sprintf("%s changes its `roleRef` from %s to %s, %s. That field is immutable, so every upgrade fails. Give the binding a new name.",
 				b.head.Describe(), rbac.RoleOf(b.base).Describe(), rbac.RoleOf(b.head).Describe(), b.variant.Describe()),
-			Repairs: func() []rules.Repair { return rename(pass.Head, b.head) },
+			Repairs: func() []object.Repair { return rename(pass.Head, b.head) },
 		})
 	}
 	return findings
@@ -83,25 +83,25 @@ func isRecreated(o *object.Object) bool {
 }
 
 // nameLine splits `name: "x" # why` where a suffix goes.
-var nameLine = lazy.Regexp(`^(\s*name:\s.*?)(["']?(?:\s+#.*|\s*))$`)
+var nameLine = regexp.MustCompile(`^(\s*name:\s.*?)(["']?(?:\s+#.*|\s*))$`)
 
 const newNameSuffix = "-v2"
 
-func rename(side *rules.Side, binding *object.Object) []rules.Repair {
+func rename(side *rules.Side, binding *object.Object) []object.Repair {
 	at := binding.Field("metadata", "name").Origin()
 	line := newSources(side.Files).line(at)
-	parts := nameLine().FindStringSubmatch(line)
+	parts := nameLine.FindStringSubmatch(line)
 	if parts == nil {
 		return nil
 	}
-	candidate := rules.Candidate{
+	candidate := object.Candidate{
 		Title: "Rename the binding to " + object.Quote(binding.Name+newNameSuffix),
 		Edits: yamledit.Replace(at.File, at.Line, []string{line}, []string{parts[1] + newNameSuffix + parts[2]}),
 	}
 	for _, id := range sameLines(side.Renders, at) {
 		renamed := id
 		renamed.Name += newNameSuffix
-		candidate.Changes = append(candidate.Changes, rules.Scope{ID: id}, rules.Scope{ID: renamed})
+		candidate.Changes = append(candidate.Changes, object.Scope{ID: id}, object.Scope{ID: renamed})
 	}
-	return []rules.Repair{{Candidates: []rules.Candidate{candidate}}}
+	return []object.Repair{{Candidates: []object.Candidate{candidate}}}
 }

@@ -2,10 +2,10 @@ package rbacrules
 
 import (
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -32,9 +32,9 @@ func (s sources) line(at object.Origin) string {
 }
 
 var (
-	action     = lazy.Regexp(`\{\{.*?\}\}`)
-	blockStart = lazy.Regexp(`^[\s-]*\{\{`)
-	blockEnd   = lazy.Regexp(`^\s*\{\{-?\s*(end|else)\b`)
+	action     = regexp.MustCompile(`\{\{.*?\}\}`)
+	blockStart = regexp.MustCompile(`^[\s-]*\{\{`)
+	blockEnd   = regexp.MustCompile(`^\s*\{\{-?\s*(end|else)\b`)
 )
 
 // isWritten reports whether the source spells the fault out, so that no value can be its cause.
@@ -42,7 +42,7 @@ func (s sources) isWritten(o *object.Object, f fault) bool {
 	at := place(o, f.path)
 	line := s.line(at.Origin())
 	if len(f.values) > 0 {
-		return strings.Contains(action().ReplaceAllString(line, ""), f.values[0])
+		return strings.Contains(action.ReplaceAllString(line, ""), f.values[0])
 	}
 	if len(f.path) == 0 || line == "" || (at.Node != nil && strings.Contains(line, "{{")) {
 		return false
@@ -53,8 +53,8 @@ func (s sources) isWritten(o *object.Object, f fault) bool {
 	for n := span.Line; n <= span.EndLine+1; n++ {
 		lines = append(lines, s.line(object.Origin{File: span.File, Line: n}))
 	}
-	if last := len(lines) - 1; blockEnd().MatchString(lines[last]) {
+	if last := len(lines) - 1; blockEnd.MatchString(lines[last]) {
 		lines = lines[:last]
 	}
-	return !slices.ContainsFunc(lines, blockStart().MatchString)
+	return !slices.ContainsFunc(lines, blockStart.MatchString)
 }

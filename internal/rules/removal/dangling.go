@@ -1,4 +1,4 @@
-package removal
+package removalrules
 
 import (
 	"fmt"
@@ -6,17 +6,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/carrier"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
+	"github.com/rbacbot/rbacbot/internal/removal"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/tree"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 func checkBindings(pass *rules.Pass) []rules.Finding {
 	var findings []rules.Finding
-	for _, g := range Groups(pass.Removals.List(), func(r *carrier.Removal) bool { return len(dangling(r)) > 0 }) {
+	for _, g := range Groups(pass.Removals.List(), func(r *removal.Removal) bool { return len(dangling(r)) > 0 }) {
 		r := g[0]
 		bindings, renamed := dangling(r), r.RenamedTo()
 		names, advice := "names it. That", "Remove it too, or restore the role."
@@ -37,7 +37,7 @@ func checkBindings(pass *rules.Pass) []rules.Finding {
 			f.Related = append(f.Related, b.Field("roleRef", "name").Origin().Span())
 		}
 		if f.NoFix = "whether the binding or the role is still wanted is a decision"; renamed != nil && pass.Head != nil {
-			f.NoFix, f.Repairs = "", func() []rules.Repair { return rebind(pass.Head, bindings, renamed) }
+			f.NoFix, f.Repairs = "", func() []object.Repair { return rebind(pass.Head, bindings, renamed) }
 		}
 		findings = append(findings, f)
 	}
@@ -45,8 +45,8 @@ func checkBindings(pass *rules.Pass) []rules.Finding {
 }
 
 // dangling returns what names a removed role in head, for clusters in which nothing else provides it.
-func dangling(r *carrier.Removal) []*object.Object {
-	if !r.Object.IsRole() || r.Fate == carrier.Kept || slices.ContainsFunc(builtin.Roles(), func(o *object.Object) bool { return o.ID == r.Object.ID }) {
+func dangling(r *removal.Removal) []*object.Object {
+	if !r.Object.IsRole() || r.Fate == removal.Kept || slices.ContainsFunc(builtin.Roles(), func(o *object.Object) bool { return o.ID == r.Object.ID }) {
 		return nil
 	}
 	holders := r.Holders()
@@ -63,8 +63,8 @@ func newName(binding, role *object.Object) string {
 	return binding.Name + "-v2"
 }
 
-func rebind(head *rules.Side, bindings []*object.Object, role *object.Object) []rules.Repair {
-	candidate := rules.Candidate{Title: "Bind " + object.Quote(role.Name) + " under a new name"}
+func rebind(head *rules.Side, bindings []*object.Object, role *object.Object) []object.Repair {
+	candidate := object.Candidate{Title: "Bind " + object.Quote(role.Name) + " under a new name"}
 	for _, b := range bindings {
 		if !b.IsBinding() {
 			return nil
@@ -79,12 +79,12 @@ func rebind(head *rules.Side, bindings []*object.Object, role *object.Object) []
 				candidate.Edits = append(candidate.Edits, edit)
 			}
 		}
-		candidate.Changes = append(candidate.Changes, rules.Scope{ID: b.ID}, rules.Scope{ID: renamed})
+		candidate.Changes = append(candidate.Changes, object.Scope{ID: b.ID}, object.Scope{ID: renamed})
 	}
 	if len(candidate.Edits) == 0 {
 		return nil
 	}
-	return []rules.Repair{{Candidates: []rules.Candidate{candidate}}}
+	return []object.Repair{{Candidates: []object.Candidate{candidate}}}
 }
 
 // retype replaces a name in its line. Where a template computes how the name starts, it replaces the rest.

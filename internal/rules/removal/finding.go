@@ -1,19 +1,19 @@
-package removal
+package removalrules
 
 import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/carrier"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/removal"
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
 
 // Group is the removals of one object, in several variants, sets or copies of a file. The first is the witness.
-type Group []*carrier.Removal
+type Group []*removal.Removal
 
 // Groups gathers the removals that pass a test: those of one identity, or of one line under several names.
-func Groups(removals []*carrier.Removal, wanted func(*carrier.Removal) bool) []Group {
+func Groups(removals []*removal.Removal, wanted func(*removal.Removal) bool) []Group {
 	var groups []Group
 	byID, byLine := map[object.ID]int{}, map[object.Origin]int{}
 	for _, r := range removals {
@@ -79,9 +79,9 @@ func CutElsewhere(message string) (said string, places []string) {
 }
 
 // Event says, without a full stop, what the change does to an object: "ClusterRole `a` is removed from SyncSet `b`".
-func Event(r *carrier.Removal) string {
+func Event(r *removal.Removal) string {
 	verb := "is removed"
-	if r.Cause == carrier.Dropped {
+	if r.Cause == removal.Dropped {
 		if renamed := r.RenamedTo(); renamed != nil {
 			verb = "is renamed to " + object.Quote(renamed.Name)
 		}
@@ -89,29 +89,29 @@ func Event(r *carrier.Removal) string {
 	return r.Object.Describe() + " " + happens(r, verb)
 }
 
-func happens(r *carrier.Removal, verb string) string {
+func happens(r *removal.Removal, verb string) string {
 	switch {
 	case r.Carrier == nil:
 		return verb + variantOf(r)
-	case r.Cause == carrier.CarrierGone:
+	case r.Cause == removal.CarrierGone:
 		verb += " along with " + nameOf(r.Carrier)
-	case r.Cause == carrier.Retargeted && len(r.Targets.Clusters) > 0:
+	case r.Cause == removal.Retargeted && len(r.Targets.Clusters) > 0:
 		verb += " for " + List(quoted(r.Targets.Clusters)) + ", which " + nameOf(r.Carrier) + " no longer lists"
-	case r.Cause == carrier.Retargeted:
+	case r.Cause == removal.Retargeted:
 		verb += " for the clusters that " + nameOf(r.Carrier) + " no longer selects"
 	case strings.HasSuffix(verb, "removed"):
 		verb += " from " + nameOf(r.Carrier)
 	default:
 		verb += " in " + nameOf(r.Carrier)
 	}
-	if d := r.Variant().Deployment; r.Object.Set == nil && d.Pinned != "" && r.Cause == carrier.Dropped {
+	if d := r.Variant().Deployment; r.Object.Set == nil && d.Pinned != "" && r.Cause == removal.Dropped {
 		return verb + " (once that moves on from " + object.Quote(d.Pinned) + ")"
 	}
 	return verb + variantOf(r)
 }
 
 // variantOf says under which values the removal shows, unless that is the defaults or a deployment.
-func variantOf(r *carrier.Removal) string {
+func variantOf(r *removal.Removal) string {
 	if v := r.Variant(); v.Deployment == nil && v.Size() > 0 {
 		return " " + v.Describe()
 	}

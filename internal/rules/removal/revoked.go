@@ -1,4 +1,4 @@
-package removal
+package removalrules
 
 import (
 	"fmt"
@@ -6,18 +6,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/carrier"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/removal"
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
 
 func checkRevoked(pass *rules.Pass) []rules.Finding {
-	granted := map[*carrier.Removal][]survivor{}
+	granted := map[*removal.Removal][]survivor{}
 	for _, scene := range pass.Removals.Scenes() {
 		if scene.Hypothetical {
 			continue
 		}
-		for _, s := range survivors(scene, carrier.Kept) {
+		for _, s := range survivors(scene, removal.Kept) {
 			if s.Holder.Kind != "" {
 				granted[s.by] = append(granted[s.by], s)
 			}
@@ -25,7 +25,7 @@ func checkRevoked(pass *rules.Pass) []rules.Finding {
 	}
 	// What stays in one carrier for one reason takes one decision.
 	var decisions [][]Group
-	for _, g := range Groups(pass.Removals.List(), func(r *carrier.Removal) bool { return len(granted[r]) > 0 }) {
+	for _, g := range Groups(pass.Removals.List(), func(r *removal.Removal) bool { return len(granted[r]) > 0 }) {
 		i := slices.IndexFunc(decisions, func(d []Group) bool {
 			a, b := d[0][0], g[0]
 			return a.Carrier == b.Carrier && a.Cause == b.Cause && a.Verdict == b.Verdict && a.Variant().Key() == b.Variant().Key()
@@ -48,9 +48,9 @@ func checkRevoked(pass *rules.Pass) []rules.Finding {
 	return findings
 }
 
-func stays(r *carrier.Removal, objects []*object.Object) string {
+func stays(r *removal.Removal, objects []*object.Object) string {
 	event, verb := Event(r), "stays"
-	if r.Cause == carrier.NotUpdated {
+	if r.Cause == removal.NotUpdated {
 		event = r.Object.Describe() + " " + happens(r, "is narrowed")
 		verb = "stays as it was"
 	}
@@ -98,15 +98,15 @@ func describeAccess(access []survivor) string {
 	return text
 }
 
-func remedy(r *carrier.Removal, objects []*object.Object) string {
-	if r.Cause == carrier.NotUpdated {
+func remedy(r *removal.Removal, objects []*object.Object) string {
+	if r.Cause == removal.NotUpdated {
 		return "To revoke that, set `applyBehavior: Apply`" + byHand(objects, "; or delete it after the merge, so that Hive creates it anew: ") + "."
 	}
 	var ways []string
 	if r.First != "" {
 		ways = append(ways, r.First+" in one pull request and make this removal in the next")
 	}
-	if r.Cause == carrier.Dropped && r.Object.IsBinding() && !r.Frozen && (r.Object.Set == nil || !r.Object.Set.CreateOnly) {
+	if r.Cause == removal.Dropped && r.Object.IsBinding() && !r.Frozen && (r.Object.Set == nil || !r.Object.Set.CreateOnly) {
 		ways = append(ways, "keep the binding with `subjects: []`")
 	}
 	ways = append(ways, "delete it by hand after the merge"+byHand(objects, ": "))

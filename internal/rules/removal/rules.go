@@ -1,6 +1,6 @@
-// Package removal reports removals that revoke nothing, or that leave a binding without its role.
+// Package removalrules reports removals that revoke nothing, or that leave a binding without its role.
 // It also words a removal for the families `protected` and `hive`.
-package removal
+package removalrules
 
 import (
 	"github.com/rbacbot/rbacbot/internal/report"

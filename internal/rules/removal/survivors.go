@@ -1,23 +1,23 @@
-package removal
+package removalrules
 
 import (
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/carrier"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/removal"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
 // survivor is a permission that head does not grant, and that a removed object still does.
 type survivor struct {
 	*rbac.Effect
-	by *carrier.Removal
+	by *removal.Removal
 }
 
 // survivors compares the cluster after the merge, with the objects whose fate is at least `least`, to what head says.
-func survivors(s *carrier.Scene, least carrier.Fate) []survivor {
-	removals := map[*object.Object]*carrier.Removal{}
+func survivors(s *removal.VariantRemovals, least removal.Fate) []survivor {
+	removals := map[*object.Object]*removal.Removal{}
 	replaced, known := map[*object.Object]bool{}, map[*object.Object]bool{}
 	var staying, elsewhere []*object.Object
 	for _, r := range s.Removed {
@@ -51,8 +51,8 @@ func survivors(s *carrier.Scene, least carrier.Fate) []survivor {
 }
 
 // leftovers returns the removed object for each of its targets in which no other carrier overwrites it.
-func leftovers(r *carrier.Removal) []*object.Object {
-	if r.Cause == carrier.NotUpdated {
+func leftovers(r *removal.Removal) []*object.Object {
+	if r.Cause == removal.NotUpdated {
 		return []*object.Object{r.Object}
 	}
 	holders := r.Holders()
@@ -73,7 +73,7 @@ func leftovers(r *carrier.Removal) []*object.Object {
 }
 
 // MarkFates gives their fate to the losses that the merge does not bring about for every holder.
-func MarkFates(removals *carrier.Removals, changes []report.Change) {
+func MarkFates(removals *removal.Removals, changes []report.Change) {
 	if !slices.ContainsFunc(changes, func(c report.Change) bool { return c.Direction == report.Lost }) {
 		return
 	}
@@ -83,11 +83,11 @@ func MarkFates(removals *carrier.Removals, changes []report.Change) {
 	}
 	fates := map[loss]report.Fate{}
 	for _, stage := range []struct {
-		least carrier.Fate
+		least removal.Fate
 		fate  report.Fate
-	}{{carrier.Pending, report.Pending}, {carrier.Kept, report.Kept}} {
+	}{{removal.Pending, report.Pending}, {removal.Kept, report.Kept}} {
 		for _, scene := range removals.Scenes() {
-			if !slices.ContainsFunc(scene.Removed, func(r *carrier.Removal) bool { return r.Fate == stage.least }) {
+			if !slices.ContainsFunc(scene.Removed, func(r *removal.Removal) bool { return r.Fate == stage.least }) {
 				continue
 			}
 			for _, s := range survivors(scene, stage.least) {

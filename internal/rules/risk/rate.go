@@ -22,7 +22,6 @@ type holder struct {
 	policy        *rbac.Policy
 	now, before   rbac.Access
 	catalogue     []*risk // handed in, since its entries rate named roles by it in turn
-	privileged    []string
 	heldByPattern map[heldKey][]object.Permission
 
 	// borrowed is set for a role or identity that another holder can take on. Those that it names in turn are not followed.
@@ -118,7 +117,7 @@ func (h *holder) severity(f *form, p object.Permission) report.Severity {
 	switch {
 	case h.Scope == rbac.All:
 		severity = f.scale[0]
-	case h.Scope == "kube-system" || slices.Contains(h.privileged, h.Scope):
+	case h.Scope == "kube-system":
 		severity = f.scale[1]
 	case h.Scope == h.Namespace:
 		severity = below(severity)

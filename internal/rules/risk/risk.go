@@ -67,7 +67,6 @@ type gain struct {
 
 type assessor struct {
 	diff          *rbac.Diff
-	privileged    []string
 	holders       map[holderKey]*holder
 	firstVariants map[object.Origin]int // in which each line that names a holder first brings a gain
 }
@@ -82,7 +81,7 @@ func assess(pass *rules.Pass) []gain {
 	if pass.Diff == nil {
 		return nil
 	}
-	a := &assessor{diff: pass.Diff, privileged: pass.PrivilegedNamespaces, holders: map[holderKey]*holder{}, firstVariants: map[object.Origin]int{}}
+	a := &assessor{diff: pass.Diff, holders: map[holderKey]*holder{}, firstVariants: map[object.Origin]int{}}
 	var gains []gain
 	for _, e := range a.diff.Gains() {
 		if line := e.HolderLine(); e.NewHold {
@@ -133,7 +132,7 @@ func (a *assessor) holder(e *rbac.Effect) *holder {
 		subject.Scope = inSomeNamespace
 	}
 	if a.holders[key] == nil {
-		h := &holder{Subject: subject, policy: e.Policy(), catalogue: catalogue, privileged: a.privileged, heldByPattern: map[heldKey][]object.Permission{}}
+		h := &holder{Subject: subject, policy: e.Policy(), catalogue: catalogue, heldByPattern: map[heldKey][]object.Permission{}}
 		h.now, h.before = e.Access()
 		a.holders[key] = h
 	}

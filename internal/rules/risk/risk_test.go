@@ -46,7 +46,6 @@ func grant(t *testing.T, scope, written string) *rules.Pass {
 	}
 	fmt.Fprintf(text, "---\n{kind: %s, metadata: {name: b, namespace: %q}, roleRef: {kind: ClusterRole, name: r}, subjects: [{kind: ServiceAccount, namespace: app, name: api}]}\n", kind, scope)
 	pass := rbactest.Pass(t, &txtar.Archive{Files: []txtar.File{{Name: "rbac.yaml", Data: text.Bytes()}}})
-	pass.PrivilegedNamespaces = []string{"vault"}
 	return pass
 }
 
@@ -67,7 +66,6 @@ func TestCatalogue(t *testing.T) {
 		{"*", "get,list,watch core pods,configmaps,nodes,nodes/metrics", ""},
 		{"*", "list core secrets", "secrets-read critical"},
 		{"kube-system", "list core secrets", "secrets-read critical"},
-		{"vault", "list core secrets", "secrets-read critical"},
 		{"other", "list core secrets", "secrets-read high"},
 		{"app", "list core secrets", "secrets-read medium"},
 		{"*", "get core secrets tls", "secrets-read low"},

@@ -74,7 +74,7 @@ func (c *checker) objectConditions() {
 			f.At = suspect(arms, when).Open.Span
 		}
 		for _, direction := range directions(mismatch) {
-			f.Facts = append(f.Facts, facts(pairs, direction)...)
+			f.Faults = append(f.Faults, facts(pairs, direction)...)
 		}
 		for _, p := range pairs {
 			f.Related = slices.Concat(f.Related, c.grantEntries(p.Declared.Grants), c.surroundings(p.Sightings[0].Object, p.Sightings[0].Field("kind").Origin()))
@@ -85,8 +85,8 @@ func (c *checker) objectConditions() {
 		names := pairing.Names(pairs)
 		f.Message = conditionMessage(names+agree(len(pairs), " renders", " render"), names+agree(len(pairs), " does", " do")+" not render", mismatch, when, declared)
 		c.report(first.File, f,
-			func() rules.Repair { return c.templates.GuardObjects(pairs, mismatch) },
-			func() rules.Repair { return c.entries.ObjectCondition(first, mismatch) })
+			func() object.Repair { return c.templates.GuardObjects(pairs, mismatch) },
+			func() object.Repair { return c.entries.ObjectCondition(first, mismatch) })
 	}
 }
 
@@ -144,7 +144,7 @@ func (c *checker) ruleCondition(p *pairing.Pair, permissions ruleset.Set, grants
 		f.Related = slices.Concat(f.Related, []object.Span{w.RuleSpan()}, c.surroundings(w.Object, w.Lines[0].Start()))
 	}
 	for _, direction := range directions(mismatch) {
-		f.Facts = append(f.Facts, permissionFacts(p, permissions, direction)...)
+		f.Faults = append(f.Faults, permissionFacts(p, permissions, direction)...)
 	}
 	what := ruleset.Describe(permissions)
 	// A role that has taken over the one condition of its rules still has it on their lines.
@@ -153,6 +153,6 @@ func (c *checker) ruleCondition(p *pairing.Pair, permissions ruleset.Set, grants
 		f.NoFix = "`rbac.yaml` has no `when` for this rule alone"
 	}
 	c.report(p.File, f,
-		func() rules.Repair { return c.templates.GuardRules(p, permissions, when, mismatch) },
-		func() rules.Repair { return c.entries.RuleCondition(p, permissions, mismatch) })
+		func() object.Repair { return c.templates.GuardRules(p, permissions, when, mismatch) },
+		func() object.Repair { return c.entries.RuleCondition(p, permissions, mismatch) })
 }

@@ -13,7 +13,7 @@ import (
 
 // fields compares what is neither a rule nor metadata. Each field is reported for the first variant in which it differs.
 func (c *checker) fields(p *pairing.Pair) {
-	for _, differs := range []func(*pairing.Pair, pairing.Sighting) bool{c.aggregationRule, c.automount, c.roleRef, c.subjects} {
+	for _, differs := range []func(*pairing.Pair, pairing.Rendered) bool{c.aggregationRule, c.automount, c.roleRef, c.subjects} {
 		for _, s := range p.Sightings {
 			if differs(p, s) {
 				break
@@ -23,13 +23,13 @@ func (c *checker) fields(p *pairing.Pair) {
 }
 
 // reportField completes a finding about a part of an object.
-func (c *checker) reportField(p *pairing.Pair, s pairing.Sighting, declared object.Span, f rules.Finding, repairs ...func() rules.Repair) {
+func (c *checker) reportField(p *pairing.Pair, s pairing.Rendered, declared object.Span, f rules.Finding, repairs ...func() object.Repair) {
 	f.Key, f.Witness = p.String(), s.Render.Variant
 	f.Related = slices.Concat([]object.Span{declared}, f.Related, c.surroundings(s.Object, f.At.Start()))
 	c.report(p.File, f, repairs...)
 }
 
-func (c *checker) aggregationRule(p *pairing.Pair, s pairing.Sighting) bool {
+func (c *checker) aggregationRule(p *pairing.Pair, s pairing.Rendered) bool {
 	if p.Kind != object.ClusterRole || s.AggregationRule == nil {
 		return false
 	}
@@ -37,11 +37,11 @@ func (c *checker) aggregationRule(p *pairing.Pair, s pairing.Sighting) bool {
 		Rule: AggregationRule, At: s.Field("aggregationRule").Span(),
 		Message: fmt.Sprintf("%s has an `aggregationRule`%s, so Kubernetes replaces the rules that %s declares with those it collects. Remove it.",
 			p.Describe(), unlessDefault(s.Render), line(p.Declared.At)),
-	}, func() rules.Repair { return c.templates.DropAggregation(p, s) })
+	}, func() object.Repair { return c.templates.DropAggregation(p, s) })
 	return true
 }
 
-func (c *checker) automount(p *pairing.Pair, s pairing.Sighting) bool {
+func (c *checker) automount(p *pairing.Pair, s pairing.Rendered) bool {
 	mounts := pairing.Mounts(s.Object)
 	if p.Kind != object.ServiceAccount || mounts == *p.Declared.Automount {
 		return false
@@ -58,12 +58,12 @@ func (c *checker) automount(p *pairing.Pair, s pairing.Sighting) bool {
 		Rule: Automount, At: at,
 		Message: fmt.Sprintf("%s %s%s, but %s %s. Make the two agree.", p.Describe(), has, unlessDefault(s.Render), line(declared), says),
 	},
-		func() rules.Repair { return c.templates.Automount(p, s) },
-		func() rules.Repair { return c.entries.Automount(p, mounts) })
+		func() object.Repair { return c.templates.Automount(p, s) },
+		func() object.Repair { return c.entries.Automount(p, mounts) })
 	return true
 }
 
-func (c *checker) roleRef(p *pairing.Pair, s pairing.Sighting) bool {
+func (c *checker) roleRef(p *pairing.Pair, s pairing.Rendered) bool {
 	bound, wanted := rbac.RoleOf(s.Object), rbac.RoleOf(&p.Declared.Object)
 	if !p.IsBinding() || bound == wanted {
 		return false
@@ -74,21 +74,21 @@ func (c *checker) roleRef(p *pairing.Pair, s pairing.Sighting) bool {
 		at = s.Field("roleRef", "kind").Span()
 	}
 	c.reportField(p, s, declared, rules.Finding{
-		Rule: RoleRef, At: at, Facts: []string{p.String() + " " + bound.String()},
+		Rule: RoleRef, At: at, Faults: []string{p.String() + " " + bound.String()},
 		Message: fmt.Sprintf("%s binds %s%s, but %s declares %s. Make the two agree.", p.Describe(), bound.Describe(), unlessDefault(s.Render), line(declared), wanted.Describe()),
 	},
-		func() rules.Repair { return c.templates.RoleRef(p, s) },
-		func() rules.Repair { return c.entries.RoleRef(p, s) })
+		func() object.Repair { return c.templates.RoleRef(p, s) },
+		func() object.Repair { return c.entries.RoleRef(p, s) })
 	return true
 }
 
-func (c *checker) subjects(p *pairing.Pair, s pairing.Sighting) bool {
+func (c *checker) subjects(p *pairing.Pair, s pairing.Rendered) bool {
 	extra, missing := pairing.CompareSubjects(s.Object, &p.Declared.Object)
 	if !p.IsBinding() || len(extra)+len(missing) == 0 {
 		return false
 	}
 	list, declared := s.Field("subjects"), c.spanOf(p.Declared, p.Declared.Source.Subjects)
-	f := rules.Finding{Rule: Subject, At: list.Span(), Related: []object.Span{list.Span()}, Facts: subjectFacts(p)}
+	f := rules.Finding{Rule: Subject, At: list.Span(), Related: []object.Span{list.Span()}, Faults: subjectFacts(p)}
 	var faults []string
 	if len(extra) > 0 {
 		f.At = list.Item(slices.IndexFunc(pairing.Subjects(s.Object), func(id object.ID) bool { return slices.Contains(extra, id) })).Span()
@@ -103,8 +103,8 @@ func (c *checker) subjects(p *pairing.Pair, s pairing.Sighting) bool {
 	}
 	f.Message = fmt.Sprintf("%s %s%s. %s", p.Describe(), strings.Join(faults, " and "), unlessDefault(s.Render), advice)
 	c.reportField(p, s, declared, f,
-		func() rules.Repair { return c.templates.Subjects(p, s, extra, missing) },
-		func() rules.Repair { return c.entries.Subjects(p, extra, missing) })
+		func() object.Repair { return c.templates.Subjects(p, s, extra, missing) },
+		func() object.Repair { return c.entries.Subjects(p, extra, missing) })
 	return true
 }
 

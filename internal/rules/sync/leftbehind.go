@@ -57,11 +57,11 @@ func (c *checker) leftBehind(base *declaration.Declaration, dropped []*pairing.P
 	at.EndLine = at.Line
 	first, n := left[0].Sightings[0], len(left)
 	c.findings = append(c.findings, rules.Finding{
-		Rule: LeftBehind, Key: left[0].String(), Facts: facts(left, ""), At: at, InBase: true, Related: places, Witness: first.Render.Variant,
+		Rule: LeftBehind, Key: left[0].String(), Faults: facts(left, ""), At: at, InBase: true, Related: places, Witness: first.Render.Variant,
 		Message: fmt.Sprintf("%s %s no longer declared in `rbac.yaml`, but %s still renders %s%s. The rights stay, and nothing would check them from now on. Remove %[4]s from the template, or keep the entry.",
 			pairing.Names(left), agree(n, "is", "are"), c.templates.Name(first.Template), agree(n, "it", "them"), unlessDefault(first.Render)),
-		Repairs: func() []rules.Repair {
-			return []rules.Repair{c.templates.Remove(left...), c.entries.Restore(base, gone)}
+		Repairs: func() []object.Repair {
+			return []object.Repair{c.templates.Remove(left...), c.entries.Restore(base, gone)}
 		},
 	})
 }

@@ -58,7 +58,7 @@ func (c *checker) reportDrift(group []drift) {
 		pairs, all = append(pairs, d.Pair), append(all, d.differences...)
 		for _, difference := range d.differences {
 			at := c.Sources.MetadataAt(difference.Object, difference.Map, difference.Key)
-			f.Facts = append(f.Facts, fmt.Sprintf("%s %s %q", d.ID, difference.Map, difference.Key))
+			f.Faults = append(f.Faults, fmt.Sprintf("%s %s %q", d.ID, difference.Map, difference.Key))
 			declared, rendered = append(declared, c.decidedAt(d.Declared, difference)), append(rendered, at)
 			around = append(around, c.surroundings(difference.Object, at.Start())...)
 		}
@@ -71,8 +71,8 @@ func (c *checker) reportDrift(group []drift) {
 	f.Message = fmt.Sprintf("%s %s %s%s. %s", pairing.Names(pairs), agree(len(pairs), "has", "have"),
 		describeDifferences(first.differences), unlessDefault(shown.Render), metadataAdvice(first, declared[0]))
 	c.report(first.File, f,
-		func() rules.Repair { return c.templates.Metadata(pairs, all, topic.what) },
-		func() rules.Repair { return c.entries.Metadata(first.Pair, first.differences, topic.what) })
+		func() object.Repair { return c.templates.Metadata(pairs, all, topic.what) },
+		func() object.Repair { return c.entries.Metadata(first.Pair, first.differences, topic.what) })
 }
 
 // listedSubsystems returns the lines of module.yaml from which the edges of a system capability follow.
@@ -110,12 +110,12 @@ func describeDifferences(differences []pairing.Difference) string {
 	for _, d := range differences {
 		noun := strings.TrimSuffix(d.Map, "s")
 		switch {
-		case d.Rendered == nil:
+		case d.Actual == nil:
 			parts = append(parts, "no "+noun+" "+object.Quote(d.Key+": "+*d.Declared))
 		case d.Declared == nil:
-			parts = append(parts, "the undeclared "+noun+" "+object.Quote(d.Key+": "+*d.Rendered))
+			parts = append(parts, "the undeclared "+noun+" "+object.Quote(d.Key+": "+*d.Actual))
 		default:
-			parts = append(parts, "the "+noun+" "+object.Quote(d.Key+": "+*d.Rendered)+" instead of "+object.Quote(*d.Declared))
+			parts = append(parts, "the "+noun+" "+object.Quote(d.Key+": "+*d.Actual)+" instead of "+object.Quote(*d.Declared))
 		}
 	}
 	return strings.Join(parts, " and ")

@@ -6,7 +6,6 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
@@ -63,15 +62,15 @@ func facts(pairs []*pairing.Pair, suffix string) []string {
 func (c *checker) missingFile(missing []*pairing.Pair) {
 	first, name := missing[0], c.templates.Name(missing[0].File)
 	c.report(first.File, rules.Finding{
-		Rule: MissingFile, Key: name, Facts: facts(missing, ""), At: first.Declared.At, Witness: due(first).Variant,
+		Rule: MissingFile, Key: name, Faults: facts(missing, ""), At: first.Declared.At, Witness: due(first).Variant,
 		Related: append(declaredAt(missing...), object.Origin{File: first.File, Line: 1}.Span()), // where a deletion shows
 		Message: fmt.Sprintf("%s does not exist, but %s puts %s there. Create the file, or remove the declaration.", name, line(first.Declared.At), pairing.Names(missing)),
 	},
-		func() rules.Repair { return c.templates.File(first.File) },
-		func() rules.Repair { return c.entries.UndeclareObjects(missing) })
+		func() object.Repair { return c.templates.File(first.File) },
+		func() object.Repair { return c.entries.UndeclareObjects(missing) })
 }
 
-func (c *checker) oldScheme(old pairing.Sighting, missing []*pairing.Pair) {
+func (c *checker) oldScheme(old pairing.Rendered, missing []*pairing.Pair) {
 	at, name := c.Sources.MetadataAt(old.Object, pairing.Labels, declaration.KindLabel), c.templates.Name(old.Template)
 	c.report(old.Template, rules.Finding{
 		Rule: OldScheme, Key: name, At: at, Related: append(declaredAt(missing...), c.surroundings(old.Object, at.Start())...), Witness: old.Render.Variant,
@@ -90,14 +89,14 @@ func (c *checker) renamed(together []*pairing.Pair) {
 			At: at, Related: append(declaredAt(p), c.surroundings(old.Object, at.Start())...), Witness: old.Render.Variant,
 			Message: fmt.Sprintf("%s, which %s declares, renders under the name %s. Give it the declared name.", p.Describe(), line(p.Declared.At), object.Quote(old.Name)),
 		},
-			func() rules.Repair { return c.templates.Rename(together) },
-			func() rules.Repair { return c.entries.KeepNames(together) })
+			func() object.Repair { return c.templates.Rename(together) },
+			func() object.Repair { return c.entries.KeepNames(together) })
 	}
 }
 
 func (c *checker) missingObject(together []*pairing.Pair) {
 	p, them := together[0], agree(len(together), "it", "them")
-	f := rules.Finding{Rule: MissingObject, Key: p.String(), Facts: facts(together, ""), At: p.Declared.At, Related: declaredAt(together...), Witness: due(p).Variant}
+	f := rules.Finding{Rule: MissingObject, Key: p.String(), Faults: facts(together, ""), At: p.Declared.At, Related: declaredAt(together...), Witness: due(p).Variant}
 	file := c.Sources.File(p.File)
 	if after := c.templates.Place(p); len(file.Lines) > 0 {
 		f.Related = append(f.Related, file.Span(max(after, 1), min(after+1, len(file.Lines))))
@@ -106,8 +105,8 @@ func (c *checker) missingObject(together []*pairing.Pair) {
 	f.Message = fmt.Sprintf("%s declares %s, but %s does not render %s%s. Add %[4]s there, or remove the declaration.",
 		line(p.Declared.At), pairing.Names(together), c.templates.Name(p.File), them, unlessDefault(due(p)))
 	c.report(p.File, f,
-		func() rules.Repair { return c.templates.Add(together) },
-		func() rules.Repair { return c.entries.UndeclareObjects(together) })
+		func() object.Repair { return c.templates.Add(together) },
+		func() object.Repair { return c.entries.UndeclareObjects(together) })
 }
 
 func (c *checker) extraObjects() {
@@ -119,12 +118,12 @@ func (c *checker) extraObjects() {
 		at := s.Field("metadata", "name").Span()
 		f := rules.Finding{Rule: ExtraObject, Key: p.String(), At: at, Related: c.surroundings(s.Object, at.Start()), Witness: s.Render.Variant}
 		granted := c.Granted(p)
-		f.Facts = append(permissionFacts(p, granted, ""), f.Key)
+		f.Faults = append(permissionFacts(p, granted, ""), f.Key)
 		lineage, key := c.Grantee(s.Object)
 		switch {
 		case p.Successor != nil:
 			f.Message = fmt.Sprintf("%s is not declared: %s names this role %s. Rename it.", p.Describe(), line(p.Successor.Declared.At), object.Quote(p.Successor.Name))
-			c.report(p.File, f, func() rules.Repair { return c.templates.Rename([]*pairing.Pair{p.Successor}) })
+			c.report(p.File, f, func() object.Repair { return c.templates.Rename([]*pairing.Pair{p.Successor}) })
 			continue
 		case len(granted) == 0:
 			f.Message = p.Describe() + " has no rules and is not declared in `rbac.yaml`. Remove it."
@@ -134,15 +133,15 @@ func (c *checker) extraObjects() {
 		}
 		f.Related = slices.Concat(c.entriesFor(granted), f.Related, []object.Span{c.Declaration.Span(yamlfile.Path{"resources"})})
 		c.report(p.File, f,
-			func() rules.Repair { return c.templates.Remove(p) },
-			func() rules.Repair { return c.entries.DeclareRole(p, s) })
+			func() object.Repair { return c.templates.Remove(p) },
+			func() object.Repair { return c.entries.DeclareRole(p, s) })
 	}
 }
 
 // wrongFiles reports together the objects of an entry that render from the same other template.
 func (c *checker) wrongFiles() {
-	astray := func(p *pairing.Pair) (s pairing.Sighting) {
-		if i := slices.IndexFunc(p.Sightings, func(s pairing.Sighting) bool { return s.Template != p.File }); i >= 0 {
+	astray := func(p *pairing.Pair) (s pairing.Rendered) {
+		if i := slices.IndexFunc(p.Sightings, func(s pairing.Rendered) bool { return s.Template != p.File }); i >= 0 {
 			s = p.Sightings[i]
 		}
 		return s
@@ -152,14 +151,14 @@ func (c *checker) wrongFiles() {
 		p, s, them := together[0], astray(together[0]), agree(len(together), "it", "them")
 		at := s.Field("metadata", "name").Span()
 		c.findings = append(c.findings, rules.Finding{
-			Rule: WrongFile, Key: p.String(), Facts: facts(together, ""),
+			Rule: WrongFile, Key: p.String(), Faults: facts(together, ""),
 			At: at, Related: append([]object.Span{p.Declared.At}, c.surroundings(s.Object, at.Start())...), Witness: s.Render.Variant,
 			Message: fmt.Sprintf("%s %s from %s, but %s puts %s in %s. Move %[5]s there.",
 				pairing.Names(together), agree(len(together), "renders", "render"), c.templates.Name(s.Template), line(p.Declared.At), them, c.templates.Name(p.File)),
 			NoFix: fmt.Sprintf("%s is not rewritten (`belongs-elsewhere`), nor is %s (`held-elsewhere`): a fix moves no object between files",
 				c.templates.Name(s.Template), c.templates.Name(p.File)),
-			Repairs: func() []rules.Repair {
-				return []rules.Repair{{Follows: report.FollowDeclaration}, c.entries.KeepFile(p, s.Template)}
+			Repairs: func() []object.Repair {
+				return []object.Repair{{Follows: object.FollowDeclaration}, c.entries.KeepFile(p, s.Template)}
 			},
 		})
 	}
@@ -186,6 +185,6 @@ func (c *checker) staleCopies() {
 			At: at, Related: append(declaredAt(stale.Of), c.surroundings(stale.Object, at.Start())...), Witness: stale.Render.Variant,
 			Message: fmt.Sprintf("%s %s %s, which %s declares, and would keep its rights alive once that is dropped. Remove it.",
 				stale.Describe(), relation, stale.Of.Describe(), line(stale.Of.Declared.At)),
-		}, func() rules.Repair { return c.templates.Remove(together...) })
+		}, func() object.Repair { return c.templates.Remove(together...) })
 	}
 }

@@ -59,13 +59,13 @@ func (c *checker) extraPermissions(p *pairing.Pair) {
 			silent = "no entry of `rbac.yaml` declares under " + object.Quote(string(from.Lineage)+"."+from.Key)
 		}
 		c.report(p.File, rules.Finding{
-			Rule: ExtraPermission, Key: c.permissionKey(ExtraPermission, p, own), Facts: permissionFacts(p, own, ""),
+			Rule: ExtraPermission, Key: c.permissionKey(ExtraPermission, p, own), Faults: permissionFacts(p, own, ""),
 			At: hull(lines), Related: slices.Concat(near, []object.Span{w.RuleSpan()}, c.surroundings(w.Object, w.Lines[0].Start())), Witness: w.Render.Variant,
 			Message: fmt.Sprintf("%s grants %s%s, which %s. Remove it from the template, or declare it.",
 				p.Describe(), ruleset.Describe(own), unlessDefault(w.Render), silent),
 		},
-			func() rules.Repair { return c.templates.Revoke(p, w.Sighting, own) },
-			func() rules.Repair { return c.entries.Declare(p, w.Sighting, own) })
+			func() object.Repair { return c.templates.Revoke(p, w.Rendered, own) },
+			func() object.Repair { return c.entries.Declare(p, w.Rendered, own) })
 	}
 }
 
@@ -138,13 +138,13 @@ func (c *checker) missingPermissions(p *pairing.Pair) {
 			says, alternative = "`rbac.yaml` implies for every module with a subsystem", ""
 		}
 		c.report(p.File, rules.Finding{
-			Rule: MissingPermission, Key: c.permissionKey(MissingPermission, p, missing), Facts: permissionFacts(p, missing, ""),
+			Rule: MissingPermission, Key: c.permissionKey(MissingPermission, p, missing), Faults: permissionFacts(p, missing, ""),
 			At: at, Related: slices.Concat(declared, []object.Span{rule}, c.surroundings(o, at.Start())), Witness: first.view.Render.Variant,
 			Message: fmt.Sprintf("%s does not grant %s%s, which %s. Add it to the template%s.",
 				p.Describe(), ruleset.Describe(missing), unlessDefault(first.view.Render), says, alternative),
 		},
-			func() rules.Repair { return c.templates.Grant(p, first.view.Sighting, missing, first.When) },
-			func() rules.Repair { return c.entries.Undeclare(p, first.view.Sighting, missing) })
+			func() object.Repair { return c.templates.Grant(p, first.view.Rendered, missing, first.When) },
+			func() object.Repair { return c.entries.Undeclare(p, first.view.Rendered, missing) })
 	}
 }
 

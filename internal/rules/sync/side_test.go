@@ -10,6 +10,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -36,7 +37,7 @@ serviceAccounts:
 // findingsOf renders templates in one variant in which only `if true` is entered. Other branches are unreached.
 func findingsOf(t *testing.T, templates map[string]string) []rules.Finding {
 	files := fstest.MapFS{"rbac.yaml": {Data: []byte(declaredApp)}}
-	side := &rules.Side{Files: files, Unit: unit.Unit{Path: ".", Kind: unit.Module, Name: "m", Namespace: "d8-m"}, Renders: []*object.Render{{}}}
+	side := &rules.Side{Outcome: render.Outcome{Files: files, Unit: unit.Unit{Path: ".", Kind: unit.Module, Name: "m", Namespace: "d8-m"}, Renders: []*object.Render{{}}}}
 	for _, name := range []string{forUs, "templates/user-authz-cluster-roles.yaml", "templates/other.yaml"} {
 		files[name] = &fstest.MapFile{Data: []byte(templates[name])}
 		var printed []object.Line
@@ -86,7 +87,7 @@ func TestALinkOrAnUnreadableFileIsNotRewritten(t *testing.T) {
 		"(`unreadable`)": {Mode: fs.ModeDir},
 	} {
 		files := fstest.MapFS{"rbac.yaml": {Data: []byte(declaredApp)}, forUs: file, "templates/other.yaml": {}}
-		side := &rules.Side{Files: files, Unit: unit.Unit{Path: ".", Kind: unit.Module, Name: "m", Namespace: "d8-m"}, Renders: []*object.Render{{}}}
+		side := &rules.Side{Outcome: render.Outcome{Files: files, Unit: unit.Unit{Path: ".", Kind: unit.Module, Name: "m", Namespace: "d8-m"}, Renders: []*object.Render{{}}}}
 		side.Declaration = declaration.Load(files, side.Unit)
 		if !slices.ContainsFunc(sync.Checks[0].Side(side), func(f rules.Finding) bool { return strings.Contains(f.NoFix, want) }) {
 			t.Errorf("no finding names %s", want)

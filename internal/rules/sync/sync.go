@@ -10,7 +10,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/first"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/draft"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/todeclaration"
@@ -66,8 +66,8 @@ func noDeclaration(side *rules.Side) []rules.Finding {
 			continue
 		}
 		var described, total int
-		if !side.Unshown {
-			described, total = first.Count(side)
+		if !side.IsBase {
+			described, total = draft.Count(side)
 		}
 		return []rules.Finding{{
 			Rule: NoDeclaration, Key: "rbac.yaml", Decision: declaration.FileName, NoFix: "only the authors know what the module should grant",
@@ -80,7 +80,7 @@ func noDeclaration(side *rules.Side) []rules.Finding {
 }
 
 // report adds a finding about a template. Its repairs are worked out only when asked for.
-func (c *checker) report(file string, f rules.Finding, repairs ...func() rules.Repair) {
+func (c *checker) report(file string, f rules.Finding, repairs ...func() object.Repair) {
 	if _, known := c.withheld[file]; !known {
 		c.withheld[file] = c.templates.Withheld(file)
 	}
@@ -92,8 +92,8 @@ func (c *checker) report(file string, f rules.Finding, repairs ...func() rules.R
 		}
 	}
 	f.Related = related
-	f.Repairs = func() []rules.Repair {
-		all := make([]rules.Repair, len(repairs))
+	f.Repairs = func() []object.Repair {
+		all := make([]object.Repair, len(repairs))
 		for i, repair := range repairs {
 			all[i] = repair()
 		}

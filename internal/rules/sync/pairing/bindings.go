@@ -6,8 +6,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 // AutomountKey is the same in a ServiceAccount and in rbac.yaml.

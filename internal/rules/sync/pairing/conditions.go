@@ -73,7 +73,7 @@ func (m *Module) Mismatches(p *Pair) map[object.Permission]Mismatch {
 
 // Written is where a template grants some permissions.
 type Written struct {
-	Sighting
+	Rendered
 	Rule  int
 	Lines []object.Span // the items that yield just these permissions, or else the whole rule
 	Exact bool          // the lines grant nothing else, and hold nothing else
@@ -95,7 +95,7 @@ func (m *Module) Locate(p *Pair, permissions ruleset.Set) []Written {
 			if len(part) == 0 {
 				continue
 			}
-			w := Written{Sighting: s, Rule: i, Exact: len(part) == len(whole)}
+			w := Written{Rendered: s, Rule: i, Exact: len(part) == len(whole)}
 			w.Lines = []object.Span{w.RuleSpan()}
 			if key, positions := ruleset.Items(rule, part); key != "" {
 				list := s.Field("rules").Item(i).Field(key)

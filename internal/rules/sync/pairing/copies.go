@@ -63,7 +63,7 @@ func keepsMetadata(declared, old *object.Object) bool {
 
 // Copy is a foreign role or binding that renders beside a declared one and grants the same.
 type Copy struct {
-	Sighting
+	Rendered
 	Of   *Pair
 	Role object.ID // the copied role that it is or binds; zero for a binding to any other
 }
@@ -82,7 +82,7 @@ func (m *Module) Copies() []Copy {
 		for _, p := range m.Declared {
 			if old.IsRBAC() && old.Kind == p.Kind && old.Namespace == p.Namespace && len(p.Sightings) > 0 {
 				if s, found := m.copyBeside(old, p); found && old.IsBinding() {
-					add(old, Copy{Sighting: s, Of: p})
+					add(old, Copy{Rendered: s, Of: p})
 				} else if found {
 					add(old, Copy{s, p, old.ID})
 					for _, binding := range bindingsOf(old.ID, foreign) {
@@ -96,18 +96,18 @@ func (m *Module) Copies() []Copy {
 }
 
 // copyBeside returns the first variant in which both render and the one duplicates the other.
-func (m *Module) copyBeside(old, p *Pair) (Sighting, bool) {
+func (m *Module) copyBeside(old, p *Pair) (Rendered, bool) {
 	for _, s := range old.Sightings {
 		if !m.duplicates(s.Object, p) {
 			continue
 		}
 		for _, v := range p.Views {
 			if v.Object != nil && slices.Contains(v.Render.Objects, s.Object) {
-				return Sighting{s.Object, v.Render}, true
+				return Rendered{s.Object, v.Render}, true
 			}
 		}
 	}
-	return Sighting{}, false
+	return Rendered{}, false
 }
 
 func (m *Module) duplicates(o *object.Object, p *Pair) bool {

@@ -2,12 +2,12 @@ package pairing
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
 )
@@ -19,13 +19,13 @@ const (
 	versionKey = "deckhouseVersion"
 )
 
-var versionPattern = lazy.Regexp(`^v?(\d+)\.(\d+)`)
+var versionPattern = regexp.MustCompile(`^v?(\d+)\.(\d+)`)
 
 // IsBeforeGate reports whether the gate answers false in a variant.
 func IsBeforeGate(r *object.Render) bool {
 	value, _ := object.Lookup(r.Values, "global", versionKey)
 	version, _ := value.(string)
-	m := versionPattern().FindStringSubmatch(version)
+	m := versionPattern.FindStringSubmatch(version)
 	if m == nil {
 		return false
 	}
@@ -71,7 +71,7 @@ func (m *Module) InnerGuards(o *object.Object, line object.Origin) []*source.Arm
 }
 
 // OldScheme returns an object of the old scheme that a template renders: one of kind `manage`, if there is any.
-func (m *Module) OldScheme(path string) (Sighting, bool) {
+func (m *Module) OldScheme(path string) (Rendered, bool) {
 	for _, kind := range []string{"manage", "use"} {
 		for _, p := range m.Undeclared {
 			for _, s := range p.Sightings {
@@ -81,5 +81,5 @@ func (m *Module) OldScheme(path string) (Sighting, bool) {
 			}
 		}
 	}
-	return Sighting{}, false
+	return Rendered{}, false
 }

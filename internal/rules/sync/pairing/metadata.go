@@ -2,11 +2,11 @@ package pairing
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
-	"github.com/rbacbot/rbacbot/internal/lazy"
 )
 
 // Topic is what a label or an annotation says about an object of some class.
@@ -31,21 +31,21 @@ const (
 
 // Difference is a label or an annotation that is not as declared.
 type Difference struct {
-	Sighting           // the first that shows it
-	Topic              Topic
-	Map, Key           string
-	Declared, Rendered *string // nil where that side lacks the key
+	Rendered         // the first that shows it
+	Topic            Topic
+	Map, Key         string
+	Declared, Actual *string // nil where that side lacks the key
 }
 
 // Differences compares the labels and annotations of a declared object with those it renders.
 func (p *Pair) Differences() []Difference {
 	var all []Difference
-	compare := func(s Sighting, name string, declared, rendered map[string]string, topicOf func(declaration.Class, string) Topic) {
+	compare := func(s Rendered, name string, declared, rendered map[string]string, topicOf func(declaration.Class, string) Topic) {
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(declared)), maps.Keys(rendered))
 		slices.Sort(keys)
 		for _, key := range keys {
 			d := Difference{s, topicOf(p.Declared.Class, key), name, key, valueOf(declared, key), valueOf(rendered, key)}
-			differs := d.Declared == nil || d.Rendered == nil || *d.Declared != *d.Rendered
+			differs := d.Declared == nil || d.Actual == nil || *d.Declared != *d.Actual
 			if differs && d.Topic != Ignored && !slices.ContainsFunc(all, func(seen Difference) bool { return seen.Map == name && seen.Key == key }) {
 				all = append(all, d)
 			}
@@ -66,8 +66,8 @@ func valueOf(values map[string]string, key string) *string {
 }
 
 var (
-	edgeKey     = lazy.Regexp(`^rbac\.deckhouse\.io/aggregate-to-[a-z0-9-]+-as$`)
-	textKey     = lazy.Regexp(`^(en|ru)\.meta\.deckhouse\.io/(title|description)$`)
+	edgeKey     = regexp.MustCompile(`^rbac\.deckhouse\.io/aggregate-to-[a-z0-9-]+-as$`)
+	textKey     = regexp.MustCompile(`^(en|ru)\.meta\.deckhouse\.io/(title|description)$`)
 	modelLabels = []string{declaration.KindLabel, declaration.MarkerLabel, declaration.ScopeLabel, declaration.NamespaceLabel}
 )
 
@@ -100,12 +100,12 @@ func annotationTopic(class declaration.Class, key string) Topic {
 }
 
 // IsEdge reports whether a label lets the roles of a lineage collect a capability.
-func IsEdge(key string) bool { return edgeKey().MatchString(key) }
+func IsEdge(key string) bool { return edgeKey.MatchString(key) }
 
 // IsFreeLabel reports whether rbac.yaml may give a capability a label.
 func IsFreeLabel(key string) bool { return !isCommonLabel(key) && !isPlatformKey(key) }
 
-func isText(key string) bool        { return textKey().MatchString(key) }
+func isText(key string) bool        { return textKey.MatchString(key) }
 func isHelmKey(key string) bool     { return strings.HasPrefix(key, "meta.helm.sh/") }
 func isPlatformKey(key string) bool { return strings.HasPrefix(key, declaration.LabelPrefix) }
 func isCommonLabel(key string) bool {
@@ -113,10 +113,10 @@ func isCommonLabel(key string) bool {
 }
 
 // DeclaresMore reports whether roles may collect the object by the declared value, and do not by the rendered one.
-func (d Difference) DeclaresMore() bool { return d.reaches(d.Declared, d.Rendered) }
+func (d Difference) DeclaresMore() bool { return d.reaches(d.Declared, d.Actual) }
 
 // RendersMore is the reverse of DeclaresMore.
-func (d Difference) RendersMore() bool { return d.reaches(d.Rendered, d.Declared) }
+func (d Difference) RendersMore() bool { return d.reaches(d.Actual, d.Declared) }
 
 // reaches reports whether a value gives the object's rules to someone whom the other does not.
 // Every level above the one named collects them too.

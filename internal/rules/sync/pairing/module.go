@@ -35,22 +35,22 @@ type Pair struct {
 	File     string              // the declared file; else the first that renders it
 	Excluded bool
 
-	Sightings []Sighting // each different way in which it renders
+	Sightings []Rendered // each different way in which it renders
 	Views     []View     // for a declared object, the variants that tell something about it
 
 	// Former is the undeclared object that is this one under an old name, and Successor the reverse.
 	Former, Successor *Pair
 }
 
-// Sighting is a rendered object, and the first render that has it.
-type Sighting struct {
+// Rendered is a rendered object, and the first render that has it.
+type Rendered struct {
 	*object.Object
 	Render *object.Render
 }
 
 // View is a declared object in one variant.
 type View struct {
-	Sighting      // with a nil Object if it does not render
+	Rendered      // with a nil Object if it does not render
 	Expected bool // its `when` holds
 }
 
@@ -101,7 +101,7 @@ func (m *Module) InFile(path string) []*Pair {
 
 // RendersFrom reports whether a template renders the object in some variant.
 func (p *Pair) RendersFrom(path string) bool {
-	return slices.ContainsFunc(p.Sightings, func(s Sighting) bool { return s.Template == path })
+	return slices.ContainsFunc(p.Sightings, func(s Rendered) bool { return s.Template == path })
 }
 
 // sight records every rendered object, and returns those of each render by identity.
@@ -117,7 +117,7 @@ func (m *Module) sight() []map[object.ID]*object.Object {
 			}
 			if rendered[i][o.ID] = o; !seen[o] {
 				p := m.pair(o.ID)
-				seen[o], p.Sightings = true, append(p.Sightings, Sighting{o, r})
+				seen[o], p.Sightings = true, append(p.Sightings, Rendered{o, r})
 			}
 		}
 	}
@@ -151,7 +151,7 @@ func (m *Module) view(p *Pair, rendered []map[object.ID]*object.Object) {
 	for i, r := range m.Renders {
 		silent := slices.ContainsFunc(files, func(file string) bool { return m.IsSilent(r, file) })
 		if expected, _ := Holds(r, p.Declared.When); m.tells(r, p.Declared.When) && !silent {
-			p.Views = append(p.Views, View{Sighting{rendered[i][p.ID], r}, expected})
+			p.Views = append(p.Views, View{Rendered{rendered[i][p.ID], r}, expected})
 		}
 	}
 }
@@ -236,13 +236,13 @@ func (m *Module) Grantee(o *object.Object) (lineage declaration.Lineage, key str
 }
 
 // Owned returns the first sighting of an object as a legacy role or as one of the module's capabilities.
-func (m *Module) Owned(p *Pair) (Sighting, bool) {
+func (m *Module) Owned(p *Pair) (Rendered, bool) {
 	for _, s := range p.Sightings {
 		if lineage, _ := m.Grantee(s.Object); lineage != "" {
 			return s, true
 		}
 	}
-	return Sighting{}, false
+	return Rendered{}, false
 }
 
 // Entry names the account, metrics or access entry of rbac.yaml that an object comes from.

@@ -2,10 +2,10 @@ package source
 
 import (
 	"iter"
+	"regexp"
 	"strconv"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -18,14 +18,14 @@ type Action struct {
 	Alone   bool   // nothing else stands on its lines
 }
 
-var keyword = lazy.Regexp(`^(?:if|else|end|with|range|define|block)\b`)
+var keyword = regexp.MustCompile(`^(?:if|else|end|with|range|define|block)\b`)
 
 func (f *File) findActions() {
 	line, counted := 1, 0
 	for start, end := range actionsIn(f.Text) {
 		line, counted = line+strings.Count(f.Text[counted:start], "\n"), start
 		a := Action{Raw: f.Text[start:end], Text: withoutTrimMarks(f.Text[start+len("{{") : end-len("}}")])}
-		a.Span, a.Keyword = f.Span(line, line+strings.Count(a.Raw, "\n")), keyword().FindString(a.Text)
+		a.Span, a.Keyword = f.Span(line, line+strings.Count(a.Raw, "\n")), keyword.FindString(a.Text)
 		a.Alone = strings.TrimSpace(strings.Join(f.Slice(a.Span), "\n")) == a.Raw
 		f.Actions = append(f.Actions, a)
 	}

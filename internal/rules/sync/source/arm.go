@@ -45,7 +45,7 @@ func (f *File) findArms() {
 // argument returns what follows the keywords, on one line.
 func (a Action) argument() string {
 	text := strings.TrimSpace(strings.TrimPrefix(a.Text, "else"))
-	lines := strings.Split(strings.TrimPrefix(text, keyword().FindString(text)), "\n")
+	lines := strings.Split(strings.TrimPrefix(text, keyword.FindString(text)), "\n")
 	for i := range lines {
 		lines[i] = strings.TrimSpace(lines[i])
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 // Edit changes a rendered object's YAML, and returns the edits that make the same change in

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -16,9 +15,9 @@ type Document struct {
 }
 
 var (
-	kindLine  = lazy.Regexp(`^kind:\s*["']?(.*?)["']?\s*(?:\s#.*)?$`)
-	nameLine  = lazy.Regexp(`^(\s+)name:\s*["']?(.*?)["']?\s*(?:\s#.*)?$`)
-	chartName = lazy.Regexp(`\{\{-?\s*\$?\.Chart\.Name\s*-?\}\}`)
+	kindLine  = regexp.MustCompile(`^kind:\s*["']?(.*?)["']?\s*(?:\s#.*)?$`)
+	nameLine  = regexp.MustCompile(`^(\s+)name:\s*["']?(.*?)["']?\s*(?:\s#.*)?$`)
+	chartName = regexp.MustCompile(`\{\{-?\s*\$?\.Chart\.Name\s*-?\}\}`)
 )
 
 func (f *File) findDocuments() {
@@ -26,7 +25,7 @@ func (f *File) findDocuments() {
 		if !strings.HasPrefix(line, "kind:") {
 			continue
 		}
-		if m := kindLine().FindStringSubmatch(line); m != nil {
+		if m := kindLine.FindStringSubmatch(line); m != nil {
 			d := Document{Span: f.documentAround(i + 1), KindLine: i + 1, Kind: m[1]}
 			d.Name = nameIn(f.Slice(d.Span))
 			f.Documents = append(f.Documents, d)
@@ -68,7 +67,7 @@ func nameIn(lines []string) (name string) {
 		if !inMetadata || !strings.Contains(line, "name:") {
 			continue
 		}
-		if m := nameLine().FindStringSubmatch(line); m != nil && (margin == 0 || len(m[1]) < margin) {
+		if m := nameLine.FindStringSubmatch(line); m != nil && (margin == 0 || len(m[1]) < margin) {
 			margin, name = len(m[1]), m[2]
 		}
 	}
@@ -77,7 +76,7 @@ func nameIn(lines []string) (name string) {
 
 // WithChartName spells out each `.Chart.Name` in a text.
 func WithChartName(text, chart string) string {
-	return chartName().ReplaceAllLiteralString(text, chart)
+	return chartName.ReplaceAllLiteralString(text, chart)
 }
 
 // Literal returns the document's name in a chart of that name, unless more of it is computed.
@@ -134,7 +133,7 @@ func (s *Set) LabelsCall(o *object.Object) (Action, bool) {
 }
 
 // IsVerbatim reports whether the first line of a part of an object stands in its template as plain YAML.
-func (s *Set) IsVerbatim(o *object.Object, p object.Place) bool {
+func (s *Set) IsVerbatim(o *object.Object, p object.Node) bool {
 	at := p.Origin()
 	return p.Node != nil && at.File == o.Template && !strings.HasPrefix(strings.TrimSpace(s.File(at.File).Line(at.Line)), "{{")
 }

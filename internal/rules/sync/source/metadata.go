@@ -1,13 +1,13 @@
 package source
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 // Metadatum is a label or an annotation to set, or with a nil Value to remove.
@@ -62,13 +62,13 @@ func (s *Set) SetMetadata(o *object.Object, changes ...Metadatum) []object.Edit 
 const goString = `"(?:\\.|[^"\\])*"`
 
 var (
-	labelsArguments = lazy.Regexp(`\(list\s+[.$\w]+(\s+\(dict((?:\s+` + goString + `)*)\s*\))?\s*\)`)
-	dictPair        = lazy.Regexp(`\s+(` + goString + `)\s+` + goString)
+	labelsArguments = regexp.MustCompile(`\(list\s+[.$\w]+(\s+\(dict((?:\s+` + goString + `)*)\s*\))?\s*\)`)
+	dictPair        = regexp.MustCompile(`\s+(` + goString + `)\s+` + goString)
 )
 
 // setInDict sets a label, or with a nil value removes it, in `(list . (dict "key" "value"))`.
 func setInDict(call, key string, value *string) string {
-	m := labelsArguments().FindStringSubmatchIndex(call)
+	m := labelsArguments.FindStringSubmatchIndex(call)
 	if m == nil {
 		return call
 	}
@@ -77,7 +77,7 @@ func setInDict(call, key string, value *string) string {
 		start, end, written = m[2], m[3], call[m[4]:m[5]]
 	}
 	var before, after strings.Builder
-	for _, pair := range dictPair().FindAllStringSubmatch(written, -1) {
+	for _, pair := range dictPair.FindAllStringSubmatch(written, -1) {
 		switch other, _ := strconv.Unquote(pair[1]); {
 		case other == key && value != nil: // it keeps its place
 			before.WriteString(after.String())

@@ -11,12 +11,10 @@ import (
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
-	"github.com/rbacbot/rbacbot/internal/report"
-	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 // Editor proposes edits to a module's rbac.yaml.
@@ -26,14 +24,14 @@ type Editor struct{ *pairing.Module }
 type draft struct {
 	*yamledit.Editor
 	refused  bool            // the format cannot say what is asked
-	leaves   []*rules.Rule   // the rules that will ask for a decision
+	leaves   []string        // the rules that will ask for a decision
 	removals []yamlfile.Path // made last, because they move the items after them
 }
 
 // repair makes a change with the aliases of what it touches, and then without them.
 // With no edits, a candidate still lets the prover try the base's lines.
-func (e Editor) repair(title string, widens bool, change func(*draft)) rules.Repair {
-	repair := rules.Repair{Follows: report.FollowTemplates, Widens: widens}
+func (e Editor) repair(title string, widens bool, change func(*draft)) object.Repair {
+	repair := object.Repair{Follows: object.FollowTemplates, Widens: widens}
 	for _, alone := range []bool{false, true} {
 		d := &draft{Editor: yamledit.New(e.Declaration.Text)}
 		d.Alone = alone
@@ -42,7 +40,7 @@ func (e Editor) repair(title string, widens bool, change func(*draft)) rules.Rep
 		for _, path := range slices.Backward(slices.CompactFunc(d.removals, slices.Equal)) {
 			d.prune(path)
 		}
-		candidate := rules.Candidate{Title: title}
+		candidate := object.Candidate{Title: title}
 		if edits, err := d.Edits(e.Declaration.Path); err == nil && !d.refused {
 			candidate.Edits, candidate.Leaves = edits, d.leaves
 		}
@@ -104,7 +102,7 @@ func whenTitle(when string) string {
 }
 
 // ObjectCondition declares the condition that the template has around an object.
-func (e Editor) ObjectCondition(p *pairing.Pair, c pairing.Mismatch) rules.Repair {
+func (e Editor) ObjectCondition(p *pairing.Pair, c pairing.Mismatch) object.Repair {
 	o := p.Sightings[0].Object
 	if p.Declared.Class != declaration.NamedObject {
 		return e.RuleCondition(p, e.Permissions(&p.Declared.Object), c)
@@ -119,14 +117,14 @@ func (e Editor) ObjectCondition(p *pairing.Pair, c pairing.Mismatch) rules.Repai
 }
 
 // Automount declares what the account renders.
-func (e Editor) Automount(p *pairing.Pair, mounts bool) rules.Repair {
+func (e Editor) Automount(p *pairing.Pair, mounts bool) object.Repair {
 	return e.repair("Declare "+object.Quote(pairing.AutomountKey+": "+strconv.FormatBool(mounts)), mounts, func(d *draft) {
 		d.SetAfter(p.Declared.Source.Automount, mounts, "name", "path", "when")
 	})
 }
 
 // Subjects declares the subjects that a binding renders.
-func (e Editor) Subjects(p *pairing.Pair, extra, missing []object.ID) rules.Repair {
+func (e Editor) Subjects(p *pairing.Pair, extra, missing []object.ID) object.Repair {
 	return e.repair("Declare the rendered subjects in `rbac.yaml`", len(extra) > 0, func(d *draft) {
 		if at := p.Declared.Source.Subjects; at != nil {
 			pairing.ReviseSubjects(d.Editor, at, &p.Declared.Object, missing, extra, false)
@@ -135,7 +133,7 @@ func (e Editor) Subjects(p *pairing.Pair, extra, missing []object.ID) rules.Repa
 }
 
 // RoleRef declares the existing role that a binding refers to. The binding keeps its name.
-func (e Editor) RoleRef(p *pairing.Pair, s pairing.Sighting) rules.Repair {
+func (e Editor) RoleRef(p *pairing.Pair, s pairing.Rendered) object.Repair {
 	return e.repair("Declare the binding to "+rbac.RoleOf(s.Object).Describe(), true, func(d *draft) {
 		if from := p.Declared.Source; from.RoleRef != nil && s.RoleRef.Kind == p.Declared.RoleRef.Kind {
 			d.bind(from, s.RoleRef.Name, p.Name)
@@ -154,14 +152,14 @@ func (d *draft) bind(from declaration.Source, role, binding string) {
 }
 
 // Metadata declares the labels and annotations that an object renders.
-func (e Editor) Metadata(p *pairing.Pair, differences []pairing.Difference, what string) rules.Repair {
+func (e Editor) Metadata(p *pairing.Pair, differences []pairing.Difference, what string) object.Repair {
 	widens := slices.ContainsFunc(differences, pairing.Difference.RendersMore)
 	return e.repair("Declare the rendered "+what+" in `rbac.yaml`", widens, func(d *draft) {
 		for _, difference := range differences {
 			if at := MetadataPath(p.Declared, difference); at == nil {
 				d.refused = true
 			} else {
-				d.put(at, difference.Rendered)
+				d.put(at, difference.Actual)
 			}
 		}
 	})
@@ -178,7 +176,7 @@ func MetadataPath(o *declaration.Object, d pairing.Difference) yamlfile.Path {
 		language, rest, _ := strings.Cut(d.Key, ".")
 		_, field, _ := strings.Cut(rest, "/")
 		return from.Texts.To(field, language)
-	case d.Topic == pairing.Edge && d.Declared != nil && d.Rendered != nil:
+	case d.Topic == pairing.Edge && d.Declared != nil && d.Actual != nil:
 		return from.Level
 	}
 	return nil

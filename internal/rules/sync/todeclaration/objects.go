@@ -9,13 +9,12 @@ import (
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
-	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
 // DeclareRole declares a legacy role or a capability as it renders.
-func (e Editor) DeclareRole(p *pairing.Pair, s pairing.Sighting) rules.Repair {
+func (e Editor) DeclareRole(p *pairing.Pair, s pairing.Rendered) object.Repair {
 	lineage, key := e.Grantee(s.Object)
 	return e.repair("Declare its rules under "+object.Quote(string(lineage)+"."+key)+" in `rbac.yaml`", true, func(d *draft) {
 		d.refused = len(s.Rules) == 0
@@ -49,7 +48,7 @@ func capabilityEntry(o *object.Object, lineage declaration.Lineage, key string) 
 
 // UndeclareObjects removes what stands for missing objects. It never takes an object
 // that renders along, since nothing would check that one any more.
-func (e Editor) UndeclareObjects(missing []*pairing.Pair) rules.Repair {
+func (e Editor) UndeclareObjects(missing []*pairing.Pair) object.Repair {
 	allMissing := func(belongs func(*pairing.Pair) bool) bool {
 		return !slices.ContainsFunc(e.Declared, func(p *pairing.Pair) bool { return belongs(p) && !slices.Contains(missing, p) })
 	}
@@ -92,7 +91,7 @@ func (d *draft) removeName(from declaration.Source) {
 }
 
 // KeepNames declares objects under the names that they render with.
-func (e Editor) KeepNames(pairs []*pairing.Pair) rules.Repair {
+func (e Editor) KeepNames(pairs []*pairing.Pair) object.Repair {
 	return e.repair("Declare the rendered names in `rbac.yaml`", false, func(d *draft) {
 		for _, p := range pairs {
 			from, name := p.Declared.Source, p.Former.Name
@@ -115,7 +114,7 @@ func (e Editor) KeepNames(pairs []*pairing.Pair) rules.Repair {
 }
 
 // KeepFile gives the entry of objects the `path` of the template that renders them.
-func (e Editor) KeepFile(p *pairing.Pair, template string) rules.Repair {
+func (e Editor) KeepFile(p *pairing.Pair, template string) object.Repair {
 	_, inTemplates, _ := strings.Cut("/"+template, "/templates/")
 	dir := path.Dir(inTemplates)
 	title := "Declare " + object.Quote("path: "+dir) + " in `rbac.yaml`"

@@ -6,7 +6,6 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/coverage"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
@@ -15,7 +14,7 @@ import (
 )
 
 // Declare adds permissions that a role renders.
-func (e Editor) Declare(p *pairing.Pair, s pairing.Sighting, extra ruleset.Set) rules.Repair {
+func (e Editor) Declare(p *pairing.Pair, s pairing.Rendered, extra ruleset.Set) object.Repair {
 	return e.repair("Declare "+ruleset.Describe(extra)+" in `rbac.yaml`", true, func(d *draft) {
 		switch from := p.Declared.Source; {
 		case from.Rules != nil:
@@ -37,7 +36,7 @@ func (e Editor) Declare(p *pairing.Pair, s pairing.Sighting, extra ruleset.Set) 
 }
 
 // Undeclare removes permissions that a role does not render.
-func (e Editor) Undeclare(p *pairing.Pair, s pairing.Sighting, missing ruleset.Set) rules.Repair {
+func (e Editor) Undeclare(p *pairing.Pair, s pairing.Rendered, missing ruleset.Set) object.Repair {
 	declared := e.Permissions(&p.Declared.Object)
 	// With nothing left, the role would no longer be declared, and nothing would check it.
 	var instead ruleset.Set
@@ -125,7 +124,7 @@ func (e Editor) justify(d *draft, at yamlfile.Path, r declaration.Resource, line
 	}
 	if r.Reason == "" && (strings.HasPrefix(r.Resource, "*") || (lineage == declaration.SystemLineage && scope == declaration.Namespaced)) {
 		d.SetAfter(at.To("reason"), "TODO: say why the grant is this wide", "group", "resource", "scope")
-		d.leaves = []*rules.Rule{coverage.TODO}
+		d.leaves = []string{coverage.TODO.ID}
 	}
 }
 
@@ -159,7 +158,7 @@ func (e Editor) undeclareGrants(d *draft, role *declaration.Object, missing rule
 }
 
 // RuleCondition gives the entries of `resources` that grant the permissions the conditions that the template has around them.
-func (e Editor) RuleCondition(p *pairing.Pair, permissions ruleset.Set, c pairing.Mismatch) rules.Repair {
+func (e Editor) RuleCondition(p *pairing.Pair, permissions ruleset.Set, c pairing.Mismatch) object.Repair {
 	var whens []string
 	unrelated := false
 	repair := e.repair("Declare the template's conditions in `rbac.yaml`", c.Wider != nil, func(d *draft) {

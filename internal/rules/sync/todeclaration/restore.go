@@ -4,7 +4,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
-	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
@@ -39,7 +39,7 @@ func (e Editor) counterpart(earlier *declaration.Declaration, entry yamlfile.Pat
 }
 
 // Restore takes the parts that Dropped named over from an earlier rbac.yaml.
-func (e Editor) Restore(earlier *declaration.Declaration, parts []yamlfile.Path) rules.Repair {
+func (e Editor) Restore(earlier *declaration.Declaration, parts []yamlfile.Path) object.Repair {
 	return e.repair("Keep the entry in `rbac.yaml`", true, func(d *draft) {
 		for _, part := range parts {
 			target := part

@@ -6,35 +6,34 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
-	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 // field repairs one top-level key of an object.
-func (e Editor) field(p *pairing.Pair, s pairing.Sighting, key, title string, widens bool, change func(*yamledit.Editor, yamlfile.Path)) rules.Repair {
+func (e Editor) field(p *pairing.Pair, s pairing.Rendered, key, title string, widens bool, change func(*yamledit.Editor, yamlfile.Path)) object.Repair {
 	plan := newPlan(widens)
 	edits := e.Sources.Edit(s.Object, func(editor *yamledit.Editor) { change(editor, yamlfile.Path{key}) })
-	plan.add(title, edits, rules.Scope{ID: p.ID, Fields: []string{key}})
+	plan.add(title, edits, object.Scope{ID: p.ID, Fields: []string{key}})
 	return e.withRewrites(plan, p)
 }
 
 // DropAggregation removes a role's aggregationRule.
-func (e Editor) DropAggregation(p *pairing.Pair, s pairing.Sighting) rules.Repair {
+func (e Editor) DropAggregation(p *pairing.Pair, s pairing.Rendered) object.Repair {
 	return e.field(p, s, "aggregationRule", "Remove `aggregationRule`", false, (*yamledit.Editor).Remove)
 }
 
 // Automount gives an account the declared automountServiceAccountToken.
-func (e Editor) Automount(p *pairing.Pair, s pairing.Sighting) rules.Repair {
+func (e Editor) Automount(p *pairing.Pair, s pairing.Rendered) object.Repair {
 	mounts := *p.Declared.Automount
 	title := "Set " + object.Quote(pairing.AutomountKey+": "+strconv.FormatBool(mounts)) + " in the template"
 	return e.field(p, s, pairing.AutomountKey, title, mounts, func(editor *yamledit.Editor, at yamlfile.Path) { editor.Set(at, mounts) })
 }
 
 // RoleRef makes a binding refer to the declared role.
-func (e Editor) RoleRef(p *pairing.Pair, s pairing.Sighting) rules.Repair {
+func (e Editor) RoleRef(p *pairing.Pair, s pairing.Rendered) object.Repair {
 	ref := p.Declared.RoleRef
 	return e.field(p, s, "roleRef", "Bind "+rbac.RoleOf(&p.Declared.Object).Describe(), true, func(editor *yamledit.Editor, at yamlfile.Path) {
 		if s.RoleRef.Kind != ref.Kind {
@@ -47,14 +46,14 @@ func (e Editor) RoleRef(p *pairing.Pair, s pairing.Sighting) rules.Repair {
 }
 
 // Subjects gives a binding the declared subjects.
-func (e Editor) Subjects(p *pairing.Pair, s pairing.Sighting, extra, missing []object.ID) rules.Repair {
+func (e Editor) Subjects(p *pairing.Pair, s pairing.Rendered, extra, missing []object.ID) object.Repair {
 	return e.field(p, s, "subjects", "Bind the declared subjects", len(missing) > 0, func(editor *yamledit.Editor, at yamlfile.Path) {
 		pairing.ReviseSubjects(editor, at, s.Object, extra, missing, true)
 	})
 }
 
 // Metadata gives objects their declared labels and annotations.
-func (e Editor) Metadata(pairs []*pairing.Pair, differences []pairing.Difference, what string) rules.Repair {
+func (e Editor) Metadata(pairs []*pairing.Pair, differences []pairing.Difference, what string) object.Repair {
 	plan := newPlan(slices.ContainsFunc(differences, pairing.Difference.DeclaresMore))
 	var edits []object.Edit
 	var fields []string

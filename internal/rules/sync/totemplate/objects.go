@@ -7,15 +7,14 @@ import (
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
-	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 // Add writes missing objects of one file among their declared neighbours.
-func (e Editor) Add(pairs []*pairing.Pair) rules.Repair {
+func (e Editor) Add(pairs []*pairing.Pair) object.Repair {
 	plan, f := newPlan(true), e.Sources.File(pairs[0].File)
 	if _, oldScheme := e.OldScheme(f.Path); oldScheme || f.Link || slices.ContainsFunc(pairs, func(p *pairing.Pair) bool { return e.heldElsewhere(p) != "" }) {
 		return plan.Repair
@@ -72,7 +71,7 @@ func (e Editor) insertions(f *source.File, pairs []*pairing.Pair) []object.Edit 
 func isSeparator(line string) bool { return strings.HasPrefix(line, "---") }
 
 // Remove deletes the documents of undeclared objects.
-func (e Editor) Remove(pairs ...*pairing.Pair) rules.Repair {
+func (e Editor) Remove(pairs ...*pairing.Pair) object.Repair {
 	plan := newPlan(false)
 	var edits []object.Edit
 	for _, p := range pairs {
@@ -88,12 +87,12 @@ func (e Editor) Remove(pairs ...*pairing.Pair) rules.Repair {
 }
 
 // Rename gives objects of one file their declared names, and makes the bindings there follow.
-func (e Editor) Rename(pairs []*pairing.Pair) rules.Repair {
+func (e Editor) Rename(pairs []*pairing.Pair) object.Repair {
 	names, changes := map[object.ID]string{}, scopes(pairs)
 	var olds []*pairing.Pair
 	for _, p := range pairs {
 		if role := e.Pair(rbac.RoleOf(&p.Declared.Object)); role != nil && len(role.Sightings) == 0 && role.Former == nil {
-			return rules.Repair{} // the binding would leave a role that renders for one that does not
+			return object.Repair{} // the binding would leave a role that renders for one that does not
 		}
 		names[p.Former.ID], olds = p.Name, append(olds, p.Former)
 	}
@@ -107,7 +106,7 @@ func (e Editor) Rename(pairs []*pairing.Pair) rules.Repair {
 		if name == "" && role == "" {
 			continue
 		}
-		changes = append(changes, rules.Scope{ID: p.ID})
+		changes = append(changes, object.Scope{ID: p.ID})
 		edits = append(edits, e.Sources.Edit(o, func(editor *yamledit.Editor) {
 			if name != "" {
 				editor.Set(yamlfile.Path{"metadata", "name"}, name)

@@ -6,20 +6,19 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 var rulesPath = yamlfile.Path{"rules"}
 
-func rulesOf(p *pairing.Pair) rules.Scope { return rules.Scope{ID: p.ID, Fields: []string{"rules"}} }
+func rulesOf(p *pairing.Pair) object.Scope { return object.Scope{ID: p.ID, Fields: []string{"rules"}} }
 
 // Revoke removes permissions from a role. What is declared for some names only stays for those.
-func (e Editor) Revoke(p *pairing.Pair, s pairing.Sighting, extra ruleset.Set) rules.Repair {
+func (e Editor) Revoke(p *pairing.Pair, s pairing.Rendered, extra ruleset.Set) object.Repair {
 	declared, rest := e.Permissions(&p.Declared.Object), e.Granted(p).Difference(extra)
 	named := ruleset.Filter(declared, func(q object.Permission) bool { return ruleset.Serves(extra, q) && !ruleset.Serves(rest, q) })
 	title := "Remove " + ruleset.Describe(extra) + " from the template"
@@ -35,7 +34,7 @@ func (e Editor) Revoke(p *pairing.Pair, s pairing.Sighting, extra ruleset.Set) r
 }
 
 // Grant adds permissions to a role, under their own condition if they have one.
-func (e Editor) Grant(p *pairing.Pair, s pairing.Sighting, missing ruleset.Set, when string) rules.Repair {
+func (e Editor) Grant(p *pairing.Pair, s pairing.Rendered, missing ruleset.Set, when string) object.Repair {
 	plan, title := newPlan(true), "Grant "+ruleset.Describe(missing)+" in the template"
 	revision := e.Addition(p, s.Object, missing, when)
 	if _, left := revision.Plan(); len(left) == 0 || when == "" {
@@ -73,7 +72,7 @@ func (e Editor) newRules(p *pairing.Pair, o *object.Object, add ruleset.Set, whe
 }
 
 // GuardRules makes permissions render exactly under their declared condition.
-func (e Editor) GuardRules(p *pairing.Pair, permissions ruleset.Set, when string, c pairing.Mismatch) rules.Repair {
+func (e Editor) GuardRules(p *pairing.Pair, permissions ruleset.Set, when string, c pairing.Mismatch) object.Repair {
 	plan, written := newPlan(c.Narrower != nil), e.Locate(p, permissions)
 	if len(written) == 0 {
 		return e.withRewrites(plan, p)
@@ -109,7 +108,7 @@ func (e Editor) GuardRules(p *pairing.Pair, permissions ruleset.Set, when string
 
 // GuardObjects makes objects render exactly under their declared condition, which is the same for all.
 // Their neighbours with the same fault go along, so that one `if` serves them all.
-func (e Editor) GuardObjects(pairs []*pairing.Pair, c pairing.Mismatch) rules.Repair {
+func (e Editor) GuardObjects(pairs []*pairing.Pair, c pairing.Mismatch) object.Repair {
 	plan, first := newPlan(c.Narrower != nil), pairs[0]
 	guarding := source.Guarding{File: e.Sources.File(first.File), When: first.Declared.When, OnlyWider: c.Narrower == nil, Keep: e.IsGate}
 	plan.Widens = plan.Widens || !source.Related(guarding.When, source.Condition(e.Guards(first.Sightings[0].Field("kind").Origin())))
@@ -125,7 +124,7 @@ func (e Editor) GuardObjects(pairs []*pairing.Pair, c pairing.Mismatch) rules.Re
 			guarding.Also = append(guarding.Also, spans...)
 		}
 	}
-	changes := scopes(slices.SortedFunc(maps.Keys(affected), func(a, b *pairing.Pair) int { return a.Compare(b.ID) }), rules.Presence)
+	changes := scopes(slices.SortedFunc(maps.Keys(affected), func(a, b *pairing.Pair) int { return a.Compare(b.ID) }), object.Presence)
 	for _, way := range guarding.Ways() {
 		plan.add(way.Title, way.Edits, changes...)
 	}

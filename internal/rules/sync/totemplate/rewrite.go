@@ -10,34 +10,32 @@ import (
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
-	"github.com/rbacbot/rbacbot/internal/report"
-	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
-	"github.com/rbacbot/rbacbot/internal/yamledit"
+	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
 // Editor proposes edits to a module's templates.
 type Editor struct{ *pairing.Module }
 
 // plan collects the candidates of one repair.
-type plan struct{ rules.Repair }
+type plan struct{ object.Repair }
 
 func newPlan(widens bool) *plan {
-	return &plan{rules.Repair{Follows: report.FollowDeclaration, Widens: widens}}
+	return &plan{object.Repair{Follows: object.FollowDeclaration, Widens: widens}}
 }
 
 // add keeps a candidate with no edits too: it tells the prover what may change if the base's lines are put back.
-func (p *plan) add(title string, edits []object.Edit, changes ...rules.Scope) {
-	if !slices.ContainsFunc(p.Candidates, func(c rules.Candidate) bool { return slices.Equal(c.Edits, edits) }) {
-		p.Candidates = append(p.Candidates, rules.Candidate{Title: title, Edits: edits, Changes: changes})
+func (p *plan) add(title string, edits []object.Edit, changes ...object.Scope) {
+	if !slices.ContainsFunc(p.Candidates, func(c object.Candidate) bool { return slices.Equal(c.Edits, edits) }) {
+		p.Candidates = append(p.Candidates, object.Candidate{Title: title, Edits: edits, Changes: changes})
 	}
 }
 
 // addLarger adds a candidate that settles more than was asked, unless it would widen access under a repair that does not.
-func (p *plan) addLarger(title string, edits []object.Edit, widens bool, changes []rules.Scope) {
-	if !slices.ContainsFunc(p.Candidates, func(c rules.Candidate) bool { return len(c.Edits) > 0 }) {
+func (p *plan) addLarger(title string, edits []object.Edit, widens bool, changes []object.Scope) {
+	if !slices.ContainsFunc(p.Candidates, func(c object.Candidate) bool { return len(c.Edits) > 0 }) {
 		p.Widens = p.Widens || widens
 	}
 	if p.Widens || !widens {
@@ -45,16 +43,16 @@ func (p *plan) addLarger(title string, edits []object.Edit, widens bool, changes
 	}
 }
 
-func scopes(pairs []*pairing.Pair, fields ...string) []rules.Scope {
-	all := make([]rules.Scope, len(pairs))
+func scopes(pairs []*pairing.Pair, fields ...string) []object.Scope {
+	all := make([]object.Scope, len(pairs))
 	for i, p := range pairs {
-		all[i] = rules.Scope{ID: p.ID, Fields: fields}
+		all[i] = object.Scope{ID: p.ID, Fields: fields}
 	}
 	return all
 }
 
 // withRewrites ends a plan with the canonical text of the objects' documents, then of their file.
-func (e Editor) withRewrites(plan *plan, pairs ...*pairing.Pair) rules.Repair {
+func (e Editor) withRewrites(plan *plan, pairs ...*pairing.Pair) object.Repair {
 	e.rewriteDocuments(plan, pairs)
 	e.rewriteFile(plan, pairs[0].File)
 	plan.add("", nil, scopes(pairs)...)
@@ -104,7 +102,7 @@ func (e Editor) rewriteFile(plan *plan, file string) {
 }
 
 // File creates a declared file.
-func (e Editor) File(file string) rules.Repair {
+func (e Editor) File(file string) object.Repair {
 	plan := newPlan(true)
 	e.rewriteFile(plan, file)
 	return plan.Repair

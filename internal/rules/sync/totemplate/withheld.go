@@ -3,10 +3,10 @@ package totemplate
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/lazy"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
@@ -91,16 +91,16 @@ func (e Editor) heldElsewhere(p *pairing.Pair) string {
 }
 
 var (
-	canonicalAction = lazy.Regexp(`^(\$?\.Chart\.Name|include "helm_lib_module_labels" \(list [.$]( \(dict( "(\\.|[^"\\])*")*\))?\) \| nindent 2)$`)
-	beyondTesting   = lazy.Regexp(`^else\s+with\b|(^|[\s(|])(fail|required)\b|:=`)
+	canonicalAction = regexp.MustCompile(`^(\$?\.Chart\.Name|include "helm_lib_module_labels" \(list [.$]( \(dict( "(\\.|[^"\\])*")*\))?\) \| nindent 2)$`)
+	beyondTesting   = regexp.MustCompile(`^else\s+with\b|(^|[\s(|])(fail|required)\b|:=`)
 )
 
 // wouldLose says what the canonical text of the objects lacks that these lines have.
 func (e Editor) wouldLose(span object.Span, pairs ...*pairing.Pair) string {
 	f := e.Sources.File(span.File)
 	for _, a := range f.ActionsIn(span) {
-		tests := slices.Contains([]string{"if", "else", "end"}, a.Keyword) && !beyondTesting().MatchString(a.Text)
-		if !tests && !canonicalAction().MatchString(strings.Join(strings.Fields(a.Text), " ")) {
+		tests := slices.Contains([]string{"if", "else", "end"}, a.Keyword) && !beyondTesting.MatchString(a.Text)
+		if !tests && !canonicalAction.MatchString(strings.Join(strings.Fields(a.Text), " ")) {
 			first, _, _ := strings.Cut(a.Raw, "\n")
 			return because("opaque", "%s on line %d would be lost; edit the file by hand", object.Quote(first), a.Line)
 		}
@@ -139,7 +139,7 @@ func conditions(pairs []*pairing.Pair) []string {
 	return all
 }
 
-func hasSecrets(s pairing.Sighting) bool {
+func hasSecrets(s pairing.Rendered) bool {
 	var account struct{ Secrets, ImagePullSecrets []json.RawMessage }
 	return json.Unmarshal(s.JSON, &account) != nil || len(account.Secrets)+len(account.ImagePullSecrets) > 0
 }

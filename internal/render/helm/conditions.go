@@ -1,0 +1,79 @@
+package helm
+
+import (
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render/helm/gotmpl"
+	"github.com/rbacbot/rbacbot/internal/render/helm/symbolic"
+)
+
+// Conditions are the lines that decide whether a template's line renders.
+type Conditions struct {
+	Lines    []object.Origin // the conditions around it and the calls that lead to it, the innermost first
+	Defaults []object.Origin // the values that those conditions read
+}
+
+// ConditionsOf returns the gates of a line.
+func (c *Chart) ConditionsOf(at object.Origin) Conditions {
+	gates, _ := remember(c.gates, at, func() (Conditions, error) {
+		var gates Conditions
+		for _, t := range c.Templates {
+			c.addGates(&gates, t, at)
+		}
+		return gates, nil
+	})
+	return gates
+}
+
+func (c *Chart) addGates(gates *Conditions, t *Template, at object.Origin) {
+	within := func(first, last object.Span) bool {
+		return first.Line <= at.Line && at.Line <= max(first.EndLine, last.EndLine)
+	}
+	var formulas []*symbolic.Expr
+	for _, b := range slices.Backward(t.Branches) {
+		if b.File.Path == at.File && !b.File.Packed && !slices.Contains(gates.Lines, b.At) &&
+			within(b.File.Span(gotmpl.Arm{Branch: b.Node}), b.File.Span(gotmpl.Arm{Branch: b.Node, Else: true})) {
+			gates.Lines, formulas = append(gates.Lines, b.At), append(formulas, b.Condition)
+		}
+	}
+	if t.Path == at.File || t.file.Fetched == at {
+		formulas = append(formulas, t.Enabled())
+	}
+	for _, b := range t.Branches {
+		if t.file.Fetched == at && b.Matters() { // one line stands for all of a remote chart
+			formulas = append(formulas, b.Condition)
+		}
+	}
+	for _, formula := range formulas {
+		formula.Visit(func(e *symbolic.Expr) bool {
+			if e.Op == symbolic.Ref {
+				gates.Defaults = append(gates.Defaults, c.defaultLines(symbolic.Concrete(e.Path))...)
+			}
+			return true
+		})
+	}
+	for _, call := range t.Calls {
+		if fetched := call.Helper.File.Fetched; fetched.File != "" && call.At == at && !slices.Contains(gates.Lines, fetched) {
+			gates.Lines = append(gates.Lines, fetched)
+		}
+		if call.Helper.File.Path == at.File && !slices.Contains(gates.Lines, call.At) && within(call.Helper.Span(), object.Span{}) {
+			gates.Lines = append(gates.Lines, call.At)
+			c.addGates(gates, t, call.At)
+		}
+	}
+}
+
+// defaultLines returns the lines of a default and, for a list, of its items.
+func (c *Chart) defaultLines(path []string) []object.Origin {
+	var lines []object.Origin
+	for _, source := range c.valuesSources(path, nil) {
+		for _, node := range nodesAt(c.session.position(source.data), source.path) {
+			lines = append(lines, object.Origin{File: source.file, Line: node.Line})
+			for _, item := range node.Content {
+				lines = append(lines, object.Origin{File: source.file, Line: item.Line})
+			}
+		}
+	}
+	return lines
+}

@@ -1,0 +1,55 @@
+package render
+
+import (
+	"io/fs"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/unit"
+)
+
+// Outcome is a unit as one tree has it, rendered.
+type Outcome struct {
+	Files fs.FS // the whole repository; fs.Lstat tells links
+	Unit  unit.Unit
+
+	// Renders has one entry for each variant: the deployments, the defaults, and then by
+	// distance from those. The first that shows something is its witness. It is
+	// empty when the unit could not be loaded.
+	Renders []*object.Render
+
+	// Unloadable says why the unit could not be loaded, if so.
+	Unloadable *object.Failure
+
+	// Broken holds the variants that fail here and render in the base, or that
+	// the repository names. They are left out of Renders, and hold only their failures.
+	Broken []*object.Render
+
+	Gaps      []object.Gap  // the branches that stayed unseen, each with the reason
+	Unreached []object.Span // the source lines of the branches that no variant entered
+
+	// Undeployed is set for a chart that no root uses, in a repository that has GitOps.
+	Undeployed bool
+}
+
+// Defaults returns the render with default values. It is empty for a unit that is only reviewed as it is deployed.
+func (o *Outcome) Defaults() *object.Render {
+	if i := slices.IndexFunc(o.Renders, func(r *object.Render) bool { return r.Variant.Deployment == nil }); i >= 0 {
+		return o.Renders[i]
+	}
+	return &object.Render{}
+}
+
+// Failures returns what keeps a side from rendering with default values, once for each cause.
+func (o *Outcome) Failures() []object.Failure {
+	if o.Unloadable != nil {
+		return []object.Failure{*o.Unloadable}
+	}
+	var failures []object.Failure
+	for _, f := range o.Defaults().Failures {
+		if !f.Doubtful && !slices.ContainsFunc(failures, func(known object.Failure) bool { return known.At == f.At || known.Message == f.Message }) {
+			failures = append(failures, f)
+		}
+	}
+	return failures
+}

@@ -1,0 +1,197 @@
+package draft
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
+)
+
+// The files in which the platform wants a folder's accounts, and others' rights in the module's namespace.
+const (
+	forUs = "rbac-for-us.yaml"
+	toUs  = "rbac-to-us.yaml"
+)
+
+// isPlaced reports whether an object is in a file where the platform allows RBAC. Any other has to move anyway.
+func isPlaced(i *item) bool { return path.Base(i.Template) == forUs || path.Base(i.Template) == toUs }
+
+// accountEntry is an entry of `serviceAccounts` while it takes its objects.
+type accountEntry struct {
+	*builder
+	declaration.Account
+	account   *item
+	annotated bool // a role or binding has decided RBACAnnotations
+}
+
+func (b *builder) account(i *item) {
+	if i.Kind != object.ServiceAccount || i.Namespace != b.module.Unit.Namespace {
+		return
+	}
+	e := &accountEntry{builder: b, account: i, Account: declaration.Account{Name: i.Name, Path: b.folder(i.Template)}}
+	if _, refusal := e.tryWith(func(*declaration.Account) {}); refusal != "" {
+		if isPlaced(i) {
+			i.reason = "rbac.yaml cannot put it in this folder, where " + refusal
+			return
+		}
+		e.Path = ""
+	}
+	use(i)
+	e.When, e.Labels, e.Annotations, e.Automount = b.when(i), labelsOf(i.Object), annotationsOf(i.Object), pairing.Mounts(i.Object)
+	// The role with the derived name comes first, so that it is the one to decide the annotations.
+	own := slices.DeleteFunc(slices.Clone(b.items), func(binding *item) bool { return !binding.isFree() || !bindsOnly(binding, i.ID) })
+	if first := slices.IndexFunc(own, func(binding *item) bool { return binding.RoleRef.Name == e.clusterName() }); first > 0 {
+		own = slices.Concat(own[first:first+1], own[:first], own[first+1:])
+	}
+	for _, binding := range own {
+		e.take(binding)
+	}
+	for _, role := range b.items {
+		e.takeUnbound(role)
+	}
+	b.File.ServiceAccounts = append(b.File.ServiceAccounts, e.Account)
+}
+
+func bindsOnly(binding *item, account object.ID) bool {
+	return binding.IsBinding() && slices.Equal(slices.Compact(pairing.Subjects(binding.Object)), []object.ID{account})
+}
+
+func (e *accountEntry) clusterName() string { return "d8:" + e.module.Unit.Name + ":" + e.Name }
+
+// tryWith compiles the bare account with one more part.
+func (e *accountEntry) tryWith(add func(*declaration.Account)) (derived, refusal string) {
+	a := declaration.Account{Name: e.Name, Path: e.Path}
+	add(&a)
+	last, refusal := e.try(declaration.File{ServiceAccounts: []declaration.Account{a}})
+	if refusal != "" {
+		return "", refusal
+	}
+	return last.Name, ""
+}
+
+// exclusiveRole returns the free role that only this binding refers to.
+func (b *builder) exclusiveRole(binding *item) *item {
+	id := rbac.RoleOf(binding.Object)
+	if role := b.byID[id]; role.isFree() && len(b.bindings[id]) == 1 && role.Kind+"Binding" == binding.Kind {
+		return role
+	}
+	return nil
+}
+
+// fits reports whether the entry would put the objects where they are, and leave them as they work.
+func (e *accountEntry) fits(items ...*item) bool {
+	annotations := e.RBACAnnotations
+	if !e.annotated {
+		annotations = annotationsOf(items[0].Object)
+	}
+	return !slices.ContainsFunc(items, func(i *item) bool {
+		inPlace := i.Template == e.account.Template || !isPlaced(i) || !isPlaced(e.account)
+		return !inPlace || !e.canShare(i, e.Labels, annotations)
+	})
+}
+
+// take adds a binding of the account, with its role if that is its own. What an `access` entry
+// can say exactly and this entry cannot, it leaves for one.
+func (e *accountEntry) take(binding *item) {
+	role := e.exclusiveRole(binding)
+	together := role != nil && role.presence.agrees(binding.presence)
+	switch inStep := binding.presence.agrees(e.account.presence); {
+	case binding.Kind == object.RoleBinding && binding.RoleRef.Kind != object.Role:
+	case together && inStep && e.fits(role, binding) && e.own(role, binding):
+		e.accept(role, binding)
+	case together && e.isAccessInPlace(role, binding) && e.canShare(role, labelsOf(binding.Object), annotationsOf(binding.Object)):
+	case !e.fits(binding):
+		binding.reason = "its file, or how Helm installs it, differs from its account's"
+	case role != nil && !role.presence.agrees(e.account.presence) && inStep:
+		role.reason = "its condition differs from its binding's"
+		fallthrough
+	default:
+		e.bind(binding)
+	}
+}
+
+// own declares a role and its binding, if the entry has a key for them.
+func (e *accountEntry) own(role, binding *item) bool {
+	rules, bindingName := rulesOf(role.Object), unless(role.Name, binding.Name)
+	switch {
+	case role.Kind == object.Role && (role.Namespace != e.account.Namespace || e.NamespaceRules != nil):
+		return false
+	case role.Kind == object.Role:
+		derived, _ := e.tryWith(func(a *declaration.Account) { a.NamespaceRules = anyRules })
+		e.NamespaceRules, e.RoleName, e.RoleBindingName = rules, unless(derived, role.Name), bindingName
+	case role.Name == e.clusterName():
+		e.ClusterRules, e.ClusterRoleBindingName = rules, bindingName
+	case strings.HasPrefix(role.Name, "d8:"):
+		e.ExtraClusterRoles = append(e.ExtraClusterRoles, declaration.ExtraClusterRole{Name: e.extraName(role), BindingName: bindingName, Rules: rules})
+	default:
+		return false
+	}
+	return true
+}
+
+func (e *accountEntry) extraName(role *item) string {
+	if short := strings.TrimPrefix(role.Name, e.clusterName()+":"); short != "" && !strings.HasPrefix(short, "d8:") {
+		return short
+	}
+	return role.Name
+}
+
+// bind declares a binding to a role that the entry does not produce.
+func (e *accountEntry) bind(binding *item) {
+	cluster := declaration.BoundClusterRole{Name: binding.RoleRef.Name}
+	local := declaration.BoundRole{Namespace: binding.Namespace, Name: binding.RoleRef.Name}
+	if binding.Kind == object.ClusterRoleBinding {
+		derived, _ := e.tryWith(func(a *declaration.Account) { a.BindClusterRoles = append(a.BindClusterRoles, cluster) })
+		cluster.BindingName = unless(derived, binding.Name)
+		e.BindClusterRoles = append(e.BindClusterRoles, cluster)
+	} else {
+		derived, refusal := e.tryWith(func(a *declaration.Account) { a.BindRoles = append(a.BindRoles, local) })
+		if refusal != "" {
+			binding.reason = "rbac.yaml would refuse it: " + refusal
+			return
+		}
+		local.BindingName = unless(derived, binding.Name)
+		e.BindRoles = append(e.BindRoles, local)
+	}
+	e.accept(binding)
+	if !binding.presence.agrees(e.account.presence) && !declaration.IsTODO(e.When) {
+		e.When = todo("the account renders %s and %s %s; write one condition for both, or take that binding out of this entry",
+			under(e.account.written, e.account.presence), binding.ID, under(binding.written, binding.presence))
+	}
+}
+
+func (e *accountEntry) accept(items ...*item) {
+	if !e.annotated {
+		e.RBACAnnotations, e.annotated = annotationsOf(items[0].Object), true
+	}
+	use(items...)
+}
+
+// takeUnbound adds a ClusterRole of the account's file that nothing binds, unless another account there suits it better.
+func (e *accountEntry) takeUnbound(role *item) {
+	if !role.isFree() || role.Kind != object.ClusterRole || len(e.bindings[role.ID]) > 0 || !strings.HasPrefix(role.Name, "d8:") {
+		return
+	}
+	suits := func(account *item) (score int) {
+		if account.Kind != object.ServiceAccount || account.Template != role.Template || !account.presence.agrees(role.presence) {
+			return 0
+		}
+		if maps.Equal(labelsOf(account.Object), labelsOf(role.Object)) {
+			score += 2
+		}
+		if strings.HasPrefix(role.Name, "d8:"+e.module.Unit.Name+":"+account.Name+":") {
+			score++
+		}
+		return 1 + score
+	}
+	own := suits(e.account)
+	if own > 0 && e.fits(role) && !slices.ContainsFunc(e.items, func(later *item) bool { return later.isFree() && suits(later) > own }) {
+		e.ExtraClusterRoles = append(e.ExtraClusterRoles, declaration.ExtraClusterRole{Name: e.extraName(role), Bind: new(false), Rules: rulesOf(role.Object)})
+		e.accept(role)
+	}
+}

@@ -1,0 +1,153 @@
+package draft
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
+)
+
+// target is what an entry of `resources` is about.
+type target struct{ group, resource string }
+
+func (t target) compare(other target) int {
+	return cmp.Or(cmp.Compare(t.group, other.group), cmp.Compare(t.resource, other.resource))
+}
+
+// resources writes an entry for each resource that user roles grant, then one for each CRD that they do not.
+func (b *builder) resources(crds declaration.CRDs) {
+	byTarget, undecided := map[target][]grant{}, map[target]string{}
+	for _, crd := range crds.List {
+		undecided[target{crd.Group, crd.Plural}] = todo("no declared role grants it; grant it, or say why users need no access")
+	}
+	for _, role := range b.userRoles {
+		grants, named := b.grants(role)
+		grants = b.declarable(role, grants, crds)
+		for _, g := range grants {
+			byTarget[target{g.APIGroup, g.Resource}] = append(byTarget[target{g.APIGroup, g.Resource}], g)
+		}
+		for p := range named {
+			if t := (target{p.APIGroup, p.Resource}); b.refusal(t) == "" && !strings.HasPrefix(t.resource, "*") {
+				undecided[t] = todo("%s grants it only by name; grant it for every name, or say why users need no access", role.ID)
+			}
+		}
+		if role.lineage != declaration.LegacyLineage && (len(grants) > 0 || role.hasModuleConfig()) {
+			b.capability(role)
+		}
+	}
+	for _, t := range slices.SortedFunc(maps.Keys(byTarget), target.compare) {
+		b.File.Resources = append(b.File.Resources, b.resource(t, byTarget[t], crds))
+		delete(undecided, t)
+	}
+	for _, t := range slices.SortedFunc(maps.Keys(undecided), target.compare) {
+		b.File.Resources = append(b.File.Resources, declaration.Resource{Group: t.group, Resource: t.resource, NoAccess: undecided[t]})
+	}
+}
+
+// refusal says why rbac.yaml cannot name a resource.
+func (b *builder) refusal(t target) string {
+	_, refusal := b.try(declaration.File{Resources: []declaration.Resource{{Group: t.group, Resource: t.resource, Reason: "any", NoAccess: "any"}}})
+	return refusal
+}
+
+// declarable drops the grants that the validator would refuse.
+func (b *builder) declarable(role userRole, grants []grant, crds declaration.CRDs) []grant {
+	refusals, lost := map[target]string{}, map[string]ruleset.Set{}
+	grants = slices.DeleteFunc(grants, func(g grant) bool {
+		t := target{g.APIGroup, g.Resource}
+		if _, known := refusals[t]; !known {
+			refusals[t] = b.refusal(t)
+			if role.lineage == declaration.NamespaceLineage && scopeOf(t, crds) == declaration.Cluster && t != (target{"", "namespaces"}) {
+				refusals[t] = "that is cluster-scoped, so a binding in a namespace does not grant it"
+			}
+		}
+		if reason := refusals[t]; reason != "" {
+			lost[reason] = lost[reason].Union(ruleset.Set{g.Permission: {}})
+		}
+		return refusals[t] != ""
+	})
+	for _, reason := range slices.Sorted(maps.Keys(lost)) {
+		b.cautionLost(role, lost[reason], reason)
+	}
+	return grants
+}
+
+func scopeOf(t target, crds declaration.CRDs) declaration.Scope {
+	return (&declaration.Declaration{CRDs: crds}).ScopeOf(declaration.Resource{Group: t.group, Resource: t.resource})
+}
+
+func (b *builder) resource(t target, grants []grant, crds declaration.CRDs) declaration.Resource {
+	entry := declaration.Resource{Group: t.group, Resource: t.resource, When: b.sharedCondition(grants)}
+	for _, g := range grants {
+		verbs := map[string][]string{}
+		maps.Copy(verbs, entry.Verbs(g.role.lineage))
+		verbs[g.role.key] = appendOnce(verbs[g.role.key], g.Verb)
+		slices.SortFunc(verbs[g.role.key], func(a, b string) int {
+			return slices.Index(declaration.UserVerbs, a) - slices.Index(declaration.UserVerbs, b)
+		})
+		entry.SetVerbs(g.role.lineage, verbs)
+	}
+	scope := scopeOf(t, crds)
+	_, shipped := crds.Find(t.group, t.resource)
+	switch isWildcard := strings.HasPrefix(t.resource, "*"); {
+	case len(entry.Namespace) > 0 && (isWildcard || scope == declaration.Cluster):
+		scope = declaration.Namespaced // a RoleBinding can let its subject read its own Namespace
+		entry.Scope = scope
+	case isWildcard:
+		entry.Scope = declaration.Cluster
+	case scope == "" && len(entry.System) > 0:
+		entry.Scope = declaration.Scope(todo("Cluster, or Namespaced with a `reason` to grant it in every namespace"))
+	case scope == "":
+		entry.Scope = declaration.Scope(todo("Namespaced or Cluster"))
+	case !shipped && entry.IsWhole():
+		entry.Scope = scope
+	}
+	if strings.HasPrefix(t.resource, "*") {
+		entry.Reason = todo("say why the resources cannot be listed, or list them")
+	} else if scope == declaration.Namespaced && len(entry.System) > 0 {
+		entry.Reason = todo("say why subsystem roles need it in every namespace")
+	}
+	return entry
+}
+
+// sharedCondition returns the `when` of an entry, which guards all its grants.
+func (b *builder) sharedCondition(grants []grant) string {
+	var candidates, cases []string
+	for _, g := range grants {
+		candidates = appendOnce(candidates, g.written)
+		cases = appendOnce(cases, g.role.Name+" "+under(g.written, g.presence))
+	}
+	slices.SortStableFunc(candidates, func(a, b string) int { return len(a) - len(b) })
+	proven := slices.DeleteFunc(candidates, func(when string) bool {
+		return slices.ContainsFunc(grants, func(g grant) bool { return !g.presence.agrees(grants[0].presence) || !b.proves(when, g.presence) })
+	})
+	if len(proven) > 0 {
+		return proven[0]
+	}
+	return todo("write one condition, with values alone, for what is granted by %s", strings.Join(cases, ", "))
+}
+
+// unconditional returns the draft's content without what is open or needs a render, so that it compiles.
+func unconditional(file declaration.File) declaration.File {
+	file.Resources = slices.Clone(file.Resources)
+	for i := range file.Resources {
+		r := &file.Resources[i]
+		if r.When, r.Reason = "", "any"; declaration.IsTODO(string(r.Scope)) {
+			r.Scope = declaration.Namespaced
+		}
+	}
+	file.ServiceAccounts, file.Access, file.PrometheusAccess = slices.Clone(file.ServiceAccounts), slices.Clone(file.Access), slices.Clone(file.PrometheusAccess)
+	for i := range file.ServiceAccounts {
+		file.ServiceAccounts[i].When = ""
+	}
+	for i := range file.Access {
+		file.Access[i].When = ""
+	}
+	for i := range file.PrometheusAccess {
+		file.PrometheusAccess[i].When = ""
+	}
+	return file
+}

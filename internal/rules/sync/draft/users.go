@@ -1,0 +1,181 @@
+package draft
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
+	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
+)
+
+// userRole is a legacy role or one of the module's capabilities: what `resources` grants to.
+type userRole struct {
+	*item
+	lineage declaration.Lineage
+	key     string // a level or a custom action
+	level   string // of a custom action
+}
+
+// hasModuleConfig reports whether the format gives the role a rule on the module's ModuleConfig, under no condition.
+func (r userRole) hasModuleConfig() bool {
+	return r.lineage == declaration.SystemLineage && declaration.ActionOf(r.key) != r.key
+}
+
+func (b *builder) userRole(i *item) {
+	s, owned := b.module.Owned(i.pair)
+	if !owned {
+		return
+	}
+	role := userRole{item: i}
+	role.lineage, role.key = b.module.Grantee(s.Object)
+	isLevel, granted := slices.Contains(role.lineage.Levels(), role.key), b.module.Granted(i.pair)
+	if !isLevel {
+		role.level = sharedLevel(s.Object)
+	}
+	switch {
+	case len(granted) == 0:
+		i.reason = "it has no rules"
+	case len(ruleset.Filter(granted, func(p object.Permission) bool { return p.Verb == "*" || p.APIGroup == "*" })) > 0:
+		i.reason = "it has `*` for its verbs or groups"
+	case !isLevel && role.lineage == declaration.LegacyLineage:
+		i.reason = object.Quote(role.key) + " is no access level"
+	case !isLevel && !slices.Contains(role.lineage.Levels(), role.level):
+		i.reason = "its aggregation labels do not give it one valid level"
+	case role.lineage == declaration.SystemLineage && len(b.module.Unit.Subsystems) == 0:
+		i.reason = "`module.yaml` lists no `subsystems`"
+	default:
+		use(i)
+		b.userRoles = append(b.userRoles, role)
+	}
+}
+
+// sharedLevel returns the one value of a capability's edges, if they agree.
+func sharedLevel(o *object.Object) string {
+	levels := slices.Compact(slices.Sorted(maps.Values(without(o.Labels, func(key string) bool { return !pairing.IsEdge(key) }))))
+	if len(levels) != 1 {
+		return ""
+	}
+	return levels[0]
+}
+
+// grant is one permission of a user role.
+type grant struct {
+	object.Permission
+	role     userRole
+	presence presence
+	written  string // its condition in the text
+}
+
+// grants returns the permissions of a role that `resources` can hold, and cautions about the others.
+func (b *builder) grants(role userRole) (grants []grant, named ruleset.Set) {
+	written, unusable := b.writings(role)
+	lost := map[string]ruleset.Set{}
+	for _, p := range ruleset.Sorted(b.module.Granted(role.pair)) {
+		conditions, reason := written[p], ""
+		switch {
+		case role.hasModuleConfig() && b.isOwnConfig(p):
+			continue // the comparison with the compiled draft judges these
+		case unusable.Has(p) && conditions == nil:
+			b.caution("%s has rules that values decide, or that no values were found to render; `fix` may remove them.", role.Describe())
+			continue
+		case p.NonResourceURL != "":
+			reason = "`resources` takes no URLs"
+		case p.ResourceName != "":
+			reason = namesReason
+		case !slices.Contains(declaration.UserVerbs, p.Verb):
+			reason = "`resources` takes only the eight common verbs"
+		default:
+			g := grant{Permission: p, role: role, written: anyOf(conditions)}
+			g.presence = b.presence(role.item, func(o *object.Object) bool { return b.module.Permissions(o).Has(p) })
+			if slices.Contains(conditions, "") || (len(conditions) > 1 && g.presence.always()) {
+				g.written = ""
+			}
+			grants = append(grants, g)
+			continue
+		}
+		lost[reason] = lost[reason].Union(ruleset.Set{p: {}})
+	}
+	for _, reason := range slices.Sorted(maps.Keys(lost)) {
+		b.cautionLost(role, lost[reason], reason)
+	}
+	return grants, lost[namesReason]
+}
+
+const namesReason = "`resources` takes no `resourceNames`"
+
+func (b *builder) cautionLost(role userRole, permissions ruleset.Set, reason string) {
+	if !b.isExcluded(role.ID) {
+		b.caution("%s grants %s, but %s; `fix` would remove that.", role.Describe(), ruleset.Describe(permissions), reason)
+	}
+}
+
+// writings returns the conditions under which the text grants each permission. Unusable are those
+// that hold a value, or that only a forced variant has.
+func (b *builder) writings(role userRole) (written map[object.Permission][]string, unusable ruleset.Set) {
+	written, unusable = map[object.Permission][]string{}, ruleset.Set{}
+	for _, s := range role.pair.Sightings {
+		for n, rule := range s.Rules {
+			place := s.Field("rules").Item(n)
+			for _, p := range object.Permissions(rule) {
+				lines := []object.Node{
+					s.Field("kind"), place,
+					place.Field("apiGroups").Item(slices.Index(rule.APIGroups, p.APIGroup)),
+					place.Field("resources").Item(slices.Index(rule.Resources, p.Resource)),
+					place.Field("resourceNames").Item(slices.Index(rule.ResourceNames, p.ResourceName)),
+					place.Field("verbs").Item(slices.Index(rule.Verbs, p.Verb)),
+				}
+				if condition, fromValues := b.writing(s.Object, lines); fromValues || isForced(s.Render) {
+					unusable.Insert(p)
+				} else {
+					written[p] = appendOnce(written[p], condition)
+				}
+			}
+		}
+	}
+	return written, unusable
+}
+
+// writing returns the condition under which all those places render.
+func (b *builder) writing(o *object.Object, places []object.Node) (condition string, fromValues bool) {
+	var arms []*source.Arm
+	for _, place := range places {
+		if place.Node == nil {
+			continue
+		}
+		fromValues = fromValues || b.isFromValues(o, object.Line{Origin: place.Origin(), Text: cmp.Or(place.Node.Value, "-")})
+		for _, arm := range b.module.Guards(place.Origin()) {
+			if !slices.Contains(arms, arm) && arm.Head.Keyword != "define" && arm.Head.Keyword != "range" {
+				arms = append(arms, arm)
+			}
+		}
+	}
+	return conditionOf(arms), fromValues
+}
+
+// capability adds the entry under `capabilities` that a role needs, if any.
+func (b *builder) capability(role userRole) {
+	action := declaration.ActionOf(role.key)
+	entry := declaration.CapabilityEntry{Level: role.level, Labels: without(role.Labels, func(key string) bool { return !pairing.IsFreeLabel(key) })}
+	if action == role.key {
+		text := func(language, field string) string {
+			value := role.Annotations[declaration.TextAnnotation(language, field)]
+			if value == "" || strings.Contains(value, "{{") || strings.Contains(value, "}}") {
+				return todo("write the %s", field)
+			}
+			return value
+		}
+		entry.Title = declaration.Text{EN: text("en", "title"), RU: text("ru", "title")}
+		entry.Description = declaration.Text{EN: text("en", "description"), RU: text("ru", "description")}
+	} else if entry.Labels == nil {
+		return
+	}
+	if b.File.Capabilities == nil {
+		b.File.Capabilities = map[string]declaration.CapabilityEntry{}
+	}
+	b.File.Capabilities[string(role.lineage)+"."+action] = entry
+}
