@@ -9,7 +9,7 @@ inputs:
     description: The token to fetch commits and to post with.
     default: ${{ github.token }}
   paths:
-    description: Review only the units at, below or around these paths, one a line. Empty means the whole repository.
+    description: Review only the charts and manifests at, below or around these paths, one a line. Empty means the whole repository.
     default: ""
   config:
     description: The configuration file, read from the base. Empty means .rbacbot.yaml or .rbacbot.yml, if there is one.
@@ -21,7 +21,7 @@ inputs:
     description: true to fetch no remote chart. One that is needed is then reported as a gap.
     default: "false"
   shard:
-    description: I/N, such as 2/4. Review only that share of the units, save the report, and publish nothing.
+    description: I/N, such as 2/4. Review only that share of the charts, save the report, and publish nothing.
     default: ""
   reports:
     description: The saved reports of all shards (files, globs or folders, one a line), to merge and publish in place of a review.

@@ -1,7 +1,7 @@
 //go:build real
 
 // Package bench measures rbacbot against real Helm, as whole processes, in turn, with no cache between runs.
-// Each benchmark reports ratios; docs/performance.md has the targets.
+// Each benchmark reports ratios; docs/performance.md has the figures.
 package bench
 
 import (

@@ -160,7 +160,7 @@ func validateDeclarations(t *testing.T, dir string) {
 
 func TestExamplesValidate(t *testing.T) {
 	validateDeclarations(t, "../testdata/modules")
-	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(read(t, "../docs/configuration.md"))
+	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(read(t, "../docs/reference/configuration.md"))
 	if err := validate(t, configSchema, example[1]); err != nil {
 		t.Error(err)
 	}

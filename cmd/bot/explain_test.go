@@ -22,7 +22,7 @@ const rulesHeading = `# Rules
 <!-- Generated from the rules: go test ./cmd/bot -run TestRulesPage -update -->
 
 ` + "`rbacbot explain [RULE]`" + ` explains a rule in a terminal. Each is shown here with a finding that the program printed, and with its own level;
-[configuration.md](configuration.md) says which level applies, and how to change it or ignore a finding.
+[Configuration](reference/configuration.md#levels) says which level applies, and how to change it or ignore a finding.
 `
 
 // examples returns, for each rule, the first finding that a transcript expects of it. TestScripts holds those to the program.

@@ -1,4 +1,4 @@
-# In place of rbac.yml, where one pull request can change hundreds of units. Require the job "rbac", not the shards.
+# In place of rbac.yml, where one pull request can change hundreds of charts. Require the job "rbac", not the shards.
 name: RBAC
 
 on:
