@@ -18,7 +18,9 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/corpus"
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -108,15 +110,15 @@ func checkParser[T any](t *testing.T, schema string, want map[string][]string) {
 
 func TestSchemasHaveTheKeysAndWordsOfTheParsers(t *testing.T) {
 	want := map[string][]string{
-		"apiVersion":               {declaration.APIVersion},
+		"apiVersion":               {module.APIVersion},
 		"resources[].scope":        {string(declaration.Namespaced), string(declaration.Cluster)},
-		"capabilities.*.level":     declaration.NamespaceLineage.Levels(),
+		"capabilities.*.level":     deckhouse.NamespaceLineage.Levels(),
 		"access[].subjects[].kind": {"User", "Group", "ServiceAccount"},
 	}
-	for _, lineage := range []declaration.Lineage{declaration.NamespaceLineage, declaration.SystemLineage, declaration.LegacyLineage} {
-		want["resources[]."+string(lineage)], want["resources[]."+string(lineage)+".*[]"] = lineage.Levels(), declaration.UserVerbs
+	for _, lineage := range []deckhouse.Lineage{deckhouse.NamespaceLineage, deckhouse.SystemLineage, deckhouse.LegacyLineage} {
+		want["resources[]."+string(lineage)], want["resources[]."+string(lineage)+".*[]"] = lineage.Levels(), deckhouse.UserVerbs
 	}
-	checkParser[declaration.File](t, declarationSchema, want)
+	checkParser[module.File](t, declarationSchema, want)
 
 	var levels []string
 	for _, level := range report.Levels {
@@ -185,8 +187,8 @@ func TestDeclarationSchemaAgreesWithTheParser(t *testing.T) {
 		"serviceAccounts: [{name: a, bindClusterRoles: [a/b]}]":                                   false,
 		"access: [{name: a, clusterRules: [{nonResourceURLs: [/a], verbs: [get]}]}]":              false,
 	} {
-		text := "apiVersion: " + declaration.APIVersion + "\n" + body
-		parsed := declaration.Load(fstest.MapFS{declaration.FileName: {Data: []byte(text)}}, unit.Unit{Path: ".", Name: "m", Namespace: "d8-m"})
+		text := "apiVersion: " + module.APIVersion + "\n" + body
+		parsed := module.Load(fstest.MapFS{declaration.FileName: {Data: []byte(text)}}, unit.Unit{Path: ".", Name: "m", Namespace: "d8-m"})
 		if err := validate(t, declarationSchema, text); (err == nil) != valid || parsed.Usable() != valid {
 			t.Errorf("%s: want valid %t; the schema says %v, and the parser %v", body, valid, err, parsed.Problems)
 		}

@@ -151,13 +151,13 @@ func (p *Policy) definitions() map[string]string {
 func (d *Diff) FormerNames() map[string]string {
 	before, after := d.Base.definitions(), d.Head.definitions()
 	gone := map[string][]string{}
-	for _, role := range sortedKeys(before) {
+	for _, role := range object.SortedKeys(before) {
 		if after[role] == "" {
 			gone[before[role]] = append(gone[before[role]], role)
 		}
 	}
 	former := map[string]string{}
-	for _, role := range sortedKeys(after) {
+	for _, role := range object.SortedKeys(after) {
 		if alike := gone[after[role]]; before[role] == "" && len(alike) > 0 {
 			former[role], gone[after[role]] = alike[0], alike[1:]
 		}
@@ -174,5 +174,5 @@ func (d *Diff) UnheldRoles() []string {
 			held[name] = true
 		}
 	}
-	return slices.DeleteFunc(sortedKeys(after), func(role string) bool { return held[role] || before[cmp.Or(former[role], role)] == after[role] })
+	return slices.DeleteFunc(object.SortedKeys(after), func(role string) bool { return held[role] || before[cmp.Or(former[role], role)] == after[role] })
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // Pair is one instance in base and in head. A side that lacks it has a blank one.
@@ -45,7 +47,7 @@ func Join(base, head []*Instance) []Pair {
 	if len(pairs) > 0 && only {
 		host = pairs[0]
 	}
-	for _, group := range sortedKeys(apart) {
+	for _, group := range object.SortedKeys(apart) {
 		before, after := sides[0].orphans[group], sides[1].orphans[group]
 		name := cmp.Or(after, before)
 		pairs = append(pairs, Pair{host.Base.hosting(name, before), host.Head.hosting(name, after)})
@@ -167,7 +169,7 @@ func (s *side) adopt(apart map[string]bool) {
 	if !s.only {
 		homes = nil
 	}
-	for _, group := range sortedKeys(s.orphans) {
+	for _, group := range object.SortedKeys(s.orphans) {
 		if apart[group] {
 			continue
 		}

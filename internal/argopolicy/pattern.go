@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/gobwas/glob"
+
+	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // fresh fills a wildcard in a sample. No name holds it, so only another wildcard matches it.
@@ -195,7 +197,7 @@ func (x *index[T]) around(pattern string) []T {
 		return items
 	}
 	if x.prefixes == nil {
-		x.prefixes = sortedKeys(x.byPrefix)
+		x.prefixes = object.SortedKeys(x.byPrefix)
 	}
 	i, itself := slices.BinarySearch(x.prefixes, prefix)
 	if itself {

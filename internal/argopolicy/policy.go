@@ -3,6 +3,8 @@ package argopolicy
 import (
 	"slices"
 	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // maxHops is how many `g` lines casbin follows from a subject.
@@ -68,7 +70,7 @@ func (p *Policy) Subjects() []string {
 		names[key.name] = true
 	}
 	// A name that others are given is a role, whatever it starts with.
-	return slices.DeleteFunc(sortedKeys(names), func(name string) bool {
+	return slices.DeleteFunc(object.SortedKeys(names), func(name string) bool {
 		return IsRole(name) || name == "" || name == "*" || (assigned[name] && name != AdminUser && !IsProjectRole(name) && !strings.Contains(name, "@"))
 	})
 }
@@ -151,15 +153,15 @@ func (p *Policy) holding(subject string) *holding {
 	}
 	h.reached = p.reach(subject, "")
 	projects := map[string]bool{}
-	for _, name := range sortedKeys(h.reached) {
+	for _, name := range object.SortedKeys(h.reached) {
 		h.add(p.rules[scoped{"", name}], "", h.reached[name])
 		for _, project := range p.projects[name] {
 			projects[project] = true
 		}
 	}
-	for _, project := range sortedKeys(projects) {
+	for _, project := range object.SortedKeys(projects) {
 		reached := p.reach(subject, project)
-		for _, name := range sortedKeys(reached) {
+		for _, name := range object.SortedKeys(reached) {
 			if _, everywhere := h.reached[name]; !everywhere {
 				h.add(p.rules[scoped{"", name}], project, reached[name])
 			}
@@ -232,7 +234,7 @@ func (p *Policy) Roles() []string {
 			names[key.name] = true
 		}
 	}
-	return sortedKeys(names)
+	return object.SortedKeys(names)
 }
 
 // meeting returns the subject's lines that a request may meet. In regex mode that is all, since an invalid one fails it.

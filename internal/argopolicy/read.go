@@ -132,7 +132,7 @@ func (s *Source) readConfigMap(o *object.Object) {
 	data := decode[struct{ Data map[string]any }](o).Data
 	*slot(part) = s.settings(o, data, "data")
 	if o.Name == SettingsConfigMap && len(data) > 0 {
-		key := sortedKeys(data)[0]
+		key := object.SortedKeys(data)[0]
 		part.SettingsSlot = Setting{At: o.Field("data", key).Origin(), Owner: o.ID}
 	}
 }
@@ -157,7 +157,7 @@ func (s *Source) readOperated(o *object.Object) {
 	}
 	in.SettingsSlot = Setting{Key: "extraConfig", At: o.Field("spec", "rbac").Origin(), Owner: o.ID}
 	if len(spec.ExtraConfig) > 0 {
-		in.SettingsSlot.Key, in.SettingsSlot.At = "", o.Field("spec", "extraConfig", sortedKeys(spec.ExtraConfig)[0]).Origin()
+		in.SettingsSlot.Key, in.SettingsSlot.At = "", o.Field("spec", "extraConfig", object.SortedKeys(spec.ExtraConfig)[0]).Origin()
 	}
 	in.Version = ParseVersion(spec.Version, "`spec.version`", s.rendered(s.Inputs, o, o.Field("spec", "version"), "version", spec.Version).At)
 }

@@ -2,7 +2,6 @@ package argopolicy
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -219,5 +218,3 @@ func refine(seeds []Region, boundaries ...*regionSet) (regions []Region, complet
 	slices.SortFunc(regions, Region.compare)
 	return regions, len(regions) < limit
 }
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -104,7 +104,7 @@ func mapAt(values map[string]any, path ...string) map[string]any {
 func (s *Source) Retired(values map[string]any, chart string, files []string) []Setting {
 	var retired []Setting
 	for _, key := range []string{"config", "rbacConfig"} {
-		if !slices.ContainsFunc(sortedKeys(mapAt(values, "server", key)), bearsOnAccess) {
+		if !slices.ContainsFunc(object.SortedKeys(mapAt(values, "server", key)), bearsOnAccess) {
 			continue
 		}
 		if oldest, _ := chartsIn(chart); oldest != nil && oldest.Major() >= 6 {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // Canonical returns the text of a declared file, in the layout that the platform's linter writes.
@@ -36,7 +38,7 @@ func Guard(when, lines string) string {
 func (d *Declaration) CanonicalObject(o *Object) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "---\napiVersion: %s\nkind: %s\nmetadata:\n  name: %s\n", o.APIVersion, o.Kind, Scalar(o.Name))
-	text.WriteString(d.namespaceLine(o.Namespace) + CanonicalLabels(o.Labels) + CanonicalAnnotations(o.Annotations))
+	text.WriteString(d.namespaceLine(o.Namespace) + d.Content.LabelLines(o.Labels) + CanonicalAnnotations(o.Annotations))
 	switch {
 	case o.IsRole():
 		text.WriteString("rules:\n")
@@ -54,22 +56,6 @@ func (d *Declaration) CanonicalObject(o *Object) string {
 	return text.String()
 }
 
-// CanonicalLabels returns the line under `metadata` that yields the labels. The
-// platform's helper adds `heritage` and `module` by itself.
-func CanonicalLabels(labels map[string]string) string {
-	var pairs []string
-	for _, key := range sortedKeys(labels) {
-		if key != HeritageLabel && key != ModuleLabel {
-			pairs = append(pairs, strconv.Quote(key), strconv.Quote(labels[key]))
-		}
-	}
-	dict := ""
-	if len(pairs) > 0 {
-		dict = " (dict " + strings.Join(pairs, " ") + ")"
-	}
-	return `  {{- include "helm_lib_module_labels" (list .` + dict + ") | nindent 2 }}\n"
-}
-
 // CanonicalAnnotations returns the key `annotations` under `metadata`, or "" if there are none.
 func CanonicalAnnotations(annotations map[string]string) string {
 	if len(annotations) == 0 {
@@ -77,7 +63,7 @@ func CanonicalAnnotations(annotations map[string]string) string {
 	}
 	var text strings.Builder
 	text.WriteString("  annotations:\n")
-	for _, key := range sortedKeys(annotations) {
+	for _, key := range object.SortedKeys(annotations) {
 		fmt.Fprintf(&text, "    %s: %q\n", Scalar(key), annotations[key])
 	}
 	return text.String()
@@ -117,13 +103,10 @@ func (d *Declaration) CanonicalSubject(s rbacv1.Subject) string {
 }
 
 func (d *Declaration) namespaceLine(namespace string) string {
-	switch {
-	case namespace == "":
+	if namespace == "" {
 		return ""
-	case namespace == d.module.Namespace && d.module.Namespace == "d8-"+d.chart && d.chart == d.module.Name:
-		return "  namespace: d8-{{ $.Chart.Name }}\n"
 	}
-	return "  namespace: " + Scalar(namespace) + "\n"
+	return "  namespace: " + d.Content.NamespaceValue(namespace) + "\n"
 }
 
 var (

@@ -37,7 +37,7 @@ var parserPrefix = regexp.MustCompile(`^template: when:\d+: `)
 // The error completes a sentence about the key.
 func CheckCondition(text string) error {
 	switch {
-	case hasDelimiters(text):
+	case HasDelimiters(text):
 		return errors.New("contains `{{` or `}}`; write only what goes between `if` and the closing braces")
 	case strings.ContainsAny(text, "\r\n"):
 		return errors.New("contains a line break, as every `|` or `>` block does; write it on one line, or use `>-`")
@@ -55,7 +55,8 @@ func CheckCondition(text string) error {
 	return nil
 }
 
-func hasDelimiters(text string) bool {
+// HasDelimiters reports whether Helm would execute a part of a text.
+func HasDelimiters(text string) bool {
 	return strings.Contains(text, "{{") || strings.Contains(text, "}}")
 }
 
@@ -83,4 +84,12 @@ func bareFunction(node parse.Node) string {
 		}
 	}
 	return ""
+}
+
+// AnyOf returns the condition that holds when one of these does.
+func AnyOf(conditions []string) string {
+	if len(conditions) < 2 {
+		return strings.Join(conditions, "")
+	}
+	return "or (" + strings.Join(conditions, ") (") + ")"
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
-// CRD is a CustomResourceDefinition under a module's crds/.
+// CRD is a CustomResourceDefinition under a unit's crds/.
 type CRD struct {
 	Group, Plural string
 	Scope         Scope
@@ -22,10 +22,10 @@ type CRD struct {
 	Document      object.Span
 }
 
-// Key returns "group/plural", as Resource.Key does.
+// Key returns "group/plural", as an entry for its resource does.
 func (c CRD) Key() string { return c.Group + "/" + c.Plural }
 
-// CRDs is what a module's crds/ holds.
+// CRDs is what a unit's crds/ holds.
 type CRDs struct {
 	List       []CRD // sorted by key; of several with one key, the first by path
 	Unreadable []Unreadable
@@ -69,14 +69,6 @@ func FindCRDs(files fs.FS, module unit.Unit) CRDs {
 	return crds
 }
 
-// ModuleCRDs returns the module's CRDs, whether it has a declaration or not.
-func (d *Declaration) ModuleCRDs(files fs.FS) CRDs {
-	if d.File != nil {
-		return d.CRDs
-	}
-	return FindCRDs(files, d.module)
-}
-
 func (c *CRDs) readFolder(files fs.FS, root string) {
 	// The callback keeps every error, so the walk has none.
 	_ = fs.WalkDir(files, root, func(file string, entry fs.DirEntry, err error) error {
@@ -84,7 +76,7 @@ func (c *CRDs) readFolder(files fs.FS, root string) {
 			err = c.readFile(files, file)
 		}
 		if err != nil && (file != root || !errors.Is(err, fs.ErrNotExist)) {
-			c.Unreadable = append(c.Unreadable, Unreadable{object.Origin{File: file, Line: 1}, readFailure(err)})
+			c.Unreadable = append(c.Unreadable, Unreadable{object.Origin{File: file, Line: 1}, ReadFailure(err)})
 		}
 		return nil
 	})
@@ -132,4 +124,12 @@ func (c *CRDs) readDocument(file string, linesBefore int, text string) {
 	if document.Text(yamlfile.Path{"kind"}) == "CustomResourceDefinition" && crd.Group != "" && crd.Plural != "" {
 		c.List = append(c.List, crd)
 	}
+}
+
+// ReadFailure leaves out the path, which the finding gives.
+func ReadFailure(err error) string {
+	if pathErr, is := errors.AsType[*fs.PathError](err); is {
+		err = pathErr.Err
+	}
+	return object.Printable(err.Error())
 }

@@ -1,23 +1,46 @@
-// Package declaration reads a module's rbac.yaml, validates it, and compiles it
-// to the objects and the template text that it stands for.
+// Package declaration is what a unit says that it grants, compiled to objects with
+// conditions and lines, whichever format it was written in.
 package declaration
 
 import (
+	"io/fs"
+	"slices"
+	"strings"
+
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
-// FileName is the declaration's name in a module's folder.
+// FileName is the declaration's name in a unit's folder.
 const FileName = "rbac.yaml"
 
-// Declaration is what a module's rbac.yaml says, or why that is not known.
+// Format is one way to write a declaration.
+type Format interface {
+	// Load returns nil for a unit that takes no declaration of this format. Whatever is wrong with one is among its Problems.
+	Load(files fs.FS, u unit.Unit) *Declaration
+}
+
+// Content is a declaration as its format knows it. It also implements repair.Editable.
+type Content interface {
+	// Grantee returns the lineage and the key under which the file would grant to a rendered role.
+	// Every other object that is not declared is foreign, and has none.
+	Grantee(o *object.Object) (lineage deckhouse.Lineage, key string)
+
+	// LabelLines and NamespaceValue spell those parts of `metadata` as the unit's templates do.
+	LabelLines(labels map[string]string) string
+	NamespaceValue(namespace string) string
+}
+
+// Declaration is what a unit's rbac.yaml says, or why that is not known.
 type Declaration struct {
-	Path   string // of rbac.yaml in the repository
-	Exists bool
-	Text   string // the file's content
+	Path    string // of rbac.yaml in the repository
+	Exists  bool
+	Text    string // the file's content
+	Content Content
 
 	// Problems lists errors and warnings. After any error, Templates is empty.
 	Problems []Problem
@@ -27,19 +50,29 @@ type Declaration struct {
 
 	// The rest is set once the file parses, valid or not, unless it lies in an overlay.
 
-	File       *File          // its content
-	YAML       *yamlfile.File // its nodes, and the lines of a path
-	CRDs       CRDs           // the module's own
-	Subsystems []string       // those that collect the system capabilities, sorted
-
-	module unit.Unit
-	chart  string // the chart's name
+	YAML *yamlfile.File // its nodes, and the lines of a path
+	CRDs CRDs           // the unit's own
 }
 
 // Span returns the lines of rbac.yaml at a path, or the nearest line if the path is not written.
 func (d *Declaration) Span(path yamlfile.Path) object.Span {
 	first, last := d.YAML.Lines(path)
 	return object.Span{File: d.Path, Line: first, EndLine: last}
+}
+
+// Covers reports whether a template is held to the declaration.
+func (d *Declaration) Covers(template string) bool {
+	return slices.ContainsFunc(d.Templates, func(t Template) bool { return t.Path == template })
+}
+
+// SpanOf returns the lines of a key of an object's entry, or of the nearest key around it that is written.
+func (d *Declaration) SpanOf(o *Object, path yamlfile.Path) object.Span {
+	for ; len(path) > 1; path = path[:len(path)-1] {
+		if d.YAML.Node(path) != nil {
+			return d.Span(path)
+		}
+	}
+	return o.At
 }
 
 // ProblemKind tells the stages of reading apart.
@@ -143,7 +176,7 @@ type Source struct {
 	Level       yamlfile.Path // of a capability with a custom action
 
 	// For a role made from `resources`, an entry grants to it under Lineage and then Key.
-	Lineage Lineage
+	Lineage deckhouse.Lineage
 	Key     string // a level or a custom action
 }
 
@@ -176,4 +209,21 @@ func (d *Declaration) Conditions() []Condition {
 		}
 	}
 	return conditions
+}
+
+// IsTODO reports whether a value is a placeholder for a decision.
+func IsTODO(value string) bool { return strings.HasPrefix(value, "TODO") }
+
+// Rule is a policy rule as a person writes it.
+type Rule struct {
+	APIGroups       []string `yaml:"apiGroups,omitempty,flow"`
+	Resources       []string `yaml:"resources,omitempty,flow"`
+	ResourceNames   []string `yaml:"resourceNames,omitempty,flow"`
+	NonResourceURLs []string `yaml:"nonResourceURLs,omitempty,flow"`
+	Verbs           []string `yaml:"verbs,flow"`
+}
+
+// PolicyRule returns the rule as Kubernetes has it.
+func (r Rule) PolicyRule() rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: r.APIGroups, Resources: r.Resources, ResourceNames: r.ResourceNames, NonResourceURLs: r.NonResourceURLs, Verbs: r.Verbs}
 }

@@ -14,24 +14,8 @@ const (
 	Cluster    Scope = "Cluster"
 )
 
-func (s Scope) isValid() bool { return s == Namespaced || s == Cluster }
-
-// ScopeOf returns the scope of an entry's resource: by the module's CRDs, else
-// as built into Kubernetes, else as the entry says.
-func (d *Declaration) ScopeOf(r Resource) Scope {
-	name, _, _ := strings.Cut(r.Resource, "/")
-	if crd, shipped := d.CRDs.Find(r.Group, name); shipped && crd.Scope.isValid() {
-		return crd.Scope
-	}
-	// A RoleBinding can let its subject read its own Namespace, so the entry decides.
-	if r.Group == "" && name == "namespaces" && r.Scope.isValid() {
-		return r.Scope
-	}
-	if scope := BuiltInScope(r.Group, name); scope != "" || !r.Scope.isValid() {
-		return scope
-	}
-	return r.Scope
-}
+// IsValid reports whether it is one of the two.
+func (s Scope) IsValid() bool { return s == Namespaced || s == Cluster }
 
 // BuiltInScope returns the scope of a resource that every cluster of the platform has.
 func BuiltInScope(group, resource string) Scope {

@@ -1,11 +1,14 @@
 package object
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"weak"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/rbacbot/rbacbot/internal/yamlnode"
 )
 
 // Origin is a line of a repository file. Paths use slashes; lines count from 1.
@@ -72,11 +75,7 @@ func (o *Object) Root() Node {
 }
 
 func (o *Object) parse() *yaml.Node {
-	var document yaml.Node
-	if yaml.Unmarshal(asYAML([]byte(o.Text())), &document) == nil && len(document.Content) > 0 {
-		return document.Content[0]
-	}
-	return &yaml.Node{Line: 1}
+	return cmp.Or(yamlnode.Parse(asYAML([]byte(o.Text()))), &yaml.Node{Line: 1})
 }
 
 // Field descends through the keys of nested mappings, starting at the object.
@@ -87,8 +86,8 @@ func (p Node) Field(keys ...string) Node {
 	for _, key := range keys {
 		mapping := p.Node
 		p.Node = nil
-		if k, v := lookup(mapping, key); v != nil {
-			p = Node{Node: dealias(v), object: p.object, first: k.Line, near: v}
+		if k, v := yamlnode.Field(mapping, key); v != nil {
+			p = Node{Node: yamlnode.Resolve(v), object: p.object, first: k.Line, near: v}
 		}
 	}
 	return p
@@ -101,7 +100,7 @@ func (p Node) Item(i int) Node {
 		return p
 	}
 	item := p.Node.Content[i]
-	return Node{Node: dealias(item), object: p.object, first: item.Line, near: item}
+	return Node{Node: yamlnode.Resolve(item), object: p.object, first: item.Line, near: item}
 }
 
 // Origin returns the source of the place's first line; for a field, that of its key.
@@ -116,36 +115,10 @@ func (p Node) Origin() Origin {
 func (p Node) Span() Span {
 	span := p.Origin().Span()
 	lines := p.object.Lines
-	for i := p.first; i < min(lastLine(p.near), len(lines)); i++ {
+	for i := p.first; i < min(yamlnode.LastLeaf(p.near).Line, len(lines)); i++ {
 		if line := lines[i]; line.File == span.File && strings.TrimSpace(line.Text) != "" {
 			span.EndLine = max(span.EndLine, line.Line)
 		}
 	}
 	return span
-}
-
-func lookup(mapping *yaml.Node, key string) (k, v *yaml.Node) {
-	if mapping == nil || mapping.Kind != yaml.MappingNode {
-		return nil, nil
-	}
-	for i := len(mapping.Content) - 2; i >= 0; i -= 2 {
-		if mapping.Content[i].Value == key {
-			return mapping.Content[i], mapping.Content[i+1]
-		}
-	}
-	return nil, nil
-}
-
-func dealias(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
-}
-
-func lastLine(n *yaml.Node) int {
-	for len(n.Content) > 0 {
-		n = n.Content[len(n.Content)-1]
-	}
-	return n.Line
 }

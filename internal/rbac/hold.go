@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
@@ -47,7 +48,7 @@ func (p *Policy) resolve(r *role) {
 	}
 	for _, h := range r.holds {
 		// The lowest level of a ladder stands for those that collect it.
-		h.passing = h.passing || (h.mark != nil && slices.ContainsFunc(lowerLevels(h.ID), func(lower object.ID) bool {
+		h.passing = h.passing || (h.mark != nil && slices.ContainsFunc(deckhouse.LowerLevels(h.ID), func(lower object.ID) bool {
 			return p.holdsRole(report.Subject{ID: lower, Scope: All}, r.ID)
 		}))
 	}
@@ -99,9 +100,9 @@ func (p *Policy) grantAtTop(h hold) {
 func (p *Policy) grantByMarks(h hold) {
 	top := h.top()
 	o := top.object()
-	if level := o.Annotations[accessLevelAnnotation]; level != "" {
+	if level := o.Annotations[deckhouse.AccessLevelAnnotation]; level != "" {
 		h.Subject = report.Subject{ID: object.ID{Kind: report.AccessLevel, Name: level}, Scope: All}
-		h.mark = []string{"metadata", "annotations", accessLevelAnnotation}
+		h.mark = []string{"metadata", "annotations", deckhouse.AccessLevelAnnotation}
 		p.grant(h)
 	}
 	for _, key := range slices.Sorted(maps.Keys(o.Labels)) {
@@ -109,7 +110,7 @@ func (p *Policy) grantByMarks(h hold) {
 		if !strings.Contains(key, "aggregate-to-") || value == "false" || value == "" {
 			continue
 		}
-		holder, isPlatform := platformRole(key, o.Labels)
+		holder, isPlatform := deckhouse.CollectingRole(key, o.Labels)
 		if !isPlatform {
 			holder = object.ID{Kind: report.AggregationLabel, Name: key + "=" + value}
 		}

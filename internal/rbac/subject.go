@@ -1,12 +1,11 @@
 package rbac
 
 import (
-	"regexp"
-	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
@@ -19,8 +18,6 @@ const (
 	ServiceAccounts = "system:serviceaccounts"
 	Masters         = "system:masters"
 )
-
-const accessLevelAnnotation = "user-authz.deckhouse.io/access-level"
 
 // subjectOf returns a binding's subject as the authorizer reads it.
 func subjectOf(binding *object.Object, i int) report.Subject {
@@ -59,7 +56,7 @@ func identities(holder object.ID) []object.ID {
 	case object.ServiceAccount:
 		return []object.ID{holder, Group(ServiceAccounts + ":" + holder.Namespace), Group(ServiceAccounts), Group(Authenticated)}
 	case report.AccessLevel, object.ClusterRole:
-		return append(lowerLevels(holder), holder)
+		return append(deckhouse.LowerLevels(holder), holder)
 	case rbacv1.UserKind, rbacv1.GroupKind:
 		switch {
 		case holder == User(Anonymous) || holder == Group(Unauthenticated):
@@ -70,57 +67,4 @@ func identities(holder object.ID) []object.ID {
 		return []object.ID{holder, Group(Authenticated)}
 	}
 	return []object.ID{holder}
-}
-
-// Deckhouse's ladders, lowest first. A level collects those below it.
-var (
-	accessLevels   = []string{"User", "PrivilegedUser", "Editor", "Admin", "ClusterEditor", "ClusterAdmin", "SuperAdmin"}
-	platformLevels = []string{"viewer", "user", "manager", "admin", "superadmin"}
-
-	platformLabel = regexp.MustCompile(`^rbac\.deckhouse\.io/aggregate-to-([a-z0-9-]+)-as$`)
-)
-
-// platformRole returns the Deckhouse role that collects a capability by one of its labels.
-func platformRole(key string, labels map[string]string) (object.ID, bool) {
-	if key == "rbac.deckhouse.io/aggregate-to-role" { // on a module's own roles, before Deckhouse 1.78
-		return object.ID{Kind: object.ClusterRole, Name: "d8:use:role:" + labels[key]}, true
-	}
-	match := platformLabel.FindStringSubmatch(key)
-	if match == nil {
-		return object.ID{}, false
-	}
-	ladder := "d8:subsystem:" + match[1]
-	switch lineage, kind := match[1], labels["rbac.deckhouse.io/kind"]; {
-	case kind == "use": // the scheme before Deckhouse 1.78, as is "manage"
-		ladder = "d8:use:role"
-	case kind == "manage":
-		ladder = "d8:manage:" + lineage
-	case lineage == "namespace" || lineage == "project" || lineage == "system":
-		ladder = "d8:" + lineage
-	}
-	return object.ID{Kind: object.ClusterRole, Name: ladder + ":" + labels[key]}, true
-}
-
-func lowerLevels(holder object.ID) []object.ID {
-	levels, ladder := accessLevels, ""
-	if holder.Kind == object.ClusterRole {
-		if !strings.HasPrefix(holder.Name, "d8:") {
-			return nil
-		}
-		levels, ladder = platformLevels, holder.Name[:strings.LastIndex(holder.Name, ":")+1]
-	}
-	var lower []object.ID
-	for _, level := range levels[:max(0, slices.Index(levels, holder.Name[len(ladder):]))] {
-		lower = append(lower, object.ID{Kind: holder.Kind, Name: ladder + level})
-	}
-	return lower
-}
-
-// BoundInNamespaces reports whether the holder is a Deckhouse role or level that is meant for single namespaces.
-func BoundInNamespaces(holder object.ID) bool {
-	if holder.Kind == report.AccessLevel {
-		return slices.Index(accessLevels, holder.Name) < slices.Index(accessLevels, "ClusterEditor")
-	}
-	return holder.Kind == object.ClusterRole && slices.ContainsFunc([]string{"d8:namespace:", "d8:project:", "d8:use:role:"},
-		func(ladder string) bool { return strings.HasPrefix(holder.Name, ladder) })
 }

@@ -12,7 +12,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rbacbot/rbacbot/internal/corpus/rapidtest"
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/review"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -22,8 +24,8 @@ func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys
 
 func loadDeclaration(dir string) *declaration.Declaration {
 	files := tree.Dir(dir)
-	module, _ := unit.At(files, ".")
-	return declaration.Load(files, module)
+	u, _ := unit.At(files, ".")
+	return module.Format.Load(files, u)
 }
 
 // declaredIn returns the file and the canonical text, conditions included, of each object that a module declares.
@@ -99,21 +101,21 @@ func (g generator) rules(least int) []declaration.Rule {
 		declaration.Rule{NonResourceURLs: []string{"/metrics"}, Verbs: []string{"get"}})
 }
 
-func (g generator) file() declaration.File {
-	f := declaration.File{APIVersion: declaration.APIVersion, Capabilities: map[string]declaration.CapabilityEntry{}}
+func (g generator) file() module.File {
+	f := module.File{APIVersion: module.APIVersion, Capabilities: map[string]module.CapabilityEntry{}}
 	for _, r := range someOf(g, 0,
-		declaration.Resource{Group: "widgets.example.io", Resource: "widgets"},
-		declaration.Resource{Group: "widgets.example.io", Resource: "widgets/status"},
-		declaration.Resource{Group: "widgets.example.io", Resource: "widgetclasses", Scope: declaration.Cluster},
-		declaration.Resource{Resource: "events"},
-		declaration.Resource{Group: "other.io", Resource: "*", Scope: declaration.Namespaced},
-		declaration.Resource{Group: "other.io", Resource: "things", Scope: declaration.Namespaced}) {
+		module.Resource{Group: "widgets.example.io", Resource: "widgets"},
+		module.Resource{Group: "widgets.example.io", Resource: "widgets/status"},
+		module.Resource{Group: "widgets.example.io", Resource: "widgetclasses", Scope: declaration.Cluster},
+		module.Resource{Resource: "events"},
+		module.Resource{Group: "other.io", Resource: "*", Scope: declaration.Namespaced},
+		module.Resource{Group: "other.io", Resource: "things", Scope: declaration.Namespaced}) {
 		f.Resources = append(f.Resources, g.resource(r, f.Capabilities))
 	}
-	for _, a := range someOf(g, 0, declaration.Account{Name: "one"}, declaration.Account{Name: "two"}, declaration.Account{Name: "api-v2", Path: "api/v2"}) {
+	for _, a := range someOf(g, 0, module.Account{Name: "one"}, module.Account{Name: "two"}, module.Account{Name: "api-v2", Path: "api/v2"}) {
 		f.ServiceAccounts = append(f.ServiceAccounts, g.account(a))
 	}
-	for _, m := range someOf(g, 0, declaration.Metrics{}, declaration.Metrics{Name: "metrics", Path: "api/v2"}) {
+	for _, m := range someOf(g, 0, module.Metrics{}, module.Metrics{Name: "metrics", Path: "api/v2"}) {
 		m.When, m.Labels, m.Annotations, m.BindingName = g.when(), g.metadata(), g.metadata(), g.override("scrape", m.Name, "it")
 		m.Deployments, m.DaemonSets = someOf(g, 1, "a", "b"), someOf(g, 0, "c")
 		f.PrometheusAccess = append(f.PrometheusAccess, m)
@@ -124,7 +126,7 @@ func (g generator) file() declaration.File {
 	return f
 }
 
-func (g generator) resource(r declaration.Resource, capabilities map[string]declaration.CapabilityEntry) declaration.Resource {
+func (g generator) resource(r module.Resource, capabilities map[string]module.CapabilityEntry) module.Resource {
 	r.When, r.Reason = g.when(), "drawn"
 	keys := []string{"legacy.User", "legacy.ClusterEditor", "system.viewer", "system.superadmin"}
 	if r.Scope != declaration.Cluster {
@@ -133,17 +135,17 @@ func (g generator) resource(r declaration.Resource, capabilities map[string]decl
 	for _, name := range someOf(g, 1, keys...) {
 		lineage, key, _ := strings.Cut(name, ".")
 		verbs := map[string][]string{key: someOf(g, 1, "get", "list", "delete")}
-		maps.Copy(verbs, r.Verbs(declaration.Lineage(lineage)))
-		r.SetVerbs(declaration.Lineage(lineage), verbs)
-		if lineage != "legacy" && declaration.ActionOf(key) == key {
-			text := declaration.Text{EN: "It's \"" + key + "\": 1", RU: "две\nстроки"}
-			capabilities[name] = declaration.CapabilityEntry{Level: map[string]string{"rotate": "user"}[key], Labels: g.metadata(), Title: text, Description: text}
+		maps.Copy(verbs, r.Verbs(deckhouse.Lineage(lineage)))
+		r.SetVerbs(deckhouse.Lineage(lineage), verbs)
+		if lineage != "legacy" && deckhouse.ActionOf(key) == key {
+			text := module.Text{EN: "It's \"" + key + "\": 1", RU: "две\nстроки"}
+			capabilities[name] = module.CapabilityEntry{Level: map[string]string{"rotate": "user"}[key], Labels: g.metadata(), Title: text, Description: text}
 		}
 	}
 	return r
 }
 
-func (g generator) account(a declaration.Account) declaration.Account {
+func (g generator) account(a module.Account) module.Account {
 	a.When, a.Labels, a.Annotations, a.RBACAnnotations, a.Automount = g.when(), g.metadata(), g.metadata(), g.metadata(), oneOf(g, true, false)
 	if a.ClusterRules = g.rules(0); len(a.ClusterRules) > 0 {
 		a.ClusterRoleBindingName = g.override(a.Name, "cluster")
@@ -152,19 +154,19 @@ func (g generator) account(a declaration.Account) declaration.Account {
 		a.RoleName, a.RoleBindingName = g.override(a.Name, "role"), g.override(a.Name, "binding")
 	}
 	a.ExtraClusterRoles = someOf(g, 0,
-		declaration.ExtraClusterRole{Name: "extra", BindingName: g.override(a.Name, "extra"), Rules: g.rules(1)},
-		declaration.ExtraClusterRole{Name: "client", Bind: new(false), Rules: g.rules(1)},
-		declaration.ExtraClusterRole{Name: "d8:other:" + a.Name, Rules: g.rules(1)})
-	a.BindClusterRoles = someOf(g, 0, declaration.BoundClusterRole{Name: "d8:rbac-proxy"}, declaration.BoundClusterRole{Name: "view", BindingName: g.override(a.Name, "view")})
-	a.BindRoles = someOf(g, 0, declaration.BoundRole{Namespace: "d8-system", Name: "reader"}, declaration.BoundRole{Namespace: "kube-system", Name: "reader", BindingName: g.override(a.Name, "reader")})
+		module.ExtraClusterRole{Name: "extra", BindingName: g.override(a.Name, "extra"), Rules: g.rules(1)},
+		module.ExtraClusterRole{Name: "client", Bind: new(false), Rules: g.rules(1)},
+		module.ExtraClusterRole{Name: "d8:other:" + a.Name, Rules: g.rules(1)})
+	a.BindClusterRoles = someOf(g, 0, module.BoundClusterRole{Name: "d8:rbac-proxy"}, module.BoundClusterRole{Name: "view", BindingName: g.override(a.Name, "view")})
+	a.BindRoles = someOf(g, 0, module.BoundRole{Namespace: "d8-system", Name: "reader"}, module.BoundRole{Namespace: "kube-system", Name: "reader", BindingName: g.override(a.Name, "reader")})
 	return a
 }
 
-func (g generator) access(name string) declaration.Access {
-	a := declaration.Access{
+func (g generator) access(name string) module.Access {
+	a := module.Access{
 		Name: name, Path: oneOf(g, "", "api/v2", "other"), When: g.when(), Labels: g.metadata(), Annotations: g.metadata(),
 		RoleName: g.override(name, "role"), BindingName: g.override(name, "binding"),
-		Subjects: someOf(g, 1, declaration.Subject{Kind: "Group", Name: "example:" + name}, declaration.Subject{Kind: "ServiceAccount", Name: "guest", Namespace: "d8-other"}),
+		Subjects: someOf(g, 1, module.Subject{Kind: "Group", Name: "example:" + name}, module.Subject{Kind: "ServiceAccount", Name: "guest", Namespace: "d8-other"}),
 	}
 	if oneOf(g, true, false) {
 		a.ClusterRules = g.rules(1)

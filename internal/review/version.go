@@ -9,6 +9,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/render/helm"
@@ -51,8 +52,7 @@ func (r *unitReview) load(files *tree.Tree, u unit.Unit, whole bool) *version {
 	if base, head := r.pair.Base, r.pair.Head; base != nil && head != nil && u.Kind == unit.Chart {
 		options.KubeConstraints = []string{helm.KubeConstraint(r.base, base.Path), helm.KubeConstraint(r.head, head.Path)}
 	}
-	if u.Kind == unit.Module {
-		v.declaration = declaration.Load(files, u)
+	if v.declaration = module.Format.Load(files, u); v.declaration != nil {
 		for _, condition := range v.declaration.Conditions() {
 			options.Conditions = append(options.Conditions, helm.Condition(condition))
 		}

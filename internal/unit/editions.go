@@ -3,49 +3,16 @@ package unit
 import (
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
-var platformFolder = regexp.MustCompile(`^(?:ee/(?:[^/]+/)?)?modules/([^/]+)$`)
-
-// editionFolders hold the modules of the platform's editions. Each edition includes those before it.
-var editionFolders = []string{"modules", "ee/be/modules", "ee/se/modules", "ee/se-plus/modules", "ee/modules", "ee/fe/modules"}
-
-// editionsOf lists the folders of a module in the platform's repository: its base, then its overlays
-// in the order in which they are laid. It is nil for a module that has just one folder.
-func editionsOf(files *tree.Tree, dir string) []string {
-	match := platformFolder.FindStringSubmatch(dir)
-	if match == nil {
-		return nil
-	}
-	parents := slices.Clone(editionFolders)
-	others, _ := files.ReadDir("ee") // most repositories have no such folder
-	for _, other := range others {
-		if parent := path.Join("ee", other.Name(), "modules"); !slices.Contains(parents, parent) {
-			parents = append(parents, parent)
-		}
-	}
-	var folders []string
-	for _, parent := range parents {
-		if info, err := files.Stat(path.Join(parent, match[1])); err == nil && info.IsDir() {
-			folders = append(folders, path.Join(parent, match[1]))
-		}
-	}
-	for _, base := range slices.Concat([]string{"modules/" + match[1], "ee/modules/" + match[1]}, folders) {
-		if i := slices.Index(folders, base); i >= 0 && len(folders) > 1 && slices.Contains(folders, dir) && isPackage(files, base) {
-			return slices.Insert(slices.Delete(folders, i, i+1), 0, base)
-		}
-	}
-	return nil
-}
-
 // isOverlay reports whether a folder adds an edition's files to a module. It needs no module.yaml of its own.
 func isOverlay(files *tree.Tree, dir string) bool {
-	return strings.HasPrefix(dir, "ee/") && slices.Index(editionsOf(files, dir), dir) > 0
+	return strings.HasPrefix(dir, "ee/") && slices.Index(deckhouse.ModuleFolders(files, dir, isPackage), dir) > 0
 }
 
 // Folders lists the unit's folder, or those of all editions of a module, the base first.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
@@ -188,5 +189,5 @@ func (x *Index) above(name string, counts func(dir string) bool) []string {
 			}
 		}
 	}
-	return slices.DeleteFunc(sortedKeys(found), func(dir string) bool { return x.Kustomization(dir).IsComponent() || !counts(dir) })
+	return slices.DeleteFunc(object.SortedKeys(found), func(dir string) bool { return x.Kustomization(dir).IsComponent() || !counts(dir) })
 }

@@ -9,6 +9,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
@@ -35,7 +36,7 @@ func LocalDependency(chartDir, repository string) (dir string, isLocal bool) {
 // Affected reports whether one of the changed files, which are sorted, can alter the unit in dir.
 func Affected(files *tree.Tree, dir string, changed []string) bool {
 	all := inputs(files, dir, nil)
-	for _, edition := range editionsOf(files, dir) {
+	for _, edition := range deckhouse.ModuleFolders(files, dir, isPackage) {
 		all = inputs(files, edition, all)
 	}
 	return slices.ContainsFunc(all, func(input string) bool {

@@ -3,7 +3,6 @@ package unit
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -76,8 +75,6 @@ func Documents(file string, data []byte) [][]object.Line {
 func Within(name, dir string) bool {
 	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
 }
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 var jsonPatch = regexp.MustCompile(`\bop["']?\s*:`)
 

@@ -9,6 +9,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
@@ -17,7 +18,7 @@ var errorLine = regexp.MustCompile(`line (\d+): (.*)`)
 // moduleAt recognises a Deckhouse module. Other tools have a module.yaml too, and
 // ordinary charts a hooks folder, so it also takes a namespace or a declaration.
 func moduleAt(files *tree.Tree, dir, chartName string, hasChart bool) (Unit, bool) {
-	u := Unit{Path: dir, Kind: Module, Editions: editionsOf(files, dir)}
+	u := Unit{Path: dir, Kind: Module, Editions: deckhouse.ModuleFolders(files, dir, isPackage)}
 	if layers := u.Layers(); len(layers) > 1 {
 		chart, found := readChart(files, path.Dir(u.Locate(files, "Chart.yaml")))
 		u.OverlayOf, chartName, hasChart = layers[0], chart.Name, found

@@ -55,7 +55,7 @@ func (k *KustomizationFile) plugin(field string, at object.Origin, document []ob
 // pluginPaths confines the fields through which built-in plugins read files. They take their keys in any case.
 func (k *KustomizationFile) pluginPaths(field string, config map[string]any) bool {
 	local := true
-	for _, key := range sortedKeys(config) {
+	for _, key := range object.SortedKeys(config) {
 		is := func(name string) bool { return strings.EqualFold(key, name) }
 		var confine func(string, *string) bool
 		switch {

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/yamlnode"
 )
 
 // Shorthand is a type with a second, shorter spelling.
@@ -29,7 +30,7 @@ func (f *File) Decode(out any) *Error {
 }
 
 func decode(written *yaml.Node, path Path, out reflect.Value) *Error {
-	n := resolve(written)
+	n := yamlnode.Resolve(written)
 	if isNull(n) {
 		return nil
 	}
@@ -98,8 +99,8 @@ func decodeList(n *yaml.Node, path Path, out reflect.Value) *Error {
 func decodeMapping(n *yaml.Node, path Path, out reflect.Value) *Error {
 	seen := map[string]int{}
 	for _, e := range entries(n) {
-		if resolve(e.key).Kind != yaml.ScalarNode {
-			return &Error{e.key.Line, fmt.Sprintf("%s has %s as a key; use a name, and quote text with braces", path.Describe(), describe(resolve(e.key)))}
+		if yamlnode.Resolve(e.key).Kind != yaml.ScalarNode {
+			return &Error{e.key.Line, fmt.Sprintf("%s has %s as a key; use a name, and quote text with braces", path.Describe(), describe(yamlnode.Resolve(e.key)))}
 		}
 		if line, repeated := seen[e.name()]; repeated {
 			return &Error{e.key.Line, fmt.Sprintf("%s has the key %s twice, first on line %d; merge the two", path.Describe(), object.Quote(e.name()), line)}

@@ -129,10 +129,3 @@ func (f *File) measure(n *yaml.Node, next int, sizes map[*yaml.Node]int, budget 
 }
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
-
-func resolve(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
-}

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/yamlnode"
 )
 
 // Path leads from the root of a document to a value. A step is a key (string)
@@ -42,7 +43,7 @@ func (p Path) Describe() string {
 // Node returns the value at a path, with aliases and merge keys resolved, or nil.
 func (f *File) Node(path Path) *yaml.Node {
 	if _, value, found := f.find(path); found {
-		return resolve(value)
+		return yamlnode.Resolve(value)
 	}
 	return nil
 }
@@ -76,10 +77,7 @@ func (f *File) Lines(path Path) (first, last int) {
 	if !found {
 		return start.Line, start.Line
 	}
-	leaf := value
-	for len(leaf.Content) > 0 {
-		leaf = leaf.Content[len(leaf.Content)-1]
-	}
+	leaf := yamlnode.LastLeaf(value)
 	// Nodes do not say where they end, so step back from the next one.
 	last = min(f.next[value]-1, len(f.lines))
 	for last > leaf.Line && isFiller(f.lines[last-1]) {
@@ -103,7 +101,7 @@ func (f *File) find(path Path) (start, value *yaml.Node, found bool) {
 	}
 	start, value = f.Root, f.Root
 	for _, step := range path {
-		key, child := descend(resolve(value), step)
+		key, child := descend(yamlnode.Resolve(value), step)
 		if child == nil {
 			return start, value, false
 		}
@@ -134,7 +132,7 @@ func (f *File) Texts() iter.Seq2[Path, string] {
 }
 
 func walk(n *yaml.Node, path Path, yield func(Path, string) bool) bool {
-	switch n = resolve(n); n.Kind {
+	switch n = yamlnode.Resolve(n); n.Kind {
 	case yaml.SequenceNode:
 		for i, item := range n.Content {
 			if !walk(item, path.To(i), yield) {
@@ -155,7 +153,7 @@ func walk(n *yaml.Node, path Path, yield func(Path, string) bool) bool {
 
 type entry struct{ key, value *yaml.Node }
 
-func (e entry) name() string { return resolve(e.key).Value }
+func (e entry) name() string { return yamlnode.Resolve(e.key).Value }
 
 // entries lists a mapping's own entries, then those that `<<` adds to them.
 func entries(mapping *yaml.Node) []entry {
@@ -165,7 +163,7 @@ func entries(mapping *yaml.Node) []entry {
 	var all []entry
 	var merged []*yaml.Node
 	for pair := range slices.Chunk(mapping.Content, 2) {
-		if sources := mergeSources(pair[0], resolve(pair[1])); sources != nil {
+		if sources := mergeSources(pair[0], yamlnode.Resolve(pair[1])); sources != nil {
 			merged = append(merged, sources...)
 		} else {
 			all = append(all, entry{pair[0], pair[1]})
@@ -176,7 +174,7 @@ func entries(mapping *yaml.Node) []entry {
 		for _, e := range all {
 			taken[e.name()] = true
 		}
-		all = append(all, slices.DeleteFunc(entries(resolve(source)), func(e entry) bool { return taken[e.name()] })...)
+		all = append(all, slices.DeleteFunc(entries(yamlnode.Resolve(source)), func(e entry) bool { return taken[e.name()] })...)
 	}
 	return all
 }
@@ -190,7 +188,7 @@ func mergeSources(key, value *yaml.Node) []*yaml.Node {
 	if value.Kind == yaml.SequenceNode {
 		sources = value.Content
 	}
-	if slices.ContainsFunc(sources, func(n *yaml.Node) bool { return resolve(n).Kind != yaml.MappingNode }) {
+	if slices.ContainsFunc(sources, func(n *yaml.Node) bool { return yamlnode.Resolve(n).Kind != yaml.MappingNode }) {
 		return nil
 	}
 	return sources

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -25,8 +26,6 @@ func (c *collector) layers(folders []string) ([]chartFile, error) {
 	return all, nil
 }
 
-var editions = []string{"CE", "BE", "SE", "SE-plus", "EE", "FE", "CSE"}
-
 // Edition is an edition of the platform. There openapi/values_<edition>.yaml takes the place of a module's openapi/values.yaml.
 type Edition struct {
 	Name     string
@@ -43,8 +42,8 @@ func Editions(files *tree.Tree, module unit.Unit) []Edition {
 		return nil
 	}
 	usual := sync.OnceValue(func() map[string]any { return defaults("openapi/values.yaml") })
-	all := make([]Edition, len(editions))
-	for i, name := range editions {
+	all := make([]Edition, len(deckhouse.Editions))
+	for i, name := range deckhouse.Editions {
 		if all[i].Name = name; !files.Exists(module.Locate(files, all[i].schema())) {
 			continue
 		}

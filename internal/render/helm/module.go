@@ -1,32 +1,17 @@
 package helm
 
 import (
-	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/sprig/v3"
-
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/render/helm/gotmpl"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
-
-// globalSchema stands in for the values that a Deckhouse cluster gives every module.
-//
-//go:embed global.yaml
-var globalSchema []byte
-
-// imageHelpers of the platform's library need digests that only a build knows, so a module gets constant ones.
-var imageHelpers = []string{
-	"helm_lib_module_image", "helm_lib_module_image_no_fail",
-	"helm_lib_module_common_image", "helm_lib_module_common_image_no_fail",
-	"helm_lib_module_image_digest", "helm_lib_module_image_digest_no_fail",
-	"helm_lib_csi_image_with_common_fallback",
-}
 
 // moduleFiles adds what Helm needs and a module may lack.
 func moduleFiles(files []chartFile, module unit.Unit) []chartFile {
@@ -37,20 +22,11 @@ func moduleFiles(files []chartFile, module unit.Unit) []chartFile {
 		add("Chart.yaml", fmt.Sprintf("name: %q\nversion: 0.2.0\n", module.Name))
 	}
 	var partial strings.Builder
-	for _, name := range imageHelpers {
+	for _, name := range deckhouse.ImageHelpers {
 		fmt.Fprintf(&partial, "{{define %q}}%s{{end}}", name, gotmpl.Placeholder)
 	}
 	add("templates/_~images.tpl", partial.String())
 	return files
-}
-
-// ValuesKey returns the key of .Values that holds a module's own values. It uses
-// Sprig as the platform's library does: other camel-case routines split at digits.
-func ValuesKey(module string) string {
-	functions := sprig.GenericFuncMap()
-	camelcase, _ := functions["camelcase"].(func(string) string)
-	untitle, _ := functions["untitle"].(func(string) string)
-	return untitle(camelcase(strings.ReplaceAll(module, "-", "_")))
 }
 
 // moduleSchema returns the schema of a module's whole .Values, given the file that describes its own part.
@@ -81,6 +57,6 @@ func moduleSchema(files *tree.Tree, module unit.Unit, valuesSchema string) (*Sch
 	// The platform injects the registry's credentials, which a schema need not mention.
 	own.Default = map[string]any{"registry": map[string]any{"dockercfg": "e30="}}
 
-	global, err := parseSchema("global.yaml", globalSchema)
-	return &Schema{Properties: map[string]*Schema{"global": global, ValuesKey(module.Name): own}}, err
+	global, err := parseSchema("global.yaml", deckhouse.GlobalSchema)
+	return &Schema{Properties: map[string]*Schema{"global": global, deckhouse.ValuesKey(module.Name): own}}, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render/helm/gotmpl"
 	"github.com/rbacbot/rbacbot/internal/render/helm/symbolic"
+	"github.com/rbacbot/rbacbot/internal/yamlnode"
 )
 
 // traceToValues points the lines that an action printed from a value at the values file that holds it.
@@ -64,21 +65,12 @@ func (c *Chart) valuesSources(path, variantFiles []string) []valuesSource {
 
 // position returns a values file with its line numbers, or nil.
 func (s *Session) position(data []byte) *yaml.Node {
-	root, _ := s.positions.get(string(data), func() (*yaml.Node, error) {
-		var document yaml.Node
-		if yaml.Unmarshal(data, &document) == nil && len(document.Content) > 0 {
-			return document.Content[0], nil
-		}
-		return nil, nil
-	})
+	root, _ := s.positions.get(string(data), func() (*yaml.Node, error) { return yamlnode.Parse(data), nil })
 	return root
 }
 
 func nodesAt(node *yaml.Node, path []string) []*yaml.Node {
-	if node != nil && node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
-	if node == nil {
+	if node = yamlnode.Resolve(node); node == nil {
 		return nil
 	}
 	if len(path) == 0 {
@@ -96,10 +88,7 @@ func nodesAt(node *yaml.Node, path []string) []*yaml.Node {
 
 // pair reports whether two nodes hold the same data, and notes for each printed line the source line of its first word.
 func pair(printed, source *yaml.Node, lines map[int]int) bool {
-	if source.Kind == yaml.AliasNode {
-		source = source.Alias
-	}
-	if printed.Kind != source.Kind || len(printed.Content) != len(source.Content) {
+	if source = yamlnode.Resolve(source); printed.Kind != source.Kind || len(printed.Content) != len(source.Content) {
 		return false
 	}
 	switch printed.Kind {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
+	"github.com/rbacbot/rbacbot/internal/yamlnode"
 )
 
 // patch is one document of a strategic merge patch, or one list of JSON patch operations.
@@ -101,7 +102,7 @@ var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 func operations(list writer) []writer {
 	var writers []writer
 	for _, operation := range slices.Backward(list.node.Content) {
-		_, node := field(operation, "value")
+		_, node := yamlnode.Field(operation, "value")
 		if node == nil || scalar(operation, "op") == "test" {
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
+	"github.com/rbacbot/rbacbot/internal/yamlnode"
 )
 
 // tracer finds the origins of kustomize's output. Kustomize tells only the file that an
@@ -122,7 +123,7 @@ func (t *tracer) resourcesIn(file string) []writer {
 	var resources []writer
 	for _, lines := range t.documents(file) {
 		w, parsed := parseWriter(lines)
-		if _, items := field(w.node, "items"); items != nil {
+		if _, items := yamlnode.Field(w.node, "items"); items != nil {
 			for _, item := range items.Content {
 				resources = append(resources, w.at(item))
 			}
@@ -154,7 +155,7 @@ func (t *tracer) trace(out *yaml.Node, key string, writers []writer, near object
 		name, at := out.Content[i], object.Origin{}
 		var below []writer
 		for _, w := range writers {
-			if written, value := field(w.node, name.Value); value != nil {
+			if written, value := yamlnode.Field(w.node, name.Value); value != nil {
 				if below = append(below, w.at(value)); at.File == "" && written.Line > 0 {
 					at = w.origin(written)
 				}

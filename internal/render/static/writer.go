@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/yamlnode"
 )
 
 // writer is a part of a resource or a patch that may have written a part of kustomize's output.
@@ -17,37 +18,22 @@ type writer struct {
 }
 
 func parseWriter(lines []object.Line) (writer, bool) {
-	var document yaml.Node
-	if yaml.Unmarshal([]byte(textOf(lines)), &document) != nil || len(document.Content) == 0 || len(document.Content[0].Content) == 0 {
+	root := yamlnode.Parse([]byte(textOf(lines)))
+	if root == nil || len(root.Content) == 0 {
 		return writer{}, false
 	}
-	return writer{document.Content[0], lines}, true
+	return writer{root, lines}, true
 }
 
 func (w writer) origin(n *yaml.Node) object.Origin {
 	return w.lines[min(n.Line, len(w.lines))-1].Origin
 }
 
-func (w writer) at(n *yaml.Node) writer {
-	if n.Kind == yaml.AliasNode {
-		n = n.Alias
-	}
-	return writer{n, w.lines}
-}
-
-// field returns a mapping's key and value, or nils.
-func field(mapping *yaml.Node, name string) (key, value *yaml.Node) {
-	for i := 0; mapping != nil && mapping.Kind == yaml.MappingNode && i+1 < len(mapping.Content); i += 2 {
-		if mapping.Content[i].Value == name {
-			key, value = mapping.Content[i], mapping.Content[i+1]
-		}
-	}
-	return key, value
-}
+func (w writer) at(n *yaml.Node) writer { return writer{yamlnode.Resolve(n), w.lines} }
 
 func scalar(n *yaml.Node, keys ...string) string {
 	for _, key := range keys {
-		if _, n = field(n, key); n == nil {
+		if _, n = yamlnode.Field(n, key); n == nil {
 			return ""
 		}
 	}
@@ -73,7 +59,7 @@ func liken(out *yaml.Node, w writer) likeness {
 		l.shared = 2
 	case out.Kind == yaml.MappingNode:
 		for i := 0; i+1 < len(out.Content); i += 2 {
-			_, value := field(w.node, out.Content[i].Value)
+			_, value := yamlnode.Field(w.node, out.Content[i].Value)
 			if value != nil && out.Content[i].Value == "name" && isRenamed(out.Content[i+1], value) {
 				l.shared++
 			} else if value != nil {

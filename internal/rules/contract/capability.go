@@ -6,10 +6,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules/inspect"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
 )
 
 func (r clusterRole) capability() {
@@ -68,17 +69,17 @@ func (r clusterRole) collectors() {
 
 func (r clusterRole) noEdge() {
 	f := inspect.Fault{
-		Rule: NoEdge, At: r.labelAt(declaration.EdgeLabel(r.scope)), Problem: "is collected by no role",
-		Remedy: "Add the label " + object.Quote(declaration.EdgeLabel("<lineage>")) + " with the level that gets it",
+		Rule: NoEdge, At: r.labelAt(deckhouse.EdgeLabel(r.scope)), Problem: "is collected by no role",
+		Remedy: "Add the label " + object.Quote(deckhouse.EdgeLabel("<lineage>")) + " with the level that gets it",
 	}
 	lineages := r.c.Unit.Subsystems
 	if isLocal(r.scope) {
 		lineages = []string{r.scope}
 	}
-	if level := declaration.KeyOf(r.action()); len(lineages) > 0 && slices.Contains(levelsOf(r.scope), level) {
+	if level := deckhouse.KeyOf(r.action()); len(lineages) > 0 && slices.Contains(levelsOf(r.scope), level) {
 		var labels []source.Metadatum
 		for _, lineage := range lineages {
-			labels = append(labels, label(declaration.EdgeLabel(lineage), level))
+			labels = append(labels, label(deckhouse.EdgeLabel(lineage), level))
 		}
 		f.Repair = inspect.Propose(r.c.SetMetadata(r.Object, "Give it to the level "+object.Quote(level)+" of "+object.QuoteAll(lineages), labels...))
 	}
@@ -86,17 +87,17 @@ func (r clusterRole) noEdge() {
 }
 
 func (r clusterRole) marker() {
-	marker, implied := r.Labels[declaration.MarkerLabel], strings.ReplaceAll(strings.TrimPrefix(r.Name, "d8:"), ":", ".")
+	marker, implied := r.Labels[deckhouse.MarkerLabel], strings.ReplaceAll(strings.TrimPrefix(r.Name, "d8:"), ":", ".")
 	if kind, _ := r.named(); kind != "capability" || implied == marker || len(validation.IsValidLabelValue(implied)) > 0 {
 		implied = ""
 	}
 	if marker == "" || len(validation.IsValidLabelValue(marker)) > 0 {
-		r.report(r.labelFault(Marker, declaration.MarkerLabel, implied, "Give it a value of its own, of at most 63 letters, digits and inner `-`, `_` or `.`"))
+		r.report(r.labelFault(Marker, deckhouse.MarkerLabel, implied, "Give it a value of its own, of at most 63 letters, digits and inner `-`, `_` or `.`"))
 	}
 	for _, other := range r.c.roles {
-		if other.Name < r.Name && !other.excluded && marker != "" && other.Labels[declaration.MarkerLabel] == marker && r.c.renderTogether(r, other) {
-			f := r.labelFault(DuplicateMarker, declaration.MarkerLabel, implied, "Give one of them another")
-			f.Problem, f.Related = f.Problem+", and so has "+other.Describe(), []object.Span{other.labelAt(declaration.MarkerLabel)}
+		if other.Name < r.Name && !other.excluded && marker != "" && other.Labels[deckhouse.MarkerLabel] == marker && r.c.renderTogether(r, other) {
+			f := r.labelFault(DuplicateMarker, deckhouse.MarkerLabel, implied, "Give one of them another")
+			f.Problem, f.Related = f.Problem+", and so has "+other.Describe(), []object.Span{other.labelAt(deckhouse.MarkerLabel)}
 			r.report(f)
 		}
 	}
@@ -130,9 +131,9 @@ func (c *checker) scopeOf(group, resource string) (declaration.Scope, []object.S
 	if crd, shipped := c.crds().Find(group, resource); shipped {
 		return crd.Scope, []object.Span{crd.Document}
 	}
-	if file := c.Declaration.File; file != nil {
-		for _, entry := range file.Resources {
-			if entry.Key() == group+"/"+resource && entry.IsWhole() && (entry.Scope == declaration.Cluster || entry.Scope == declaration.Namespaced) {
+	if c.file != nil {
+		for _, entry := range c.file.Resources {
+			if entry.Key() == group+"/"+resource && entry.IsWhole() && entry.Scope.IsValid() {
 				return entry.Scope, nil
 			}
 		}

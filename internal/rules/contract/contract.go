@@ -7,18 +7,20 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/inspect"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
 )
 
 const (
-	delegatableLabel = declaration.LabelPrefix + "delegatable"
-	subsystemLabel   = declaration.LabelPrefix + "subsystem"
-	useRoleLabel     = declaration.LabelPrefix + "use-role"
+	delegatableLabel = deckhouse.LabelPrefix + "delegatable"
+	subsystemLabel   = deckhouse.LabelPrefix + "subsystem"
+	useRoleLabel     = deckhouse.LabelPrefix + "use-role"
 )
 
 var scopes = []string{"system", "subsystem", "namespace", "project"}
@@ -28,7 +30,8 @@ type checker struct {
 	*inspect.Module
 	roles    []clusterRole // all under templates/rbacv2/, the excluded ones too
 	lineages []string      // the known ones
-	gates    func() *pairing.Module
+	file     *module.File  // of rbac.yaml, if it parses
+	compared func() *compare.Comparison
 	crds     func() declaration.CRDs
 }
 
@@ -41,18 +44,19 @@ type clusterRole struct {
 }
 
 func check(side *rules.Side) []rules.Finding {
-	if side.Declaration == nil {
+	d := module.Of(side.Declaration)
+	if d == nil {
 		return nil
 	}
 	c := &checker{
-		Module: inspect.New(side),
-		gates:  sync.OnceValue(func() *pairing.Module { return pairing.New(side, func(object.ID) bool { return false }) }),
-		crds:   sync.OnceValue(func() declaration.CRDs { return side.Declaration.ModuleCRDs(side.Files) }),
+		Module: inspect.New(side), file: d.File,
+		compared: sync.OnceValue(func() *compare.Comparison { return compare.New(&side.Outcome, side.Declaration, nil) }),
+		crds:     sync.OnceValue(func() declaration.CRDs { return d.ModuleCRDs(side.Files) }),
 	}
 	c.lineages = c.knownLineages()
 	for _, o := range c.Objects {
 		if o.Kind == object.ClusterRole && strings.HasPrefix(o.File, "templates/rbacv2/") {
-			c.roles = append(c.roles, clusterRole{o, c, o.Labels[declaration.KindLabel], o.Labels[declaration.ScopeLabel], side.Exclusions.HasObject("contract", o.ID)})
+			c.roles = append(c.roles, clusterRole{o, c, o.Labels[deckhouse.KindLabel], o.Labels[deckhouse.ScopeLabel], side.Exclusions.HasObject("contract", o.ID)})
 		}
 	}
 	for _, r := range c.roles {
@@ -67,14 +71,14 @@ func check(side *rules.Side) []rules.Finding {
 func (r clusterRole) report(f inspect.Fault) { r.c.Report(r.Object, f) }
 
 func (r clusterRole) labelAt(key string) object.Span {
-	return r.c.Sources.MetadataAt(r.Object.Object, pairing.Labels, key)
+	return r.c.Sources.MetadataAt(r.Object.Object, compare.Labels, key)
 }
 
 func label(key, value string) source.Metadatum {
-	return source.Metadatum{Map: pairing.Labels, Key: key, Value: &value}
+	return source.Metadatum{Map: compare.Labels, Key: key, Value: &value}
 }
 
-func noLabel(key string) source.Metadatum { return source.Metadatum{Map: pairing.Labels, Key: key} }
+func noLabel(key string) source.Metadatum { return source.Metadatum{Map: compare.Labels, Key: key} }
 
 // labelFault starts the fault of a label. Where the right value follows from the rest, it offers that.
 func (r clusterRole) labelFault(rule *rules.Rule, key, right, otherwise string) inspect.Fault {
@@ -105,7 +109,7 @@ func (r clusterRole) classify() bool {
 	case r.Malformed != "":
 		r.malformed()
 		return false
-	case r.kind == "use" || r.kind == "manage":
+	case deckhouse.IsOldKind(r.kind):
 		r.oldScheme()
 		return false
 	}
@@ -118,9 +122,9 @@ func (r clusterRole) classify() bool {
 	switch {
 	case r.Name == "d8:dict":
 	case r.kind != "role" && r.kind != "capability":
-		r.report(r.labelFault(KindLabel, declaration.KindLabel, kind, "Set it to `capability` if it holds rules, or to `role` if it collects them"))
+		r.report(r.labelFault(KindLabel, deckhouse.KindLabel, kind, "Set it to `capability` if it holds rules, or to `role` if it collects them"))
 	case !slices.Contains(scopes, r.scope):
-		r.report(r.labelFault(ScopeLabel, declaration.ScopeLabel, scope, "Set it to one of "+object.QuoteAll(scopes)))
+		r.report(r.labelFault(ScopeLabel, deckhouse.ScopeLabel, scope, "Set it to one of "+object.QuoteAll(scopes)))
 	default:
 		return true
 	}
@@ -158,7 +162,7 @@ func (r clusterRole) malformed() {
 }
 
 func (r clusterRole) oldScheme() {
-	if r.c.gates().IsGated(r.Template) {
+	if r.c.compared().HasVersionGuard(r.Template) {
 		return
 	}
 	remedy := "Migrate it with the platform's `rbacv2-migrate-module.sh`, or describe its access in `rbac.yaml`"
@@ -166,17 +170,17 @@ func (r clusterRole) oldScheme() {
 		remedy = "Migrate it with the platform's `rbacv2-migrate-module.sh`, or delete the file and let `rbacbot fix` write it from `rbac.yaml`"
 	}
 	r.report(inspect.Fault{
-		Rule: OldScheme, At: r.labelAt(declaration.KindLabel), Value: r.kind, Remedy: remedy,
+		Rule: OldScheme, At: r.labelAt(deckhouse.KindLabel), Value: r.kind, Remedy: remedy,
 		Problem: "is of kind " + object.Quote(r.kind) + ", which the platform does not collect since Deckhouse 1.78",
 		NoFix:   "clusters before 1.78 may still need it",
 	})
 }
 
 func (r clusterRole) moduleLabel() {
-	if r.kind == "" || r.Labels[declaration.ModuleLabel] == r.c.Unit.Name || r.c.Unit.Problem != "" {
+	if r.kind == "" || r.Labels[deckhouse.ModuleLabel] == r.c.Unit.Name || r.c.Unit.Problem != "" {
 		return
 	}
-	f := r.labelFault(ModuleLabel, declaration.ModuleLabel, r.c.Unit.Name, "")
+	f := r.labelFault(ModuleLabel, deckhouse.ModuleLabel, r.c.Unit.Name, "")
 	if call, called := r.c.Sources.LabelsCall(r.Object.Object); called && call.Span == f.At && !strings.Contains(call.Text, `"module"`) {
 		f.Remedy, f.Repair = "`helm_lib_module_labels` writes the chart's name there, so name the chart "+object.Quote(r.c.Unit.Name)+" in `Chart.yaml`", nil
 	}
@@ -188,13 +192,13 @@ var levelCapability = regexp.MustCompile(`^d8:(namespace|system)-capability:([^:
 func (r clusterRole) texts() {
 	fixed := map[string]string{}
 	if match := levelCapability.FindStringSubmatch(r.Name); match != nil && match[2] == r.c.Unit.Name {
-		fixed = declaration.FixedTexts(match[2])[match[1]+"."+match[3]].Annotations()
+		fixed = module.FixedTexts(match[2])[match[1]+"."+match[3]].Annotations()
 	}
 	var missing []source.Metadatum
 	for _, language := range []string{"en", "ru"} {
 		for _, field := range []string{"description", "title"} {
-			if key := declaration.TextAnnotation(language, field); r.Annotations[key] == "" {
-				missing = append(missing, source.Metadatum{Map: pairing.Annotations, Key: key, Value: new(fixed[key])})
+			if key := deckhouse.TextAnnotation(language, field); r.Annotations[key] == "" {
+				missing = append(missing, source.Metadatum{Map: compare.Annotations, Key: key, Value: new(fixed[key])})
 			}
 		}
 	}
@@ -228,8 +232,8 @@ func (r clusterRole) named() (kind, scope string) {
 // impliedName returns the name that follows from the labels and the name's last part, or "".
 func (r clusterRole) impliedName() string {
 	last := r.action()
-	level := declaration.KeyOf(last)
-	marked, isMarked := strings.CutPrefix(r.Labels[declaration.MarkerLabel], r.scope+"-capability."+r.c.Unit.Name+".")
+	level := deckhouse.KeyOf(last)
+	marked, isMarked := strings.CutPrefix(r.Labels[deckhouse.MarkerLabel], r.scope+"-capability."+r.c.Unit.Name+".")
 	switch {
 	case !slices.Contains(scopes, r.scope):
 	case r.kind == "capability" && isMarked:

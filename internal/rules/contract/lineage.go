@@ -1,12 +1,11 @@
 package contract
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules/inspect"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
@@ -20,19 +19,19 @@ func isLocal(lineage string) bool { return lineage == "namespace" || lineage == 
 
 func levelsOf(lineage string) []string {
 	if isLocal(lineage) {
-		return declaration.NamespaceLineage.Levels()
+		return deckhouse.NamespaceLineage.Levels()
 	}
-	return declaration.SystemLineage.Levels()
+	return deckhouse.SystemLineage.Levels()
 }
 
-func isRetired(name string) bool { return declaration.RetiredSubsystems[name] != "" }
+func isRetired(name string) bool { return deckhouse.RetiredSubsystems[name] != "" }
 
 // knownLineages lists the platform's lineages and the module's own subsystems, but not the retired ones.
 func (c *checker) knownLineages() []string {
-	known := slices.Concat(baseLineages, declaration.PlatformSubsystems)
+	known := slices.Concat(baseLineages, deckhouse.PlatformSubsystems)
 	for _, name := range c.Unit.Subsystems {
 		shipped := slices.ContainsFunc(c.Objects, func(o inspect.Object) bool {
-			return o.Kind == object.ClusterRole && strings.HasPrefix(o.Name, "d8:subsystem:"+name+":") && o.Labels[declaration.ModuleLabel] == c.Unit.Name
+			return o.Kind == object.ClusterRole && strings.HasPrefix(o.Name, "d8:subsystem:"+name+":") && o.Labels[deckhouse.ModuleLabel] == c.Unit.Name
 		})
 		if !isRetired(name) && !slices.Contains(known, name) && (shipped || !c.seesAll()) {
 			known = append(known, name)
@@ -72,7 +71,7 @@ type edge struct{ key, lineage, level string }
 func (r clusterRole) edges() []edge {
 	var edges []edge
 	for _, key := range slices.Sorted(maps.Keys(r.Labels)) {
-		if lineage, isEdge := declaration.EdgeLineage(key); isEdge {
+		if lineage, isEdge := deckhouse.EdgeLineage(key); isEdge {
 			edges = append(edges, edge{key, lineage, r.Labels[key]})
 		}
 	}
@@ -86,8 +85,8 @@ func (r clusterRole) edge(e edge) {
 			Rule: Lineage, Detail: e.lineage, At: at, Value: e.key, Related: []object.Span{c.subsystemsAt()},
 			Problem: "is addressed to the unknown lineage " + object.Quote(e.lineage) + ", so no role collects it there", Remedy: c.unknownRemedy(e.lineage, c.lineages),
 		}
-		if nearest := yamlfile.Nearest(e.lineage, c.lineages); nearest != "" && r.Labels[declaration.EdgeLabel(nearest)] == "" {
-			f.Repair = inspect.Propose(c.SetMetadata(r.Object, "Address it to "+object.Quote(nearest), label(declaration.EdgeLabel(nearest), e.level), noLabel(e.key)))
+		if nearest := yamlfile.Nearest(e.lineage, c.lineages); nearest != "" && r.Labels[deckhouse.EdgeLabel(nearest)] == "" {
+			f.Repair = inspect.Propose(c.SetMetadata(r.Object, "Address it to "+object.Quote(nearest), label(deckhouse.EdgeLabel(nearest), e.level), noLabel(e.key)))
 		}
 		r.report(f)
 		return
@@ -98,7 +97,7 @@ func (r clusterRole) edge(e edge) {
 			Rule: Level, Detail: e.lineage, At: at, Value: e.level, Remedy: "Use one of " + object.QuoteAll(levels),
 			Problem: "is addressed to the level " + object.Quote(e.level) + ", which the lineage " + object.Quote(e.lineage) + " lacks",
 		}
-		if meant := yamlfile.Nearest(declaration.KeyOf(e.level), levels); meant != "" {
+		if meant := yamlfile.Nearest(deckhouse.KeyOf(e.level), levels); meant != "" {
 			f.Repair = inspect.Propose(c.SetMetadata(r.Object, "Give it to the level "+object.Quote(meant), label(e.key, meant)))
 		}
 		r.report(f)
@@ -110,10 +109,7 @@ func (r clusterRole) retired(name string, at object.Span) {
 	if isRetired(name) {
 		r.report(inspect.Fault{
 			Rule: RetiredSubsystem, Detail: name, At: at, Value: name, Repair: r.c.succeed(name), Decision: "retired " + name,
-			Problem: "names the retired subsystem " + object.Quote(name), Remedy: "Use its successor " + object.Quote(successor(name)),
+			Problem: "names the retired subsystem " + object.Quote(name), Remedy: "Use its successor " + object.Quote(deckhouse.Successor(name)),
 		})
 	}
 }
-
-// successor returns the subsystem that a name stands for today.
-func successor(name string) string { return cmp.Or(declaration.RetiredSubsystems[name], name) }

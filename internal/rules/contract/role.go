@@ -9,7 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules/inspect"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
@@ -40,7 +40,7 @@ func (r clusterRole) role() {
 	if len(r.Rules) > 0 {
 		r.report(inspect.Fault{Rule: RoleRules, At: r.Field("rules").Span(), Value: "rules:", Problem: "is a role and has rules of its own", Remedy: "Move them to a capability"})
 	}
-	r.aggregation(declaration.EdgeLabel(cmp.Or(match[2], r.scope)) + ": " + match[3])
+	r.aggregation(deckhouse.EdgeLabel(cmp.Or(match[2], r.scope)) + ": " + match[3])
 }
 
 func (r clusterRole) subsystem(name string) {
@@ -80,7 +80,7 @@ func (r clusterRole) aggregation(usual string) {
 			r.report(inspect.Fault{
 				Rule: SelectorUse, Detail: fmt.Sprint(selector.MatchLabels), At: selectors.Item(i).Span(), Repair: func() object.Repair { return r.leaveOutUse(i) },
 				Problem: "has a selector that also collects namespace rights from before Deckhouse 1.78, for the whole cluster",
-				Remedy:  "Add the expression " + object.Quote(declaration.KindLabel) + " `NotIn` `[use]` to its `matchExpressions`",
+				Remedy:  "Add the expression " + object.Quote(deckhouse.KindLabel) + " `NotIn` `[use]` to its `matchExpressions`",
 			})
 		}
 	}
@@ -88,9 +88,9 @@ func (r clusterRole) aggregation(usual string) {
 
 func (r clusterRole) selects(key, level string, at object.Span) {
 	f := inspect.Fault{Rule: Selector, Detail: key + "=" + level, At: at, Value: key}
-	switch lineage, isEdge := declaration.EdgeLineage(key); {
+	switch lineage, isEdge := deckhouse.EdgeLineage(key); {
 	case !isEdge:
-		f.Problem, f.Remedy = "selects by the label "+object.Quote(key), "Select only by "+object.Quote(declaration.EdgeLabel("<lineage>"))
+		f.Problem, f.Remedy = "selects by the label "+object.Quote(key), "Select only by "+object.Quote(deckhouse.EdgeLabel("<lineage>"))
 	case !r.c.isKnown(lineage):
 		f.Problem, f.Remedy = "selects the unknown lineage "+object.Quote(lineage), r.c.unknownRemedy(lineage, r.c.lineages)
 	default:
@@ -104,7 +104,7 @@ func (r clusterRole) selects(key, level string, at object.Span) {
 }
 
 func leavesOutUse(e metav1.LabelSelectorRequirement) bool {
-	return e.Key == declaration.KindLabel && e.Operator == metav1.LabelSelectorOpNotIn && slices.Contains(e.Values, "use")
+	return e.Key == deckhouse.KindLabel && e.Operator == metav1.LabelSelectorOpNotIn && slices.Contains(e.Values, "use")
 }
 
 func (r clusterRole) leaveOutUse(selector int) object.Repair {
@@ -112,7 +112,7 @@ func (r clusterRole) leaveOutUse(selector int) object.Repair {
 		Key      string   `yaml:"key"`
 		Operator string   `yaml:"operator"`
 		Values   []string `yaml:"values,flow"`
-	}{declaration.KindLabel, string(metav1.LabelSelectorOpNotIn), []string{"use"}}
+	}{deckhouse.KindLabel, string(metav1.LabelSelectorOpNotIn), []string{"use"}}
 	edits := r.c.Sources.Edit(r.Object.Object, func(e *yamledit.Editor) {
 		e.Append(yamlfile.Path{"aggregationRule", "clusterRoleSelectors", selector, "matchExpressions"}, expression)
 	})

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/inspect"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
@@ -51,7 +51,7 @@ func (c *checker) moduleYAML() {
 			continue
 		case isRetired(name):
 			f.Rule, f.Decision = RetiredSubsystem, "retired "+name
-			f.Message = "`module.yaml` lists the retired subsystem " + object.Quote(name) + ". Use its successor " + object.Quote(successor(name)) + "."
+			f.Message = "`module.yaml` lists the retired subsystem " + object.Quote(name) + ". Use its successor " + object.Quote(deckhouse.Successor(name)) + "."
 			f.Repairs = func() []object.Repair { return []object.Repair{c.succeed(name)()} }
 		default:
 			f.Rule = UnknownSubsystem
@@ -77,7 +77,7 @@ func (c *checker) succeed(retired string) func() object.Repair {
 		var edits []object.Edit
 		var changes []object.Scope
 		listed := slices.Contains(c.Unit.Subsystems, retired)
-		old, next := declaration.EdgeLabel(retired), declaration.EdgeLabel(successor(retired))
+		old, next := deckhouse.EdgeLabel(retired), deckhouse.EdgeLabel(deckhouse.Successor(retired))
 		for _, r := range c.roles {
 			if level, has := r.Labels[old]; has && !r.excluded && (r.kind == "role" || r.kind == "capability") {
 				edits = append(edits, c.Sources.SetMetadata(r.Object.Object, label(next, cmp.Or(r.Labels[next], level)), noLabel(old))...)
@@ -86,9 +86,9 @@ func (c *checker) succeed(retired string) func() object.Repair {
 			}
 		}
 		if listed {
-			edits = append(edits, c.relist([]string{successor(retired)}, []string{retired})...)
+			edits = append(edits, c.relist([]string{deckhouse.Successor(retired)}, []string{retired})...)
 		}
-		return inspect.Repair("Replace "+object.Quote(retired)+" by "+object.Quote(successor(retired))+" throughout the module", edits, changes...)
+		return inspect.Repair("Replace "+object.Quote(retired)+" by "+object.Quote(deckhouse.Successor(retired))+" throughout the module", edits, changes...)
 	})
 }
 
@@ -103,11 +103,11 @@ func (c *checker) subsystemsMatch() {
 		}
 		judged := !r.excluded && len(r.Variant.Forced) == 0
 		if judged {
-			labels = append(labels, r.labelAt(declaration.ScopeLabel))
+			labels = append(labels, r.labelAt(deckhouse.ScopeLabel))
 		}
 		for _, e := range r.edges() {
-			collecting = append(collecting, successor(e.lineage))
-			listed := slices.ContainsFunc(c.Unit.Subsystems, func(name string) bool { return successor(name) == e.lineage })
+			collecting = append(collecting, deckhouse.Successor(e.lineage))
+			listed := slices.ContainsFunc(c.Unit.Subsystems, func(name string) bool { return deckhouse.Successor(name) == e.lineage })
 			if judged && !listed && slices.Contains(c.subsystems(), e.lineage) {
 				add, labels = append(add, e.lineage), slices.Insert(labels, 0, r.labelAt(e.key))
 			}
@@ -142,7 +142,7 @@ func (c *checker) mismatch(add, remove []string, labels []object.Span) rules.Fin
 	f.Repairs = func() []object.Repair {
 		// A declaration derives the labels from this list, so the edit takes the templates to be right.
 		repair := inspect.Repair("Change `subsystems`: "+todo, c.relist(add, remove))
-		if c.Declaration.Usable() && len(c.Declaration.File.Subsystems) == 0 {
+		if c.Declaration.Usable() && len(c.file.Subsystems) == 0 {
 			repair.Follows, repair.Widens = object.FollowTemplates, len(add) > 0
 		}
 		return []object.Repair{repair}

@@ -8,6 +8,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
@@ -23,7 +24,7 @@ var (
 			"`resources` that grants verbs or says why there is `noAccess`. A wildcard or a subresource does not count. The fix adds an entry marked `TODO`.",
 	}
 	TODO = &rules.Rule{
-		ID: "coverage/todo", Level: report.Error,
+		ID: module.TODORule, Level: report.Error,
 		Summary: "an entry's `noAccess` or `reason` is still `TODO`",
 		Doc: "The entry holds the place of a decision that a person must make. Grant the verbs that users need, or write the reason. " +
 			"A review proposes read-only access for the lowest level; that is never applied unasked.",
@@ -50,8 +51,8 @@ var Checks = []rules.Check{{Rules: []*rules.Rule{Missing, TODO, Misspelled, Stal
 
 // check does not need a valid declaration, so that other errors hide no undecided CRD.
 func check(side *rules.Side) []rules.Finding {
-	d := side.Declaration
-	if d == nil || d.File == nil || d.File.APIVersion != declaration.APIVersion {
+	d := module.Of(side.Declaration)
+	if d == nil || d.File == nil || d.File.APIVersion != module.APIVersion {
 		return nil
 	}
 	findings := unreadable(d.CRDs)
@@ -88,8 +89,8 @@ func unreadable(crds declaration.CRDs) []rules.Finding {
 
 // entry is an item of `resources`.
 type entry struct {
-	declaration.Resource
-	d    *declaration.Declaration
+	module.Resource
+	d    *module.Declaration
 	path yamlfile.Path
 }
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/rules"
@@ -20,7 +20,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
-const header = "apiVersion: " + declaration.APIVersion + "\n"
+const header = "apiVersion: " + module.APIVersion + "\n"
 
 // files returns a module with the CRDs widgets, which is namespaced, and classes, which is not.
 func files(text string) fstest.MapFS {
@@ -34,7 +34,7 @@ func files(text string) fstest.MapFS {
 
 func side(files fs.FS, subsystems ...string) *rules.Side {
 	u := unit.Unit{Path: ".", Kind: unit.Module, Name: "w", Namespace: "d8-w", Subsystems: subsystems}
-	return &rules.Side{Outcome: render.Outcome{Files: files, Unit: u}, Declaration: declaration.Load(files, u)}
+	return &rules.Side{Outcome: render.Outcome{Files: files, Unit: u}, Declaration: module.Format.Load(files, u)}
 }
 
 func places(findings []rules.Finding) (all []string) {
@@ -114,7 +114,7 @@ func TestStubs(t *testing.T) {
 		flow     = "  {group: w.io, resource: classes, noAccess: \"TODO\"},\n  {group: w.io, resource: widgets, noAccess: \"TODO\"},\n"
 		pods     = "{resource: pods, noAccess: 'a ] b'}"
 		accounts = "serviceAccounts:\n- name: a\n"
-		version  = `{"apiVersion": "` + declaration.APIVersion + `"`
+		version  = `{"apiVersion": "` + module.APIVersion + `"`
 	)
 	indented := "  " + strings.ReplaceAll(strings.TrimSpace(stubs), "\n", "\n  ") + "\n"
 	for before, want := range map[string]string{
@@ -148,7 +148,7 @@ func TestStubs(t *testing.T) {
 }
 
 func TestStubsKeepJSON(t *testing.T) {
-	got := repaired(t, side(files(`{"apiVersion": "`+declaration.APIVersion+`", "resources": [{"resource": "pods", "noAccess": "no"}]}`)), Missing)
+	got := repaired(t, side(files(`{"apiVersion": "`+module.APIVersion+`", "resources": [{"resource": "pods", "noAccess": "no"}]}`)), Missing)
 	if !json.Valid([]byte(got)) || strings.Count(got, `"TODO"`) != 2 {
 		t.Errorf("got %s", got)
 	}

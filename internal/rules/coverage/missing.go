@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/tree"
@@ -21,7 +22,7 @@ import (
 var resourcesPath = yamlfile.Path{"resources"}
 
 func missing(side *rules.Side, crd declaration.CRD) rules.Finding {
-	d := side.Declaration
+	d := module.Of(side.Declaration)
 	finding := rules.Finding{
 		Rule: Missing, Key: crd.Key(), At: crd.At, Related: []object.Span{d.Span(resourcesPath), crd.Document},
 		Message: "the CRD " + describe(crd.Group, crd.Plural) + " has no entry in `rbac.yaml`; add one under `resources` that grants users access, or says why there is `noAccess`",
@@ -50,7 +51,7 @@ func missing(side *rules.Side, crd declaration.CRD) rules.Finding {
 // must apply together, so a stub is always an insertion of its own, and whatever
 // makes room for it is a separate edit that is the same for all.
 type stubber struct {
-	*declaration.Declaration
+	*module.Declaration
 	crd   declaration.CRD
 	lines []string
 }
@@ -158,17 +159,17 @@ func (s stubber) inFlow(within object.Span, bracket, before, after string) []obj
 
 func (s stubber) appendsStub(edits []object.Edit) bool {
 	want := *s.File
-	want.Resources = append(slices.Clone(want.Resources), declaration.Resource{Group: s.crd.Group, Resource: s.crd.Plural, NoAccess: "TODO"})
+	want.Resources = append(slices.Clone(want.Resources), module.Resource{Group: s.crd.Group, Resource: s.crd.Plural, NoAccess: "TODO"})
 	return yields(s.Declaration, edits, want)
 }
 
 // yields reports whether the edits turn rbac.yaml into a file with that content.
-func yields(d *declaration.Declaration, edits []object.Edit, want declaration.File) bool {
+func yields(d *module.Declaration, edits []object.Edit, want module.File) bool {
 	text, err := tree.Apply([]byte(d.Text), edits)
 	if err != nil {
 		return false
 	}
-	var got declaration.File
+	var got module.File
 	document, fault := yamlfile.Parse(text)
 	return fault == nil && document.Decode(&got) == nil && reflect.DeepEqual(got, want)
 }

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
@@ -41,22 +42,22 @@ func (e entry) todo() []rules.Finding {
 
 // ladder is where a resource of some scope can be granted.
 type ladder struct {
-	lineage        declaration.Lineage
+	lineage        deckhouse.Lineage
 	reader, writer string // levels
 }
 
 // ladder has no answer where reading may be no small thing, as for Secrets, `pods/exec` or `*`.
 func (e entry) ladder() (ladder, bool) {
-	switch scope := e.d.ScopeOf(e.Resource); {
-	case scope == "" || !e.IsWhole() || e.isBuiltIn() || len(e.Namespace)+len(e.System)+len(e.Legacy) > 0:
+	switch scope := e.ScopeAmong(e.d.CRDs); {
+	case scope == "" || !e.IsWhole() || e.isBuiltIn() || e.Grants():
 		return ladder{}, false
 	case scope == declaration.Namespaced:
-		return ladder{declaration.NamespaceLineage, "viewer", "manager"}, true
+		return ladder{deckhouse.NamespaceLineage, "viewer", "manager"}, true
 	case len(e.d.Subsystems) > 0:
-		return ladder{declaration.SystemLineage, "viewer", "manager"}, true
+		return ladder{deckhouse.SystemLineage, "viewer", "manager"}, true
 	}
 	// No role collects the system capabilities of a module that is in no subsystem.
-	return ladder{declaration.LegacyLineage, "User", "ClusterEditor"}, true
+	return ladder{deckhouse.LegacyLineage, "User", "ClusterEditor"}, true
 }
 
 func grant(level string, verbs []string) string {
@@ -70,7 +71,7 @@ func (e entry) addDecisions(finding *rules.Finding) {
 		finding.Options = []report.Option{denial}
 		return
 	}
-	fullUse := fmt.Sprintf("%s:\n  %s\n  %s\n", l.lineage, grant(l.reader, declaration.ReadVerbs), grant(l.writer, declaration.WriteVerbs))
+	fullUse := fmt.Sprintf("%s:\n  %s\n  %s\n", l.lineage, grant(l.reader, deckhouse.ReadVerbs), grant(l.writer, deckhouse.WriteVerbs))
 	finding.Options = []report.Option{{Title: "Also let the level " + object.Quote(l.writer) + " change them", Text: fullUse}, denial}
 	finding.Repairs = func() []object.Repair {
 		edits := e.readOnlyEdits(l)
@@ -85,7 +86,7 @@ func (e entry) addDecisions(finding *rules.Finding) {
 // readOnlyEdits replaces the lines of `noAccess`, or returns nil if that would change more.
 func (e entry) readOnlyEdits(l ladder) []object.Edit {
 	verbs := &yaml.Node{}
-	if verbs.Encode(declaration.ReadVerbs) != nil {
+	if verbs.Encode(deckhouse.ReadVerbs) != nil {
 		return nil
 	}
 	verbs.Style = yaml.FlowStyle
@@ -103,7 +104,7 @@ func (e entry) readOnlyEdits(l ladder) []object.Edit {
 	want.Resources = slices.Clone(want.Resources)
 	decided := &want.Resources[e.path[1].(int)]
 	decided.NoAccess = ""
-	decided.SetVerbs(l.lineage, map[string][]string{l.reader: declaration.ReadVerbs})
+	decided.SetVerbs(l.lineage, map[string][]string{l.reader: deckhouse.ReadVerbs})
 	if !yields(e.d, edits, want) {
 		return nil
 	}

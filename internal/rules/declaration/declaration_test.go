@@ -5,24 +5,24 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
 const (
-	valid  = "apiVersion: " + declaration.APIVersion + "\n"
+	valid  = "apiVersion: " + module.APIVersion + "\n"
 	absent = "no file"
 )
 
-func module(text string, u unit.Unit) *rules.Side {
+func sideOf(text string, u unit.Unit) *rules.Side {
 	u.Path, u.Kind, u.Name, u.Namespace = "m", unit.Module, "m", "d8-m"
 	files := fstest.MapFS{}
 	if text != absent {
 		files["m/rbac.yaml"] = &fstest.MapFile{Data: []byte(text)}
 	}
-	return &rules.Side{Outcome: render.Outcome{Files: files, Unit: u}, Declaration: declaration.Load(files, u)}
+	return &rules.Side{Outcome: render.Outcome{Files: files, Unit: u}, Declaration: module.Format.Load(files, u)}
 }
 
 func places(findings []rules.Finding) (all []string) {
@@ -43,7 +43,7 @@ func TestProblems(t *testing.T) {
 		{text: "[", unit: unit.Unit{OverlayOf: "base"}, want: []string{"declaration/overlay m/rbac.yaml:1"}},
 		{text: "", want: []string{"declaration/old-shape m/rbac.yaml:1"}},
 		{text: "crds:\n- crds/*.yaml\n", want: []string{"declaration/old-shape m/rbac.yaml:1"}},
-		{text: "apiversion: " + declaration.APIVersion, want: []string{"declaration/parse m/rbac.yaml:1"}},
+		{text: "apiversion: " + module.APIVersion, want: []string{"declaration/parse m/rbac.yaml:1"}},
 		{text: valid + "resource: []", unit: unit.Unit{Problem: "bad"}, want: []string{"declaration/parse m/rbac.yaml:2"}},
 		{text: valid, unit: unit.Unit{Problem: "bad", ProblemLine: 3}, want: []string{"declaration/module-yaml m/module.yaml:3"}},
 		{
@@ -51,7 +51,7 @@ func TestProblems(t *testing.T) {
 			want: []string{"declaration/warning m/rbac.yaml:2", "declaration/invalid m/rbac.yaml:3"},
 		},
 	} {
-		if got := places(problems(module(test.text, test.unit))); !slices.Equal(got, test.want) {
+		if got := places(problems(sideOf(test.text, test.unit))); !slices.Equal(got, test.want) {
 			t.Errorf("%q: got %v, want %v", test.text, got, test.want)
 		}
 	}
@@ -61,7 +61,7 @@ func TestProblems(t *testing.T) {
 }
 
 func TestDeleted(t *testing.T) {
-	side := func(text string) *rules.Side { return module(text, unit.Unit{}) }
+	side := func(text string) *rules.Side { return sideOf(text, unit.Unit{}) }
 	for name, test := range map[string]struct {
 		pass     rules.Pass
 		reported bool

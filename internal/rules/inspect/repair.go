@@ -3,8 +3,8 @@ package inspect
 import (
 	"slices"
 
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )

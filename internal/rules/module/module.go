@@ -8,12 +8,12 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/rbacbot/rbacbot/internal/config"
-	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/inspect"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
@@ -55,7 +55,7 @@ var Checks = []rules.Check{{Rules: []*rules.Rule{UserAuthz, BindingSubject, Wild
 type checker struct{ *inspect.Module }
 
 func check(side *rules.Side) []rules.Finding {
-	if side.Declaration == nil {
+	if !side.Unit.IsModule() {
 		return nil
 	}
 	c := checker{inspect.New(side)}
@@ -92,7 +92,7 @@ func unknownKeys(side *rules.Side) []rules.Finding {
 }
 
 func (c checker) wildcards(o inspect.Object) {
-	if !o.IsRole() || !strings.HasSuffix(o.File, forUs) || c.Exclusions.HasObject("wildcards", o.ID) {
+	if !o.IsRole() || !strings.HasSuffix(o.File, deckhouse.ForUs) || c.Exclusions.HasObject("wildcards", o.ID) {
 		return
 	}
 	var keys []string
@@ -165,23 +165,23 @@ func (c checker) userAuthz(o inspect.Object) {
 	if o.File != legacyFile {
 		return
 	}
-	level := o.Annotations[declaration.AccessLevelAnnotation]
+	level := o.Annotations[deckhouse.AccessLevelAnnotation]
 	f := inspect.Fault{Rule: UserAuthz, At: o.NameAt(), Value: o.Name}
-	switch name := declaration.LegacyRoleName(c.Unit.Name, level); {
+	switch name := deckhouse.LegacyRoleName(c.Unit.Name, level); {
 	case o.Kind != object.ClusterRole:
 		f.At, f.Value = o.Field("kind").Span(), o.Kind
 		f.Problem, f.Remedy = "is in `user-authz-cluster-roles.yaml`, which is for ClusterRoles only", "Move it to another file"
 	case level == "":
-		f.Problem, f.Remedy = "has no annotation "+object.Quote(declaration.AccessLevelAnnotation)+", so no user gets its rules", "Add it, with the level that gets them"
-		for _, named := range declaration.LegacyLineage.Levels() {
-			if o.Name == declaration.LegacyRoleName(c.Unit.Name, named) {
+		f.Problem, f.Remedy = "has no annotation "+object.Quote(deckhouse.AccessLevelAnnotation)+", so no user gets its rules", "Add it, with the level that gets them"
+		for _, named := range deckhouse.LegacyLineage.Levels() {
+			if o.Name == deckhouse.LegacyRoleName(c.Unit.Name, named) {
 				f.Remedy = "Set it to " + object.Quote(named)
-				f.Repair = inspect.Propose(c.SetMetadata(o, "Give it to the level "+object.Quote(named), source.Metadatum{Map: "annotations", Key: declaration.AccessLevelAnnotation, Value: &named}))
+				f.Repair = inspect.Propose(c.SetMetadata(o, "Give it to the level "+object.Quote(named), source.Metadatum{Map: "annotations", Key: deckhouse.AccessLevelAnnotation, Value: &named}))
 			}
 		}
 	case o.Name != name && !c.IsMadeUp(o, level):
 		f.Problem, f.Remedy = "is not named after its access level "+object.Quote(level), "Name it "+object.Quote(name)+", or correct the level"
-		f.Related, f.Repair = []object.Span{c.Sources.MetadataAt(o.Object, "annotations", declaration.AccessLevelAnnotation)}, c.rename(o, name)
+		f.Related, f.Repair = []object.Span{c.Sources.MetadataAt(o.Object, "annotations", deckhouse.AccessLevelAnnotation)}, c.rename(o, name)
 	default:
 		return
 	}
@@ -190,9 +190,9 @@ func (c checker) userAuthz(o inspect.Object) {
 
 // rename offers nothing where the name is that of another level: then the annotation may be what is wrong.
 func (c checker) rename(o inspect.Object, name string) func() object.Repair {
-	levels := declaration.LegacyLineage.Levels()
-	if !slices.Contains(levels, o.Annotations[declaration.AccessLevelAnnotation]) ||
-		slices.ContainsFunc(levels, func(level string) bool { return o.Name == declaration.LegacyRoleName(c.Unit.Name, level) }) {
+	levels := deckhouse.LegacyLineage.Levels()
+	if !slices.Contains(levels, o.Annotations[deckhouse.AccessLevelAnnotation]) ||
+		slices.ContainsFunc(levels, func(level string) bool { return o.Name == deckhouse.LegacyRoleName(c.Unit.Name, level) }) {
 		return nil
 	}
 	return c.Rename(o, name)

@@ -5,15 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules/inspect"
-)
-
-// The files of a component's folder: for its own rights, and for others' rights on it.
-const (
-	forUs = "rbac-for-us.yaml"
-	toUs  = "rbac-to-us.yaml"
 )
 
 const orExclude = ", or list it under `exclude-rules.placement` in `.dmtlint.yaml`"
@@ -31,7 +25,7 @@ func isKube(namespace string) bool { return namespace == "default" || namespace 
 func (c checker) namings(names ...string) []naming {
 	all := []naming{
 		{allows: func(namespace string) bool { return namespace == c.Unit.Namespace }, where: object.Quote(c.Unit.Namespace)},
-		{allows: declaration.IsPlatformNamespace, where: "a namespace of the platform, such as `d8-system`"},
+		{allows: deckhouse.IsPlatformNamespace, where: "a namespace of the platform, such as `d8-system`"},
 		{allows: isKube, where: "`default` or `kube-system`"},
 	}
 	for i, name := range names {
@@ -49,16 +43,16 @@ func (c checker) placement(o inspect.Object) {
 	dashed, coloned := strings.ReplaceAll(dir, "/", "-"), strings.ReplaceAll(dir, "/", ":")
 	namespaced := o.Kind == object.Role || o.Kind == object.RoleBinding
 	switch {
-	case !o.IsRBAC() && (file == forUs || file == toUs):
+	case !o.IsRBAC() && (file == deckhouse.ForUs || file == deckhouse.ToUs):
 		c.misfiled(o, "is in "+object.Quote(file)+", which is for RBAC objects only", "another file")
 	case !o.IsRBAC():
-	case namespaced && file == toUs:
+	case namespaced && file == deckhouse.ToUs:
 		c.named(o, strings.HasPrefix, "Start its name with ", c.namings("access-to-"+dashed+"-", "access-to-"+module+"-"+dashed+"-"))
-	case namespaced && file == forUs:
+	case namespaced && file == deckhouse.ForUs:
 		c.named(o, strings.HasPrefix, "Start its name with ", c.namings(coloned, module+":"+coloned, "d8:"+module+":"+coloned))
 	case namespaced:
 		c.misfiled(o, "is in "+object.Quote(file), "`rbac-for-us.yaml` if it serves this component, or to `rbac-to-us.yaml` if it lets others in")
-	case file != forUs:
+	case file != deckhouse.ForUs:
 		c.misfiled(o, "is in "+object.Quote(file), "`rbac-for-us.yaml`")
 	case o.Kind != object.ServiceAccount:
 		c.named(o, strings.HasPrefix, "Start its name with ", []naming{{name: "d8:" + module, allows: func(string) bool { return true }}})

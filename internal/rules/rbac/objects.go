@@ -10,7 +10,6 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
@@ -146,7 +145,7 @@ func (c *checker) unique(rule *rules.Rule, key string) string {
 // isMadeUp reports whether a value that the template computed may be wrong only because of values that we chose.
 // A module's defaults are such values too, as they are made from its schemas.
 func (c *checker) isMadeUp(f fault, variant object.Variant) bool {
-	derived := variant.Name == "" && (variant.Size() > 0 || c.side.Unit.Kind == unit.Module)
+	derived := variant.Name == "" && (variant.Size() > 0 || c.side.Unit.IsModule())
 	return derived || slices.ContainsFunc(f.values, rbac.HasPlaceholder)
 }
 

@@ -8,7 +8,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
@@ -96,7 +95,7 @@ func tokenIndex(line, token string) int {
 
 // addNamespace gives a subject the namespace of the account of that name, where a chart creates it in the release's.
 func (c *checker) addNamespace(o *object.Object, f fault) (object.Candidate, bool) {
-	if f.rule != Invalid || fieldName(f.path) != "subjects.namespace" || place(o, f.path).Node != nil || c.side.Unit.Kind != unit.Chart {
+	if f.rule != Invalid || fieldName(f.path) != "subjects.namespace" || place(o, f.path).Node != nil || !c.side.Unit.HasReleaseNamespace() {
 		return object.Candidate{}, false
 	}
 	name := place(o, f.path[:2]).Field("name")

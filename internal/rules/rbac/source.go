@@ -6,30 +6,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // sources reads the lines that origins point at.
-type sources struct {
-	files fs.FS
-	lines map[string][]object.Line
-}
+type sources struct{ *source.Set }
 
-func newSources(files fs.FS) sources { return sources{files, map[string][]object.Line{}} }
+func newSources(files fs.FS) sources { return sources{source.NewSet(files)} }
 
-// line returns the text at an origin, or nothing.
-func (s sources) line(at object.Origin) string {
-	lines, read := s.lines[at.File]
-	if !read {
-		text, _ := fs.ReadFile(s.files, at.File) // an unreadable line counts as computed, and gets no repair
-		lines = object.PlainLines(at.File, strings.TrimPrefix(string(text), "\ufeff"))
-		s.lines[at.File] = lines
-	}
-	if at.Line < 1 || at.Line > len(lines) {
-		return ""
-	}
-	return lines[at.Line-1].Text
-}
+// line returns the text at an origin. An unreadable line is empty, so it counts as computed and gets no repair.
+func (s sources) line(at object.Origin) string { return s.File(at.File).Line(at.Line) }
 
 var (
 	action     = regexp.MustCompile(`\{\{.*?\}\}`)

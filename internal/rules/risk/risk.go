@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/report"
@@ -128,7 +129,7 @@ func (a *assessor) holder(e *rbac.Effect) *holder {
 	case e.Holder.Kind == "":
 		subject = report.Subject{ID: e.Role, Scope: cmp.Or(e.Role.Namespace, rbac.All)}
 		key.Subject = subject
-	case rbac.BoundInNamespaces(subject.ID):
+	case deckhouse.BoundInNamespaces(subject.ID):
 		subject.Scope = inSomeNamespace
 	}
 	if a.holders[key] == nil {

@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
 )
 
 // The directions of a mismatch, as its facts end.
@@ -20,7 +20,7 @@ const (
 	narrower = " narrower"
 )
 
-func directions(c pairing.Mismatch) []string {
+func directions(c compare.Mismatch) []string {
 	var all []string
 	if c.Wider != nil {
 		all = append(all, wider)
@@ -33,7 +33,7 @@ func directions(c pairing.Mismatch) []string {
 
 // witness returns the variant that shows a mismatch. Where a false `when` is
 // ignored, it spells out the values that make it false, even if they are the defaults.
-func witness(c pairing.Mismatch, when string) object.Variant {
+func witness(c compare.Mismatch, when string) object.Variant {
 	if c.Wider == nil {
 		return c.Narrower.Variant
 	}
@@ -47,7 +47,7 @@ func witness(c pairing.Mismatch, when string) object.Variant {
 }
 
 // conditionMessage completes "what is granted" or "what renders" to a message.
-func conditionMessage(does, doesNot string, c pairing.Mismatch, when string, declared object.Span) string {
+func conditionMessage(does, doesNot string, c compare.Mismatch, when string, declared object.Span) string {
 	values := witness(c, when).Describe()
 	switch {
 	case c.Wider != nil:
@@ -60,8 +60,8 @@ func conditionMessage(does, doesNot string, c pairing.Mismatch, when string, dec
 
 // objectConditions reports each capability and legacy role by itself, and an entry's objects together.
 func (c *checker) objectConditions() {
-	drifting := filter(c.Declared, func(p *pairing.Pair) bool { return p.Mismatch().Found() })
-	for _, pairs := range groupBy(drifting, func(p *pairing.Pair) string { return fmt.Sprint(p.Entry(), p.Declared.When, directions(p.Mismatch())) }) {
+	drifting := filter(c.Declared, func(p *compare.Pair) bool { return p.Mismatch().Found() })
+	for _, pairs := range groupBy(drifting, func(p *compare.Pair) string { return fmt.Sprint(p.Entry(), p.Declared.When, directions(p.Mismatch())) }) {
 		first := pairs[0]
 		mismatch, when, o := first.Mismatch(), first.Declared.When, first.Sightings[0].Object
 		kind := o.Field("kind").Origin()
@@ -82,7 +82,7 @@ func (c *checker) objectConditions() {
 		if at := first.Declared.Source.When; at != nil {
 			f.Related = append(f.Related, c.Declaration.Span(at[:len(at)-1]))
 		}
-		names := pairing.Names(pairs)
+		names := compare.Names(pairs)
 		f.Message = conditionMessage(names+agree(len(pairs), " renders", " render"), names+agree(len(pairs), " does", " do")+" not render", mismatch, when, declared)
 		c.report(first.File, f,
 			func() object.Repair { return c.templates.GuardObjects(pairs, mismatch) },
@@ -114,7 +114,7 @@ func (c *checker) grantEntries(grants []declaration.Grant) []object.Span {
 }
 
 // ruleConditions reports the permissions of a role together that share their `when`, the template's conditions and the direction.
-func (c *checker) ruleConditions(p *pairing.Pair) {
+func (c *checker) ruleConditions(p *compare.Pair) {
 	mismatches := c.Mismatches(p)
 	grantsOf := func(permissions ...object.Permission) []declaration.Grant {
 		return filter(p.Declared.Grants, func(g declaration.Grant) bool { return ruleset.Of(g.Rule).HasAny(permissions...) })
@@ -130,7 +130,7 @@ func (c *checker) ruleConditions(p *pairing.Pair) {
 	}
 }
 
-func (c *checker) ruleCondition(p *pairing.Pair, permissions ruleset.Set, grants []declaration.Grant, mismatch pairing.Mismatch) {
+func (c *checker) ruleCondition(p *compare.Pair, permissions ruleset.Set, grants []declaration.Grant, mismatch compare.Mismatch) {
 	when, declared := grants[0].When, cmp.Or(grants[0].WhenAt, grants[0].At)
 	f := rules.Finding{
 		Rule: Condition, Key: c.permissionKey(Condition, p, permissions), Witness: witness(mismatch, when),

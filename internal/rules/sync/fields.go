@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 )
 
 // fields compares what is neither a rule nor metadata. Each field is reported for the first variant in which it differs.
-func (c *checker) fields(p *pairing.Pair) {
-	for _, differs := range []func(*pairing.Pair, pairing.Rendered) bool{c.aggregationRule, c.automount, c.roleRef, c.subjects} {
+func (c *checker) fields(p *compare.Pair) {
+	for _, differs := range []func(*compare.Pair, compare.Rendered) bool{c.aggregationRule, c.automount, c.roleRef, c.subjects} {
 		for _, s := range p.Sightings {
 			if differs(p, s) {
 				break
@@ -23,13 +23,13 @@ func (c *checker) fields(p *pairing.Pair) {
 }
 
 // reportField completes a finding about a part of an object.
-func (c *checker) reportField(p *pairing.Pair, s pairing.Rendered, declared object.Span, f rules.Finding, repairs ...func() object.Repair) {
+func (c *checker) reportField(p *compare.Pair, s compare.Rendered, declared object.Span, f rules.Finding, repairs ...func() object.Repair) {
 	f.Key, f.Witness = p.String(), s.Render.Variant
 	f.Related = slices.Concat([]object.Span{declared}, f.Related, c.surroundings(s.Object, f.At.Start()))
 	c.report(p.File, f, repairs...)
 }
 
-func (c *checker) aggregationRule(p *pairing.Pair, s pairing.Rendered) bool {
+func (c *checker) aggregationRule(p *compare.Pair, s compare.Rendered) bool {
 	if p.Kind != object.ClusterRole || s.AggregationRule == nil {
 		return false
 	}
@@ -41,15 +41,15 @@ func (c *checker) aggregationRule(p *pairing.Pair, s pairing.Rendered) bool {
 	return true
 }
 
-func (c *checker) automount(p *pairing.Pair, s pairing.Rendered) bool {
-	mounts := pairing.Mounts(s.Object)
+func (c *checker) automount(p *compare.Pair, s compare.Rendered) bool {
+	mounts := compare.Mounts(s.Object)
 	if p.Kind != object.ServiceAccount || mounts == *p.Declared.Automount {
 		return false
 	}
-	declared := c.spanOf(p.Declared, p.Declared.Source.Automount)
-	at, has, says := s.Field(pairing.AutomountKey).Span(), fmt.Sprintf("has `%s: %t`", pairing.AutomountKey, mounts), fmt.Sprintf("declares `%t`", !mounts)
+	declared := c.Declaration.SpanOf(p.Declared, p.Declared.Source.Automount)
+	at, has, says := s.Field(compare.AutomountKey).Span(), fmt.Sprintf("has `%s: %t`", compare.AutomountKey, mounts), fmt.Sprintf("declares `%t`", !mounts)
 	if s.Automount == nil {
-		at, has = s.Field("metadata", "name").Span(), "leaves `"+pairing.AutomountKey+"` out, which means `true`"
+		at, has = s.Field("metadata", "name").Span(), "leaves `"+compare.AutomountKey+"` out, which means `true`"
 	}
 	if c.Declaration.YAML.Node(p.Declared.Source.Automount) == nil {
 		says = "leaves it out, which there means `false`"
@@ -63,12 +63,12 @@ func (c *checker) automount(p *pairing.Pair, s pairing.Rendered) bool {
 	return true
 }
 
-func (c *checker) roleRef(p *pairing.Pair, s pairing.Rendered) bool {
+func (c *checker) roleRef(p *compare.Pair, s compare.Rendered) bool {
 	bound, wanted := rbac.RoleOf(s.Object), rbac.RoleOf(&p.Declared.Object)
 	if !p.IsBinding() || bound == wanted {
 		return false
 	}
-	declared := c.spanOf(p.Declared, p.Declared.Source.RoleRef)
+	declared := c.Declaration.SpanOf(p.Declared, p.Declared.Source.RoleRef)
 	at := s.Field("roleRef", "name").Span()
 	if bound.Name == wanted.Name {
 		at = s.Field("roleRef", "kind").Span()
@@ -82,16 +82,16 @@ func (c *checker) roleRef(p *pairing.Pair, s pairing.Rendered) bool {
 	return true
 }
 
-func (c *checker) subjects(p *pairing.Pair, s pairing.Rendered) bool {
-	extra, missing := pairing.CompareSubjects(s.Object, &p.Declared.Object)
+func (c *checker) subjects(p *compare.Pair, s compare.Rendered) bool {
+	extra, missing := compare.CompareSubjects(s.Object, &p.Declared.Object)
 	if !p.IsBinding() || len(extra)+len(missing) == 0 {
 		return false
 	}
-	list, declared := s.Field("subjects"), c.spanOf(p.Declared, p.Declared.Source.Subjects)
+	list, declared := s.Field("subjects"), c.Declaration.SpanOf(p.Declared, p.Declared.Source.Subjects)
 	f := rules.Finding{Rule: Subject, At: list.Span(), Related: []object.Span{list.Span()}, Faults: subjectFacts(p)}
 	var faults []string
 	if len(extra) > 0 {
-		f.At = list.Item(slices.IndexFunc(pairing.Subjects(s.Object), func(id object.ID) bool { return slices.Contains(extra, id) })).Span()
+		f.At = list.Item(slices.IndexFunc(compare.Subjects(s.Object), func(id object.ID) bool { return slices.Contains(extra, id) })).Span()
 		faults = append(faults, "has the undeclared "+agree(len(extra), "subject ", "subjects ")+describeAll(extra))
 	}
 	if len(missing) > 0 {
@@ -109,10 +109,10 @@ func (c *checker) subjects(p *pairing.Pair, s pairing.Rendered) bool {
 }
 
 // subjectFacts covers all variants, so that a subject added under a new condition is new.
-func subjectFacts(p *pairing.Pair) []string {
+func subjectFacts(p *compare.Pair) []string {
 	var all []string
 	for _, s := range p.Sightings {
-		extra, missing := pairing.CompareSubjects(s.Object, &p.Declared.Object)
+		extra, missing := compare.CompareSubjects(s.Object, &p.Declared.Object)
 		for _, id := range slices.Concat(extra, missing) {
 			all = append(all, p.String()+" "+id.String())
 		}

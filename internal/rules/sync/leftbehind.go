@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
@@ -22,7 +22,7 @@ func leftBehind(pass *rules.Pass) []rules.Finding {
 	}
 	c := newChecker(pass.Head)
 	copies := c.Copies()
-	dropped := filter(pairing.New(pass.Base, func(object.ID) bool { return false }).Declared, func(was *pairing.Pair) bool {
+	dropped := filter(compare.New(&pass.Base.Outcome, pass.Base.Declaration, nil).Declared, func(was *compare.Pair) bool {
 		p := c.Pair(was.ID)
 		if p == nil || !slices.Contains(c.Undeclared, p) {
 			return false
@@ -30,17 +30,17 @@ func leftBehind(pass *rules.Pass) []rules.Finding {
 		// The other rules have the roles of users, old names and copies.
 		_, owned := c.Owned(p)
 		return was.Declared.Class == declaration.NamedObject && !owned && p.Successor == nil &&
-			!slices.ContainsFunc(copies, func(stale pairing.Copy) bool { return stale.ID == p.ID })
+			!slices.ContainsFunc(copies, func(stale compare.Copy) bool { return stale.ID == p.ID })
 	})
-	for _, together := range groupBy(dropped, (*pairing.Pair).Entry) {
+	for _, together := range groupBy(dropped, (*compare.Pair).Entry) {
 		c.leftBehind(pass.Base.Declaration, together)
 	}
 	return c.findings
 }
 
 // leftBehind reports the objects of one entry of the base.
-func (c *checker) leftBehind(base *declaration.Declaration, dropped []*pairing.Pair) {
-	var left []*pairing.Pair
+func (c *checker) leftBehind(base *declaration.Declaration, dropped []*compare.Pair) {
+	var left []*compare.Pair
 	var gone []yamlfile.Path
 	var places []object.Span
 	for _, was := range dropped {
@@ -59,7 +59,7 @@ func (c *checker) leftBehind(base *declaration.Declaration, dropped []*pairing.P
 	c.findings = append(c.findings, rules.Finding{
 		Rule: LeftBehind, Key: left[0].String(), Faults: facts(left, ""), At: at, InBase: true, Related: places, Witness: first.Render.Variant,
 		Message: fmt.Sprintf("%s %s no longer declared in `rbac.yaml`, but %s still renders %s%s. The rights stay, and nothing would check them from now on. Remove %[4]s from the template, or keep the entry.",
-			pairing.Names(left), agree(n, "is", "are"), c.templates.Name(first.Template), agree(n, "it", "them"), unlessDefault(first.Render)),
+			compare.Names(left), agree(n, "is", "are"), c.templates.Name(first.Template), agree(n, "it", "them"), unlessDefault(first.Render)),
 		Repairs: func() []object.Repair {
 			return []object.Repair{c.templates.Remove(left...), c.entries.Restore(base, gone)}
 		},

@@ -4,26 +4,25 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
-	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
 func (c *checker) missingObjects() {
-	for _, missing := range groupBy(filter(c.Declared, c.IsMissing), func(p *pairing.Pair) string { return p.File }) {
+	for _, missing := range groupBy(filter(c.Declared, c.IsMissing), func(p *compare.Pair) string { return p.File }) {
 		file := missing[0].File
 		old, hasOld := c.OldScheme(file)
 		switch {
 		case !c.Sources.File(file).Exists:
 			c.missingFile(missing)
-		case hasOld && !c.IsGated(file):
+		case hasOld && !c.HasVersionGuard(file):
 			c.oldScheme(old, missing)
 		default:
 			// The objects of an entry come and go together, which is one decision.
-			for _, together := range groupBy(missing, func(p *pairing.Pair) string { return fmt.Sprint(p.Entry(), p.Former == nil) }) {
+			for _, together := range groupBy(missing, func(p *compare.Pair) string { return fmt.Sprint(p.Entry(), p.Former == nil) }) {
 				if together[0].Former == nil {
 					c.missingObject(together)
 				} else {
@@ -35,12 +34,12 @@ func (c *checker) missingObjects() {
 }
 
 // due returns the first render that should have a declared object.
-func due(p *pairing.Pair) *object.Render {
-	return p.Views[max(slices.IndexFunc(p.Views, func(v pairing.View) bool { return v.Expected }), 0)].Render
+func due(p *compare.Pair) *object.Render {
+	return p.Views[max(slices.IndexFunc(p.Views, func(v compare.View) bool { return v.Expected }), 0)].Render
 }
 
 // declaredAt returns the lines of rbac.yaml that bring objects about.
-func declaredAt(pairs ...*pairing.Pair) []object.Span {
+func declaredAt(pairs ...*compare.Pair) []object.Span {
 	var spans []object.Span
 	for _, p := range pairs {
 		spans = append(spans, p.Declared.At)
@@ -51,7 +50,7 @@ func declaredAt(pairs ...*pairing.Pair) []object.Span {
 	return spans
 }
 
-func facts(pairs []*pairing.Pair, suffix string) []string {
+func facts(pairs []*compare.Pair, suffix string) []string {
 	all := make([]string, len(pairs))
 	for i, p := range pairs {
 		all[i] = p.String() + suffix
@@ -59,28 +58,28 @@ func facts(pairs []*pairing.Pair, suffix string) []string {
 	return all
 }
 
-func (c *checker) missingFile(missing []*pairing.Pair) {
+func (c *checker) missingFile(missing []*compare.Pair) {
 	first, name := missing[0], c.templates.Name(missing[0].File)
 	c.report(first.File, rules.Finding{
 		Rule: MissingFile, Key: name, Faults: facts(missing, ""), At: first.Declared.At, Witness: due(first).Variant,
 		Related: append(declaredAt(missing...), object.Origin{File: first.File, Line: 1}.Span()), // where a deletion shows
-		Message: fmt.Sprintf("%s does not exist, but %s puts %s there. Create the file, or remove the declaration.", name, line(first.Declared.At), pairing.Names(missing)),
+		Message: fmt.Sprintf("%s does not exist, but %s puts %s there. Create the file, or remove the declaration.", name, line(first.Declared.At), compare.Names(missing)),
 	},
 		func() object.Repair { return c.templates.File(first.File) },
 		func() object.Repair { return c.entries.UndeclareObjects(missing) })
 }
 
-func (c *checker) oldScheme(old pairing.Rendered, missing []*pairing.Pair) {
-	at, name := c.Sources.MetadataAt(old.Object, pairing.Labels, declaration.KindLabel), c.templates.Name(old.Template)
+func (c *checker) oldScheme(old compare.Rendered, missing []*compare.Pair) {
+	at, name := c.Sources.MetadataAt(old.Object, compare.Labels, deckhouse.KindLabel), c.templates.Name(old.Template)
 	c.report(old.Template, rules.Finding{
 		Rule: OldScheme, Key: name, At: at, Related: append(declaredAt(missing...), c.surroundings(old.Object, at.Start())...), Witness: old.Render.Variant,
 		Message: fmt.Sprintf("%s renders a role of kind %s, from before Deckhouse 1.78, where %s declares %s. Migrate the file, or keep both schemes behind the version gate.",
-			name, object.Quote(old.Labels[declaration.KindLabel]), line(missing[0].Declared.At), pairing.Names(missing)),
+			name, object.Quote(old.Labels[deckhouse.KindLabel]), line(missing[0].Declared.At), compare.Names(missing)),
 	})
 }
 
 // renamed reports each object at its old name.
-func (c *checker) renamed(together []*pairing.Pair) {
+func (c *checker) renamed(together []*compare.Pair) {
 	for _, p := range together {
 		old := p.Former.Sightings[0]
 		at := old.Field("metadata", "name").Span()
@@ -94,7 +93,7 @@ func (c *checker) renamed(together []*pairing.Pair) {
 	}
 }
 
-func (c *checker) missingObject(together []*pairing.Pair) {
+func (c *checker) missingObject(together []*compare.Pair) {
 	p, them := together[0], agree(len(together), "it", "them")
 	f := rules.Finding{Rule: MissingObject, Key: p.String(), Faults: facts(together, ""), At: p.Declared.At, Related: declaredAt(together...), Witness: due(p).Variant}
 	file := c.Sources.File(p.File)
@@ -103,7 +102,7 @@ func (c *checker) missingObject(together []*pairing.Pair) {
 	}
 	f.Related = append(f.Related, file.Span(1, max(len(file.Lines), 1)))
 	f.Message = fmt.Sprintf("%s declares %s, but %s does not render %s%s. Add %[4]s there, or remove the declaration.",
-		line(p.Declared.At), pairing.Names(together), c.templates.Name(p.File), them, unlessDefault(due(p)))
+		line(p.Declared.At), compare.Names(together), c.templates.Name(p.File), them, unlessDefault(due(p)))
 	c.report(p.File, f,
 		func() object.Repair { return c.templates.Add(together) },
 		func() object.Repair { return c.entries.UndeclareObjects(together) })
@@ -119,11 +118,11 @@ func (c *checker) extraObjects() {
 		f := rules.Finding{Rule: ExtraObject, Key: p.String(), At: at, Related: c.surroundings(s.Object, at.Start()), Witness: s.Render.Variant}
 		granted := c.Granted(p)
 		f.Faults = append(permissionFacts(p, granted, ""), f.Key)
-		lineage, key := c.Grantee(s.Object)
+		lineage, key := c.Declaration.Content.Grantee(s.Object)
 		switch {
 		case p.Successor != nil:
 			f.Message = fmt.Sprintf("%s is not declared: %s names this role %s. Rename it.", p.Describe(), line(p.Successor.Declared.At), object.Quote(p.Successor.Name))
-			c.report(p.File, f, func() object.Repair { return c.templates.Rename([]*pairing.Pair{p.Successor}) })
+			c.report(p.File, f, func() object.Repair { return c.templates.Rename([]*compare.Pair{p.Successor}) })
 			continue
 		case len(granted) == 0:
 			f.Message = p.Describe() + " has no rules and is not declared in `rbac.yaml`. Remove it."
@@ -131,7 +130,8 @@ func (c *checker) extraObjects() {
 			f.Message = fmt.Sprintf("%s grants %s%s, but `rbac.yaml` does not declare this role. Remove it, or declare its rules under %s.",
 				p.Describe(), ruleset.Describe(granted), unlessDefault(s.Render), object.Quote(string(lineage)+"."+key))
 		}
-		f.Related = slices.Concat(c.entriesFor(granted), f.Related, []object.Span{c.Declaration.Span(yamlfile.Path{"resources"})})
+		about, all := c.entries.UserEntries(granted)
+		f.Related = append(slices.Concat(about, f.Related), all)
 		c.report(p.File, f,
 			func() object.Repair { return c.templates.Remove(p) },
 			func() object.Repair { return c.entries.DeclareRole(p, s) })
@@ -140,21 +140,21 @@ func (c *checker) extraObjects() {
 
 // wrongFiles reports together the objects of an entry that render from the same other template.
 func (c *checker) wrongFiles() {
-	astray := func(p *pairing.Pair) (s pairing.Rendered) {
-		if i := slices.IndexFunc(p.Sightings, func(s pairing.Rendered) bool { return s.Template != p.File }); i >= 0 {
+	astray := func(p *compare.Pair) (s compare.Rendered) {
+		if i := slices.IndexFunc(p.Sightings, func(s compare.Rendered) bool { return s.Template != p.File }); i >= 0 {
 			s = p.Sightings[i]
 		}
 		return s
 	}
-	misplaced := filter(c.Declared, func(p *pairing.Pair) bool { return astray(p).Object != nil })
-	for _, together := range groupBy(misplaced, func(p *pairing.Pair) [2]string { return [2]string{p.Entry(), astray(p).Template} }) {
+	misplaced := filter(c.Declared, func(p *compare.Pair) bool { return astray(p).Object != nil })
+	for _, together := range groupBy(misplaced, func(p *compare.Pair) [2]string { return [2]string{p.Entry(), astray(p).Template} }) {
 		p, s, them := together[0], astray(together[0]), agree(len(together), "it", "them")
 		at := s.Field("metadata", "name").Span()
 		c.findings = append(c.findings, rules.Finding{
 			Rule: WrongFile, Key: p.String(), Faults: facts(together, ""),
 			At: at, Related: append([]object.Span{p.Declared.At}, c.surroundings(s.Object, at.Start())...), Witness: s.Render.Variant,
 			Message: fmt.Sprintf("%s %s from %s, but %s puts %s in %s. Move %[5]s there.",
-				pairing.Names(together), agree(len(together), "renders", "render"), c.templates.Name(s.Template), line(p.Declared.At), them, c.templates.Name(p.File)),
+				compare.Names(together), agree(len(together), "renders", "render"), c.templates.Name(s.Template), line(p.Declared.At), them, c.templates.Name(p.File)),
 			NoFix: fmt.Sprintf("%s is not rewritten (`belongs-elsewhere`), nor is %s (`held-elsewhere`): a fix moves no object between files",
 				c.templates.Name(s.Template), c.templates.Name(p.File)),
 			Repairs: func() []object.Repair {
@@ -168,10 +168,10 @@ func (c *checker) staleCopies() {
 	copies := c.Copies()
 	for _, stale := range copies {
 		// A copied role goes with its bindings.
-		together := []*pairing.Pair{c.Pair(stale.ID)}
+		together := []*compare.Pair{c.Pair(stale.ID)}
 		if stale.Role.Name != "" {
 			together = nil
-			for _, other := range filter(copies, func(other pairing.Copy) bool { return other.Role == stale.Role }) {
+			for _, other := range filter(copies, func(other compare.Copy) bool { return other.Role == stale.Role }) {
 				together = append(together, c.Pair(other.ID))
 			}
 		}

@@ -5,14 +5,13 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
-	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
-func permissionFacts(p *pairing.Pair, permissions ruleset.Set, suffix string) []string {
+func permissionFacts(p *compare.Pair, permissions ruleset.Set, suffix string) []string {
 	var all []string
 	for _, q := range ruleset.Sorted(permissions) {
 		all = append(all, fmt.Sprintf("%s %q%s", p.ID, q, suffix))
@@ -22,7 +21,7 @@ func permissionFacts(p *pairing.Pair, permissions ruleset.Set, suffix string) []
 
 // permissionKey leaves the verbs out, so that a finding stays the same when it gains one.
 // Where a role has two findings on the same resources, the verbs tell the second apart.
-func (c *checker) permissionKey(rule *rules.Rule, p *pairing.Pair, permissions ruleset.Set) string {
+func (c *checker) permissionKey(rule *rules.Rule, p *compare.Pair, permissions ruleset.Set) string {
 	key := fmt.Sprintf("%s %q", p.ID, ruleset.Targets(permissions))
 	if slices.ContainsFunc(c.findings, func(f rules.Finding) bool { return f.Rule == rule && f.Key == key }) {
 		key += fmt.Sprintf(" %q", ruleset.Sorted(permissions)[0])
@@ -42,9 +41,9 @@ func hull(spans []object.Span) object.Span {
 }
 
 // extraPermissions reports each rule of the template that grants what is not declared.
-func (c *checker) extraPermissions(p *pairing.Pair) {
+func (c *checker) extraPermissions(p *compare.Pair) {
 	extra := c.Granted(p).Difference(c.Permissions(&p.Declared.Object))
-	for _, written := range groupBy(c.Locate(p, extra), pairing.Written.RuleSpan) {
+	for _, written := range groupBy(c.Locate(p, extra), compare.Written.RuleSpan) {
 		w, own := written[0], ruleset.Set{}
 		var lines []object.Span
 		for _, variant := range written {
@@ -70,7 +69,7 @@ func (c *checker) extraPermissions(p *pairing.Pair) {
 }
 
 // nearestDeclared returns the lines of rbac.yaml that would declare extra permissions of a rule, the likeliest first.
-func (c *checker) nearestDeclared(p *pairing.Pair, rule, extra ruleset.Set) []object.Span {
+func (c *checker) nearestDeclared(p *compare.Pair, rule, extra ruleset.Set) []object.Span {
 	var onTarget, onRule []object.Span
 	targets := ruleset.Targets(extra)
 	for _, grant := range p.Declared.Grants {
@@ -84,29 +83,19 @@ func (c *checker) nearestDeclared(p *pairing.Pair, rule, extra ruleset.Set) []ob
 	from := p.Declared.Source
 	switch {
 	case from.Lineage != "":
-		return slices.Concat(onTarget, c.entriesFor(extra), []object.Span{c.Declaration.Span(yamlfile.Path{"resources"})})
+		about, all := c.entries.UserEntries(extra)
+		return append(slices.Concat(onTarget, about), all)
 	case from.Rules != nil:
 		onRule = append(onRule, c.Declaration.Span(from.Rules))
 	}
 	return slices.Concat(onTarget, onRule, []object.Span{p.Declared.At})
 }
 
-// entriesFor returns the entries of `resources` that are about the resources of the permissions.
-func (c *checker) entriesFor(permissions ruleset.Set) []object.Span {
-	var spans []object.Span
-	for i, r := range c.Declaration.File.Resources {
-		if len(ruleset.Filter(permissions, func(q object.Permission) bool { return q.APIGroup == r.Group && q.Resource == r.Resource })) > 0 {
-			spans = append(spans, c.Declaration.Span(yamlfile.Path{"resources", i}))
-		}
-	}
-	return spans
-}
-
 // lack is the part of a declared rule that does not render.
 type lack struct {
 	declaration.Grant
 	missing ruleset.Set
-	view    pairing.View
+	view    compare.View
 }
 
 // decision is equal for the lacks that one edit causes: a template's rule often stands for several entries of `resources`.
@@ -117,7 +106,7 @@ func (l lack) decision() string {
 	return fmt.Sprint(l.Rule.APIGroups, ruleset.Regroup(l.missing)[0].Verbs, l.When)
 }
 
-func (c *checker) missingPermissions(p *pairing.Pair) {
+func (c *checker) missingPermissions(p *compare.Pair) {
 	var lacks []lack
 	accounted := c.Granted(p)
 	for _, grant := range p.Declared.Grants {
@@ -149,7 +138,7 @@ func (c *checker) missingPermissions(p *pairing.Pair) {
 }
 
 // placeFor returns where missing permissions belong: the list that lacks them and its rule, or else the line that a new rule would follow.
-func (c *checker) placeFor(p *pairing.Pair, o *object.Object, missing ruleset.Set, when string) (at, rule object.Span) {
+func (c *checker) placeFor(p *compare.Pair, o *object.Object, missing ruleset.Set, when string) (at, rule object.Span) {
 	addition, list := c.templates.Addition(p, o, missing, when), o.Field("rules")
 	wanted, _ := addition.Plan()
 	for i, has := range o.Rules {

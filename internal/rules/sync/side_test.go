@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/rbacbot/rbacbot/internal/declaration"
+	moduleformat "github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/rules"
@@ -60,7 +60,7 @@ func findingsOf(t *testing.T, templates map[string]string) []rules.Finding {
 			side.Renders[0].Objects = append(side.Renders[0].Objects, objects...)
 		}
 	}
-	side.Declaration = declaration.Load(files, side.Unit)
+	side.Declaration = moduleformat.Format.Load(files, side.Unit)
 	if !side.Declaration.Usable() {
 		t.Fatal(side.Declaration.Problems)
 	}
@@ -88,7 +88,7 @@ func TestALinkOrAnUnreadableFileIsNotRewritten(t *testing.T) {
 	} {
 		files := fstest.MapFS{"rbac.yaml": {Data: []byte(declaredApp)}, forUs: file, "templates/other.yaml": {}}
 		side := &rules.Side{Outcome: render.Outcome{Files: files, Unit: unit.Unit{Path: ".", Kind: unit.Module, Name: "m", Namespace: "d8-m"}, Renders: []*object.Render{{}}}}
-		side.Declaration = declaration.Load(files, side.Unit)
+		side.Declaration = moduleformat.Format.Load(files, side.Unit)
 		if !slices.ContainsFunc(sync.Checks[0].Side(side), func(f rules.Finding) bool { return strings.Contains(f.NoFix, want) }) {
 			t.Errorf("no finding names %s", want)
 		}

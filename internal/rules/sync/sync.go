@@ -1,4 +1,4 @@
-// Package sync compares what a module's templates render with what its rbac.yaml declares,
+// Package sync compares what a unit's templates render with what its rbac.yaml declares,
 // and proposes a repair for each side.
 package sync
 
@@ -8,27 +8,26 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
+	"github.com/rbacbot/rbacbot/internal/declaration/repair"
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/draft"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/todeclaration"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/totemplate"
 )
 
-// checker collects the findings of one module.
+// checker collects the findings of one unit.
 type checker struct {
-	*pairing.Module
-	templates totemplate.Editor
-	entries   todeclaration.Editor
+	*compare.Comparison
+	templates repair.Templates
+	entries   repair.Entries
 	findings  []rules.Finding
 	withheld  map[string]string // by file
 }
 
 func newChecker(side *rules.Side) *checker {
-	m := pairing.New(side, func(id object.ID) bool { return side.Exclusions.HasObject("sync", id) })
-	return &checker{Module: m, templates: totemplate.Editor{Module: m}, entries: todeclaration.Editor{Module: m}, withheld: map[string]string{}}
+	m := compare.New(&side.Outcome, side.Declaration, func(id object.ID) bool { return side.Exclusions.HasObject("sync", id) })
+	return &checker{Comparison: m, templates: repair.Templates{Comparison: m}, entries: repair.EntriesOf(m), withheld: map[string]string{}}
 }
 
 func check(side *rules.Side) []rules.Finding {
@@ -94,8 +93,8 @@ func (c *checker) report(file string, f rules.Finding, repairs ...func() object.
 	f.Related = related
 	f.Repairs = func() []object.Repair {
 		all := make([]object.Repair, len(repairs))
-		for i, repair := range repairs {
-			all[i] = repair()
+		for i, propose := range repairs {
+			all[i] = propose()
 		}
 		return all
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
+	"github.com/rbacbot/rbacbot/internal/yamlnode"
 )
 
 // Editor changes the first document of a text. Each change sees those before
@@ -163,7 +164,7 @@ func child(parent *yaml.Node, step any) (slot, bool) {
 func (e *Editor) find(path yamlfile.Path) (slot, yamlfile.Path) {
 	s := slot{value: e.root}
 	for i, step := range path {
-		next, found := child(dealias(s.value), step)
+		next, found := child(yamlnode.Resolve(s.value), step)
 		if !found {
 			return s, path[i:]
 		}
@@ -232,20 +233,13 @@ func copyOf(n *yaml.Node) *yaml.Node {
 	return c
 }
 
-func dealias(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
-}
-
 // Node returns the value that a path now has, or nil.
 func (e *Editor) Node(path yamlfile.Path) *yaml.Node {
 	if e.err != nil {
 		return nil
 	}
 	if s, rest := e.find(path); len(rest) == 0 {
-		return dealias(s.value)
+		return yamlnode.Resolve(s.value)
 	}
 	return nil
 }
@@ -263,7 +257,7 @@ func (e *Editor) Strings(path yamlfile.Path) []string {
 	var values []string
 	if n := e.Node(path); n != nil {
 		for _, item := range n.Content {
-			values = append(values, dealias(item).Value)
+			values = append(values, yamlnode.Resolve(item).Value)
 		}
 	}
 	return values

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/rbacbot/rbacbot/internal/yamlnode"
 )
 
 const quotes = yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle
@@ -16,7 +18,7 @@ func isInline(n *yaml.Node) bool { return isFlow(n) || len(n.Content) == 0 }
 
 // imitate gives a new value the style of one that is there.
 func imitate(n, model *yaml.Node) {
-	model = dealias(model)
+	model = yamlnode.Resolve(model)
 	switch {
 	case n.Kind != model.Kind:
 	case n.Kind == yaml.ScalarNode:

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/yamlnode"
 )
 
 // Of returns the content of an object.
@@ -28,9 +29,8 @@ func Parse(lines []object.Line) (*Value, error) {
 	if err := yaml.Unmarshal(text, &data); err != nil || data == nil {
 		return nil, err
 	}
-	var document yamlv3.Node
-	if yamlv3.Unmarshal(text, &document) == nil && len(document.Content) > 0 {
-		return locate(data, document.Content[0], originOf(document.Content[0].Line, lines), lines), nil
+	if root := yamlnode.Parse(text); root != nil {
+		return locate(data, root, originOf(root.Line, lines), lines), nil
 	}
 	return New(data, lines[0].Origin), nil
 }
@@ -60,9 +60,7 @@ func locate(data any, node *yamlv3.Node, at object.Origin, lines []object.Line) 
 	if node == nil || len(lines) == 0 {
 		return New(data, at)
 	}
-	if node.Kind == yamlv3.AliasNode {
-		node = node.Alias
-	}
+	node = yamlnode.Resolve(node)
 	v := &Value{At: at}
 	switch data := data.(type) {
 	case map[string]any:

@@ -149,7 +149,7 @@ func Analyse(set *gotmpl.Set, t *gotmpl.Template, c Context) *Analysis {
 		w.giveUp()
 		w.noteUnwalked(t, map[*gotmpl.Template]bool{})
 	}
-	for _, key := range sortedKeys(w.reads) {
+	for _, key := range object.SortedKeys(w.reads) {
 		w.found.Reads = append(w.found.Reads, w.reads[key])
 	}
 	w.found.Yields = w.page.yields || w.found.Truncated

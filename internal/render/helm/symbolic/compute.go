@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/Masterminds/sprig/v3"
+
+	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // pure holds the functions that are cheap, change nothing and always answer alike.
@@ -85,7 +87,7 @@ func compute(name string, args []any) (result any, known bool) {
 		key, _, _ := FirstElement(args[0])
 		return key, key != ""
 	case "keys":
-		return sortedKeys(args[0].(map[string]any)), true
+		return object.SortedKeys(args[0].(map[string]any)), true
 	case "toJson":
 		data, err := json.Marshal(args[0])
 		return string(data), err == nil

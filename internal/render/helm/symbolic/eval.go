@@ -78,7 +78,7 @@ func (env *Env) eval(e *Expr, steps *int) (any, bool) {
 		return env.eval(e.Args[2], steps)
 	case Dict:
 		fields := map[string]any{}
-		for _, key := range sortedKeys(e.fields) {
+		for _, key := range object.SortedKeys(e.fields) {
 			value, known := env.eval(e.fields[key], steps)
 			if fields[key] = value; !known {
 				return nil, false
@@ -186,7 +186,7 @@ func FirstElement(collection any) (key string, element any, found bool) {
 			return "", c[0], true
 		}
 	case map[string]any:
-		if keys := sortedKeys(c); len(keys) > 0 {
+		if keys := object.SortedKeys(c); len(keys) > 0 {
 			return keys[0], c[keys[0]], true
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"hash/maphash"
 	"slices"
 	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // Op is the form of an expression.
@@ -151,7 +153,7 @@ func (e *Expr) visit(visit func(*Expr) bool, seen map[uint64]bool) {
 	for _, arg := range e.Args {
 		arg.visit(visit, seen)
 	}
-	for _, key := range sortedKeys(e.fields) {
+	for _, key := range object.SortedKeys(e.fields) {
 		e.fields[key].visit(visit, seen)
 	}
 }
@@ -165,16 +167,4 @@ func Concrete(path []string) []string {
 		return path[:i]
 	}
 	return path
-}
-
-func sortedKeys[V any](m map[string]V) []string {
-	if len(m) == 0 {
-		return nil
-	}
-	keys := make([]string, 0, len(m))
-	for key := range m {
-		keys = append(keys, key)
-	}
-	slices.Sort(keys)
-	return keys
 }

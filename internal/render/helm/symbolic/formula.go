@@ -3,6 +3,8 @@ package symbolic
 import (
 	"slices"
 	"text/template"
+
+	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // A formula is an expression made of And, Or and Not over atoms, or True or False.
@@ -25,7 +27,7 @@ func truth(e *Expr, splits *int) *Expr {
 		return constant(len(e.Args) > 0)
 	case Dict:
 		var keys []*Expr
-		for _, key := range sortedKeys(e.fields) {
+		for _, key := range object.SortedKeys(e.fields) {
 			if e.fields[key].Op != If {
 				return True
 			}

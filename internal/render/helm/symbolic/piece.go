@@ -98,7 +98,7 @@ func (e *Expr) Leaves(visit func(leaf, when *Expr)) {
 			for _, arg := range e.Args {
 				descend(arg, when)
 			}
-			for _, key := range sortedKeys(e.fields) {
+			for _, key := range object.SortedKeys(e.fields) {
 				descend(e.fields[key], when)
 			}
 		}
@@ -117,7 +117,7 @@ func (f Fingerprints) Of(expressions ...*Expr) (sum uint64) {
 		if !known {
 			f[e] = 0 // a dict may hold itself
 			own = build(Expr{Op: e.Op, Name: e.Name, Value: e.Value, Path: e.Path}).Hash ^ f.Of(e.Args...)
-			for _, key := range sortedKeys(e.fields) {
+			for _, key := range object.SortedKeys(e.fields) {
 				own += f.Of(literal(key), e.fields[key])
 			}
 			f[e] = own

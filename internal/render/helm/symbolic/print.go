@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"text/template/parse"
+
+	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // print notes an action's output on the page.
@@ -128,7 +130,7 @@ func (w *walker) decisions(e, outer *Expr, seen map[uint64]bool) {
 		for _, arg := range e.Args {
 			w.decisions(arg, outer, seen)
 		}
-		for _, key := range sortedKeys(e.fields) {
+		for _, key := range object.SortedKeys(e.fields) {
 			w.decisions(e.fields[key], outer, seen)
 		}
 		return

@@ -230,7 +230,7 @@ func (w *walker) iterate(n *parse.BranchNode, collection *Expr) *Expr {
 			keys, elements = append(keys, literal(i)), append(elements, item)
 		}
 	case collection.Op == Dict && len(collection.fields) <= maxUnrolled:
-		for _, key := range sortedKeys(collection.fields) {
+		for _, key := range object.SortedKeys(collection.fields) {
 			keys, elements = append(keys, literal(key)), append(elements, collection.fields[key])
 		}
 	case spelled:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -52,7 +53,7 @@ func access(o *object.Object) string {
 	var read any
 	switch {
 	case o.IsRBAC():
-		read = []any{o.ID, o.Labels, o.Annotations["user-authz.deckhouse.io/access-level"], o.Annotations["helm.sh/hook"], o.Annotations["helm.sh/resource-policy"],
+		read = []any{o.ID, o.Labels, o.Annotations[deckhouse.AccessLevelAnnotation], o.Annotations["helm.sh/hook"], o.Annotations["helm.sh/resource-policy"],
 			o.Rules, o.AggregationRule, o.RoleRef, o.Subjects}
 	case object.IsWorkload(o.Kind):
 		read = []any{o.ID, o.RunsAs}

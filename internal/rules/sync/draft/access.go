@@ -7,17 +7,18 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 )
 
 // accessFile is the name of the file in which an `access` entry puts a role of that kind.
 func accessFile(role *item) string {
 	if role.Kind == object.Role {
-		return toUs
+		return deckhouse.ToUs
 	}
-	return forUs
+	return deckhouse.ForUs
 }
 
 // isAccessInPlace reports whether an `access` entry would put a role and its binding where they are.
@@ -34,7 +35,7 @@ func (b *builder) accessPair(binding *item) {
 	}
 	leave := func(reason string) { role.reason, binding.reason = reason, reason }
 	metrics, isMetrics := metricsOf(role, binding)
-	account := b.byID[pairing.Subjects(binding.Object)[0]]
+	account := b.byID[compare.Subjects(binding.Object)[0]]
 	switch {
 	case account != nil && bindsOnly(binding, account.ID) && !b.isAccessInPlace(role, binding):
 		leave("it belongs to " + account.Describe() + ", which stays hand-written")
@@ -53,7 +54,7 @@ func (b *builder) accessPair(binding *item) {
 // placeOf returns the `path` of a binding's entry. A folder that rbac.yaml cannot name gives none.
 func (b *builder) placeOf(binding *item) string {
 	folder := b.folder(binding.Template)
-	if _, refusal := b.try(declaration.File{PrometheusAccess: declaration.MetricsList{{Name: "entry", Path: folder, Deployments: []string{"workload"}}}}); refusal != "" {
+	if _, refusal := b.try(module.File{PrometheusAccess: module.MetricsList{{Name: "entry", Path: folder, Deployments: []string{"workload"}}}}); refusal != "" {
 		return ""
 	}
 	return folder
@@ -65,7 +66,7 @@ func (b *builder) accessStem(folder string) string {
 }
 
 func (b *builder) access(role, binding *item) {
-	entry := declaration.Access{
+	entry := module.Access{
 		Path: b.placeOf(binding), When: b.when(binding), Labels: labelsOf(binding.Object), Annotations: annotationsOf(binding.Object),
 		Subjects: subjectsOf(binding.Object), BindingName: unless(role.Name, binding.Name),
 	}
@@ -77,7 +78,7 @@ func (b *builder) access(role, binding *item) {
 	}
 	short := cmp.Or(strings.TrimPrefix(role.Name, prefix), role.Name)
 	entry.Name = short
-	for n := 2; slices.ContainsFunc(b.File.Access, func(other declaration.Access) bool { return other.Name == entry.Name }); n++ {
+	for n := 2; slices.ContainsFunc(b.File.Access, func(other module.Access) bool { return other.Name == entry.Name }); n++ {
 		entry.Name = short + "-" + strconv.Itoa(n)
 	}
 	if prefix+entry.Name != role.Name || strings.HasPrefix(entry.Name, prefix) {
@@ -97,7 +98,7 @@ var scrapers = []object.ID{
 }
 
 // metricsOf returns the workloads of a pair that grants what `prometheusAccess` does, and to whom it does.
-func metricsOf(role, binding *item) (m declaration.Metrics, ok bool) {
+func metricsOf(role, binding *item) (m module.Metrics, ok bool) {
 	lists := map[string]*[]string{
 		"daemonsets/prometheus-metrics": &m.DaemonSets, "deployments/prometheus-metrics": &m.Deployments, "statefulsets/prometheus-metrics": &m.StatefulSets,
 	}
@@ -109,13 +110,13 @@ func metricsOf(role, binding *item) (m declaration.Metrics, ok bool) {
 			*lists[p.Resource] = appendOnce(*lists[p.Resource], p.ResourceName)
 		}
 	}
-	subjects := slices.SortedFunc(slices.Values(pairing.Subjects(binding.Object)), object.ID.Compare)
+	subjects := slices.SortedFunc(slices.Values(compare.Subjects(binding.Object)), object.ID.Compare)
 	return m, role.Kind == object.Role && slices.Equal(slices.Compact(subjects), scrapers)
 }
 
 // metrics declares a pair under `prometheusAccess`. That cannot keep every name of a Role, so it
 // declines a pair that `access` can declare as it is.
-func (b *builder) metrics(entry declaration.Metrics, role, binding *item) bool {
+func (b *builder) metrics(entry module.Metrics, role, binding *item) bool {
 	entry.Path, entry.BindingName = b.placeOf(binding), unless(role.Name, binding.Name)
 	stem := b.accessStem(entry.Path)
 	name, derivable := strings.CutPrefix(role.Name, stem+"-")
@@ -132,7 +133,7 @@ func (b *builder) metrics(entry declaration.Metrics, role, binding *item) bool {
 			entry.Name = strings.TrimPrefix(role.Name, "access-to-")
 		}
 	}
-	if _, refusal := b.try(declaration.File{PrometheusAccess: declaration.MetricsList{entry}}); refusal != "" {
+	if _, refusal := b.try(module.File{PrometheusAccess: module.MetricsList{entry}}); refusal != "" {
 		return false
 	}
 	entry.When, entry.Labels, entry.Annotations = b.when(binding), labelsOf(binding.Object), annotationsOf(binding.Object)

@@ -6,25 +6,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
-)
-
-// The files in which the platform wants a folder's accounts, and others' rights in the module's namespace.
-const (
-	forUs = "rbac-for-us.yaml"
-	toUs  = "rbac-to-us.yaml"
 )
 
 // isPlaced reports whether an object is in a file where the platform allows RBAC. Any other has to move anyway.
-func isPlaced(i *item) bool { return path.Base(i.Template) == forUs || path.Base(i.Template) == toUs }
+func isPlaced(i *item) bool {
+	return path.Base(i.Template) == deckhouse.ForUs || path.Base(i.Template) == deckhouse.ToUs
+}
 
 // accountEntry is an entry of `serviceAccounts` while it takes its objects.
 type accountEntry struct {
 	*builder
-	declaration.Account
+	module.Account
 	account   *item
 	annotated bool // a role or binding has decided RBACAnnotations
 }
@@ -33,8 +31,8 @@ func (b *builder) account(i *item) {
 	if i.Kind != object.ServiceAccount || i.Namespace != b.module.Unit.Namespace {
 		return
 	}
-	e := &accountEntry{builder: b, account: i, Account: declaration.Account{Name: i.Name, Path: b.folder(i.Template)}}
-	if _, refusal := e.tryWith(func(*declaration.Account) {}); refusal != "" {
+	e := &accountEntry{builder: b, account: i, Account: module.Account{Name: i.Name, Path: b.folder(i.Template)}}
+	if _, refusal := e.tryWith(func(*module.Account) {}); refusal != "" {
 		if isPlaced(i) {
 			i.reason = "rbac.yaml cannot put it in this folder, where " + refusal
 			return
@@ -42,7 +40,7 @@ func (b *builder) account(i *item) {
 		e.Path = ""
 	}
 	use(i)
-	e.When, e.Labels, e.Annotations, e.Automount = b.when(i), labelsOf(i.Object), annotationsOf(i.Object), pairing.Mounts(i.Object)
+	e.When, e.Labels, e.Annotations, e.Automount = b.when(i), labelsOf(i.Object), annotationsOf(i.Object), compare.Mounts(i.Object)
 	// The role with the derived name comes first, so that it is the one to decide the annotations.
 	own := slices.DeleteFunc(slices.Clone(b.items), func(binding *item) bool { return !binding.isFree() || !bindsOnly(binding, i.ID) })
 	if first := slices.IndexFunc(own, func(binding *item) bool { return binding.RoleRef.Name == e.clusterName() }); first > 0 {
@@ -58,16 +56,16 @@ func (b *builder) account(i *item) {
 }
 
 func bindsOnly(binding *item, account object.ID) bool {
-	return binding.IsBinding() && slices.Equal(slices.Compact(pairing.Subjects(binding.Object)), []object.ID{account})
+	return binding.IsBinding() && slices.Equal(slices.Compact(compare.Subjects(binding.Object)), []object.ID{account})
 }
 
 func (e *accountEntry) clusterName() string { return "d8:" + e.module.Unit.Name + ":" + e.Name }
 
 // tryWith compiles the bare account with one more part.
-func (e *accountEntry) tryWith(add func(*declaration.Account)) (derived, refusal string) {
-	a := declaration.Account{Name: e.Name, Path: e.Path}
+func (e *accountEntry) tryWith(add func(*module.Account)) (derived, refusal string) {
+	a := module.Account{Name: e.Name, Path: e.Path}
 	add(&a)
-	last, refusal := e.try(declaration.File{ServiceAccounts: []declaration.Account{a}})
+	last, refusal := e.try(module.File{ServiceAccounts: []module.Account{a}})
 	if refusal != "" {
 		return "", refusal
 	}
@@ -122,12 +120,12 @@ func (e *accountEntry) own(role, binding *item) bool {
 	case role.Kind == object.Role && (role.Namespace != e.account.Namespace || e.NamespaceRules != nil):
 		return false
 	case role.Kind == object.Role:
-		derived, _ := e.tryWith(func(a *declaration.Account) { a.NamespaceRules = anyRules })
+		derived, _ := e.tryWith(func(a *module.Account) { a.NamespaceRules = anyRules })
 		e.NamespaceRules, e.RoleName, e.RoleBindingName = rules, unless(derived, role.Name), bindingName
 	case role.Name == e.clusterName():
 		e.ClusterRules, e.ClusterRoleBindingName = rules, bindingName
 	case strings.HasPrefix(role.Name, "d8:"):
-		e.ExtraClusterRoles = append(e.ExtraClusterRoles, declaration.ExtraClusterRole{Name: e.extraName(role), BindingName: bindingName, Rules: rules})
+		e.ExtraClusterRoles = append(e.ExtraClusterRoles, module.ExtraClusterRole{Name: e.extraName(role), BindingName: bindingName, Rules: rules})
 	default:
 		return false
 	}
@@ -143,14 +141,14 @@ func (e *accountEntry) extraName(role *item) string {
 
 // bind declares a binding to a role that the entry does not produce.
 func (e *accountEntry) bind(binding *item) {
-	cluster := declaration.BoundClusterRole{Name: binding.RoleRef.Name}
-	local := declaration.BoundRole{Namespace: binding.Namespace, Name: binding.RoleRef.Name}
+	cluster := module.BoundClusterRole{Name: binding.RoleRef.Name}
+	local := module.BoundRole{Namespace: binding.Namespace, Name: binding.RoleRef.Name}
 	if binding.Kind == object.ClusterRoleBinding {
-		derived, _ := e.tryWith(func(a *declaration.Account) { a.BindClusterRoles = append(a.BindClusterRoles, cluster) })
+		derived, _ := e.tryWith(func(a *module.Account) { a.BindClusterRoles = append(a.BindClusterRoles, cluster) })
 		cluster.BindingName = unless(derived, binding.Name)
 		e.BindClusterRoles = append(e.BindClusterRoles, cluster)
 	} else {
-		derived, refusal := e.tryWith(func(a *declaration.Account) { a.BindRoles = append(a.BindRoles, local) })
+		derived, refusal := e.tryWith(func(a *module.Account) { a.BindRoles = append(a.BindRoles, local) })
 		if refusal != "" {
 			binding.reason = "rbac.yaml would refuse it: " + refusal
 			return
@@ -191,7 +189,7 @@ func (e *accountEntry) takeUnbound(role *item) {
 	}
 	own := suits(e.account)
 	if own > 0 && e.fits(role) && !slices.ContainsFunc(e.items, func(later *item) bool { return later.isFree() && suits(later) > own }) {
-		e.ExtraClusterRoles = append(e.ExtraClusterRoles, declaration.ExtraClusterRole{Name: e.extraName(role), Bind: new(false), Rules: rulesOf(role.Object)})
+		e.ExtraClusterRoles = append(e.ExtraClusterRoles, module.ExtraClusterRole{Name: e.extraName(role), Bind: new(false), Rules: rulesOf(role.Object)})
 		e.accept(role)
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
 )
 
 // presence says for each variant whether something renders.
@@ -62,7 +62,7 @@ func (b *builder) proves(when string, p presence) bool {
 	}
 	b.proposed[when] = true
 	for v, r := range b.module.Renders {
-		if holds, known := pairing.Holds(r, when); b.evaluated && p[v] != untold && (!known || holds != (p[v] == present)) {
+		if holds, known := compare.Holds(r, when); b.evaluated && p[v] != untold && (!known || holds != (p[v] == present)) {
 			return false
 		}
 	}
@@ -116,12 +116,4 @@ func isAlternative(test, of string) bool {
 	operands, isOr := strings.CutPrefix(of, "or ")
 	before, _, found := strings.Cut(operands, "("+test+")")
 	return isOr && found && strings.Count(before, "(") == strings.Count(before, ")") && !strings.Contains(before, `"(`)
-}
-
-// anyOf returns the condition that holds when one of these does.
-func anyOf(conditions []string) string {
-	if len(conditions) < 2 {
-		return strings.Join(conditions, "")
-	}
-	return "or (" + strings.Join(conditions, ") (") + ")"
 }

@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 )
 
 // anyRules fills an entry that is compiled only to be checked, or for the names that it derives.
@@ -22,10 +24,10 @@ func rulesOf(role *object.Object) []declaration.Rule {
 	return rules
 }
 
-func subjectsOf(binding *object.Object) []declaration.Subject {
-	var subjects []declaration.Subject
-	for _, id := range pairing.Subjects(binding) {
-		if s := (declaration.Subject{Kind: id.Kind, Name: id.Name, Namespace: id.Namespace}); !slices.Contains(subjects, s) {
+func subjectsOf(binding *object.Object) []module.Subject {
+	var subjects []module.Subject
+	for _, id := range compare.Subjects(binding) {
+		if s := (module.Subject{Kind: id.Kind, Name: id.Name, Namespace: id.Namespace}); !slices.Contains(subjects, s) {
 			subjects = append(subjects, s)
 		}
 	}
@@ -34,14 +36,12 @@ func subjectsOf(binding *object.Object) []declaration.Subject {
 
 // labelsOf leaves out the labels that every declared object gets.
 func labelsOf(o *object.Object) map[string]string {
-	return without(o.Labels, func(key string) bool { return key == declaration.HeritageLabel || key == declaration.ModuleLabel })
+	return without(o.Labels, deckhouse.IsCommonLabel)
 }
 
 // annotationsOf leaves out the annotations that Helm and the platform own.
 func annotationsOf(o *object.Object) map[string]string {
-	return without(o.Annotations, func(key string) bool {
-		return strings.HasPrefix(key, "meta.helm.sh/") || strings.HasPrefix(key, declaration.LabelPrefix)
-	})
+	return without(o.Annotations, func(key string) bool { return deckhouse.IsHelmKey(key) || deckhouse.IsModelKey(key) })
 }
 
 func without(values map[string]string, drop func(key string) bool) map[string]string {

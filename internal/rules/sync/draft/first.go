@@ -13,15 +13,16 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
 )
 
 // Draft is a first declaration.
 type Draft struct {
-	File declaration.File
+	File module.File
 
 	// Cautions say where `rbacbot fix` would change someone's access to make the templates follow the draft.
 	Cautions []string
@@ -68,7 +69,8 @@ func Count(side *rules.Side) (described, total int) {
 // builder fills a draft.
 type builder struct {
 	*Draft
-	module *pairing.Module
+	module *compare.Comparison
+	side   *rules.Side
 
 	items    []*item // by identity
 	byID     map[object.ID]*item
@@ -85,7 +87,7 @@ type builder struct {
 // item is one RBAC object in all variants.
 type item struct {
 	*object.Object // as the variant nearest to the defaults has it
-	pair           *pairing.Pair
+	pair           *compare.Pair
 	presence       presence
 	written        string // the condition around it in the text
 
@@ -98,9 +100,9 @@ func (i *item) isFree() bool { return i != nil && !i.used && i.reason == "" }
 // describe decides what becomes of each object. The entries of `resources` are left to do.
 func describe(side *rules.Side, evaluated bool) *builder {
 	b := &builder{
-		Draft:  &Draft{File: declaration.File{APIVersion: declaration.APIVersion}},
-		module: pairing.New(side, func(object.ID) bool { return false }),
-		byID:   map[object.ID]*item{}, bindings: map[object.ID][]*item{}, selected: map[string]bool{},
+		Draft:  &Draft{File: module.File{APIVersion: module.APIVersion}},
+		module: compare.New(&side.Outcome, side.Declaration, nil),
+		side:   side, byID: map[object.ID]*item{}, bindings: map[object.ID][]*item{}, selected: map[string]bool{},
 		evaluated: evaluated, proposed: map[string]bool{},
 	}
 	b.collect()
@@ -194,10 +196,10 @@ func (b *builder) folder(template string) string {
 }
 
 // try compiles one entry alone. It returns the last object that it yields, or why rbac.yaml would refuse it.
-func (b *builder) try(file declaration.File) (last *declaration.Object, refusal string) {
-	module := b.module.Unit
-	module.Subsystems = nil // or the system capabilities would come with it
-	d := declaration.Draft(file, b.module.Files, module, declaration.CRDs{})
+func (b *builder) try(file module.File) (last *declaration.Object, refusal string) {
+	u := b.module.Unit
+	u.Subsystems = nil // or the system capabilities would come with it
+	d := module.Draft(file, b.module.Files, u, declaration.CRDs{})
 	for _, problem := range d.Problems {
 		if problem.Kind != declaration.Warning {
 			return nil, entryPrefix.ReplaceAllString(problem.Message, "`")

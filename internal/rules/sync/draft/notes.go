@@ -9,23 +9,23 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
 )
 
 // compare compiles the draft, pairs it with the render as `sync` will, and notes each difference.
 func (b *builder) compare(crds declaration.CRDs) {
-	side := *b.module.Side
-	side.Declaration = declaration.Draft(unconditional(b.File), side.Files, side.Unit, crds)
-	if !side.Declaration.Usable() {
-		for _, problem := range side.Declaration.Problems {
+	d := module.Draft(unconditional(b.File), b.side.Files, b.side.Unit, crds).Declaration
+	if !d.Usable() {
+		for _, problem := range d.Problems {
 			b.note("This must be settled before the file can be used: %s.", problem.Message)
 		}
 		return
 	}
-	m := pairing.New(&side, b.isExcluded)
-	shared := map[string][]*pairing.Pair{} // by what is to be said of them
+	m := compare.New(&b.side.Outcome, d, b.isExcluded)
+	shared := map[string][]*compare.Pair{} // by what is to be said of them
 	for _, p := range m.Declared {
 		if len(p.Sightings) == 0 {
 			b.noteMissing(m, p)
@@ -44,7 +44,7 @@ func (b *builder) compare(crds declaration.CRDs) {
 		}
 	}
 	for _, advice := range slices.Sorted(maps.Keys(shared)) {
-		b.note("%s: %s.", pairing.Names(shared[advice]), advice)
+		b.note("%s: %s.", compare.Names(shared[advice]), advice)
 	}
 	for _, p := range m.Undeclared {
 		if _, owned := m.Owned(p); owned && p.Successor == nil && !slices.Contains(b.Described, p.ID) {
@@ -54,7 +54,7 @@ func (b *builder) compare(crds declaration.CRDs) {
 }
 
 // isExcluded reports whether `sync`, and so `fix`, leaves an object alone.
-func (b *builder) isExcluded(id object.ID) bool { return b.module.Exclusions.HasObject("sync", id) }
+func (b *builder) isExcluded(id object.ID) bool { return b.side.Exclusions.HasObject("sync", id) }
 
 func (b *builder) quoteFile(file string) string { return object.Quote(b.inModule(file)) }
 
@@ -63,7 +63,7 @@ func isSystemViewOrEdit(o *declaration.Object) bool {
 }
 
 // noteMissing explains a declared object that does not render.
-func (b *builder) noteMissing(m *pairing.Module, p *pairing.Pair) {
+func (b *builder) noteMissing(m *compare.Comparison, p *compare.Pair) {
 	_, isOld := m.OldScheme(p.File)
 	switch {
 	case p.Former != nil:
@@ -81,7 +81,7 @@ func (b *builder) noteMissing(m *pairing.Module, p *pairing.Pair) {
 }
 
 // cautionEdges cautions about the metadata that decides who collects a role. It returns the other keys that differ.
-func (b *builder) cautionEdges(p *pairing.Pair) string {
+func (b *builder) cautionEdges(p *compare.Pair) string {
 	var keys, edges []string
 	for _, d := range p.Differences() {
 		if d.DeclaresMore() || d.RendersMore() {
@@ -98,7 +98,7 @@ func (b *builder) cautionEdges(p *pairing.Pair) string {
 
 // noteAccounts notes what the accounts' templates say and their entries do not, or the reverse.
 func (b *builder) noteAccounts() {
-	having := func(test func(pairing.Rendered) bool) (names []string) {
+	having := func(test func(compare.Rendered) bool) (names []string) {
 		for _, i := range b.items {
 			if i.used && i.Kind == object.ServiceAccount && slices.ContainsFunc(i.pair.Sightings, test) {
 				names = append(names, i.Name)
@@ -106,19 +106,19 @@ func (b *builder) noteAccounts() {
 		}
 		return names
 	}
-	if names := having(func(s pairing.Rendered) bool { return s.Automount == nil }); names != nil {
+	if names := having(func(s compare.Rendered) bool { return s.Automount == nil }); names != nil {
 		b.note("`%s` is true for %s, as Kubernetes takes it to be where a template leaves it out. Set it to false once the pods mount the token themselves.",
-			pairing.AutomountKey, object.QuoteAll(names))
+			compare.AutomountKey, object.QuoteAll(names))
 	}
 	for _, key := range secretKeys {
-		if names := having(func(s pairing.Rendered) bool { return s.Field(key).Item(0).Node != nil }); names != nil {
+		if names := having(func(s compare.Rendered) bool { return s.Field(key).Item(0).Node != nil }); names != nil {
 			b.note("The `%s` of %s stay in the templates: this file has no key for them.", key, object.QuoteAll(names))
 		}
 	}
 }
 
 // noteModuleConfig compares the rule that the format adds to the system capabilities `view` and `edit`.
-func (b *builder) noteModuleConfig(m *pairing.Module, p *pairing.Pair) {
+func (b *builder) noteModuleConfig(m *compare.Comparison, p *compare.Pair) {
 	declared, granted := m.Permissions(&p.Declared.Object), m.Granted(p)
 	if lacking := ruleset.Filter(declared, func(q object.Permission) bool { return !ruleset.Serves(granted, q) }); len(lacking) > 0 {
 		b.caution("Every declaration gives %s %s; `fix` would add that.", p.Describe(), ruleset.Describe(lacking))

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 )
 
 // target is what an entry of `resources` is about.
@@ -34,7 +36,7 @@ func (b *builder) resources(crds declaration.CRDs) {
 				undecided[t] = todo("%s grants it only by name; grant it for every name, or say why users need no access", role.ID)
 			}
 		}
-		if role.lineage != declaration.LegacyLineage && (len(grants) > 0 || role.hasModuleConfig()) {
+		if role.lineage != deckhouse.LegacyLineage && (len(grants) > 0 || role.hasModuleConfig()) {
 			b.capability(role)
 		}
 	}
@@ -43,13 +45,13 @@ func (b *builder) resources(crds declaration.CRDs) {
 		delete(undecided, t)
 	}
 	for _, t := range slices.SortedFunc(maps.Keys(undecided), target.compare) {
-		b.File.Resources = append(b.File.Resources, declaration.Resource{Group: t.group, Resource: t.resource, NoAccess: undecided[t]})
+		b.File.Resources = append(b.File.Resources, module.Resource{Group: t.group, Resource: t.resource, NoAccess: undecided[t]})
 	}
 }
 
 // refusal says why rbac.yaml cannot name a resource.
 func (b *builder) refusal(t target) string {
-	_, refusal := b.try(declaration.File{Resources: []declaration.Resource{{Group: t.group, Resource: t.resource, Reason: "any", NoAccess: "any"}}})
+	_, refusal := b.try(module.File{Resources: []module.Resource{{Group: t.group, Resource: t.resource, Reason: "any", NoAccess: "any"}}})
 	return refusal
 }
 
@@ -60,7 +62,7 @@ func (b *builder) declarable(role userRole, grants []grant, crds declaration.CRD
 		t := target{g.APIGroup, g.Resource}
 		if _, known := refusals[t]; !known {
 			refusals[t] = b.refusal(t)
-			if role.lineage == declaration.NamespaceLineage && scopeOf(t, crds) == declaration.Cluster && t != (target{"", "namespaces"}) {
+			if role.lineage == deckhouse.NamespaceLineage && scopeOf(t, crds) == declaration.Cluster && t != (target{"", "namespaces"}) {
 				refusals[t] = "that is cluster-scoped, so a binding in a namespace does not grant it"
 			}
 		}
@@ -76,18 +78,16 @@ func (b *builder) declarable(role userRole, grants []grant, crds declaration.CRD
 }
 
 func scopeOf(t target, crds declaration.CRDs) declaration.Scope {
-	return (&declaration.Declaration{CRDs: crds}).ScopeOf(declaration.Resource{Group: t.group, Resource: t.resource})
+	return module.Resource{Group: t.group, Resource: t.resource}.ScopeAmong(crds)
 }
 
-func (b *builder) resource(t target, grants []grant, crds declaration.CRDs) declaration.Resource {
-	entry := declaration.Resource{Group: t.group, Resource: t.resource, When: b.sharedCondition(grants)}
+func (b *builder) resource(t target, grants []grant, crds declaration.CRDs) module.Resource {
+	entry := module.Resource{Group: t.group, Resource: t.resource, When: b.sharedCondition(grants)}
 	for _, g := range grants {
 		verbs := map[string][]string{}
 		maps.Copy(verbs, entry.Verbs(g.role.lineage))
 		verbs[g.role.key] = appendOnce(verbs[g.role.key], g.Verb)
-		slices.SortFunc(verbs[g.role.key], func(a, b string) int {
-			return slices.Index(declaration.UserVerbs, a) - slices.Index(declaration.UserVerbs, b)
-		})
+		slices.SortFunc(verbs[g.role.key], deckhouse.CompareVerbs)
 		entry.SetVerbs(g.role.lineage, verbs)
 	}
 	scope := scopeOf(t, crds)
@@ -131,7 +131,7 @@ func (b *builder) sharedCondition(grants []grant) string {
 }
 
 // unconditional returns the draft's content without what is open or needs a render, so that it compiles.
-func unconditional(file declaration.File) declaration.File {
+func unconditional(file module.File) module.File {
 	file.Resources = slices.Clone(file.Resources)
 	for i := range file.Resources {
 		r := &file.Resources[i]

@@ -6,13 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/render/helm/gotmpl"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
 )
 
 // screen gives a reason to each object that no entry could stand for, whatever it is bound to.
@@ -31,13 +32,13 @@ func (b *builder) screen(i *item) {
 
 func (b *builder) byRole(i *item) string {
 	_, isUserRole := b.module.Owned(i.pair)
-	switch kind := i.Labels[declaration.KindLabel]; {
+	switch kind := i.Labels[deckhouse.KindLabel]; {
 	case isForced(i.pair.Sightings[0].Render):
 		return "no values were found that render it"
 	case i.Malformed != "":
 		return "it does not decode as a " + i.Kind
 	case !i.IsRole():
-	case kind == "use" || kind == "manage":
+	case deckhouse.IsOldKind(kind):
 		return "it is in the scheme from before Deckhouse 1.78"
 	case i.AggregationRule != nil || kind == "role":
 		return "it aggregates other roles"
@@ -46,7 +47,7 @@ func (b *builder) byRole(i *item) string {
 		return "it is not a namespace or system capability of this module"
 	case len(b.module.Granted(i.pair)) == 0:
 		return "it has no rules"
-	case i.Kind == object.ClusterRole && i.Labels[declaration.ModuleLabel] != b.module.Unit.Name:
+	case i.Kind == object.ClusterRole && i.Labels[deckhouse.ModuleLabel] != b.module.Unit.Name:
 		return "it lacks the label " + object.Quote("module: "+b.module.Unit.Name)
 	}
 	return ""
@@ -109,14 +110,14 @@ func (b *builder) byContent(i *item) string {
 		return "it grants " + ruleset.Describe(varying) + " in only some variants, and such a rule takes no condition in rbac.yaml"
 	}
 	for _, s := range i.pair.Sightings {
-		onlyHere, onlyThere := pairing.CompareSubjects(i.Object, s.Object)
+		onlyHere, onlyThere := compare.CompareSubjects(i.Object, s.Object)
 		switch {
 		case len(onlyHere)+len(onlyThere) > 0 || rbac.RoleOf(s.Object) != rbac.RoleOf(i.Object):
 			return "its subjects or its role depend on values"
 		case !maps.Equal(labelsOf(i.Object), labelsOf(s.Object)) || !maps.Equal(annotationsOf(i.Object), annotationsOf(s.Object)):
 			return "its labels or annotations depend on values"
-		case pairing.Mounts(i.Object) != pairing.Mounts(s.Object):
-			return "its `" + pairing.AutomountKey + "` depends on values"
+		case compare.Mounts(i.Object) != compare.Mounts(s.Object):
+			return "its `" + compare.AutomountKey + "` depends on values"
 		}
 	}
 	return ""
@@ -170,20 +171,20 @@ func (b *builder) shownID(i *item) object.ID {
 
 // byFormat has the validator judge an entry that holds just this object.
 func (b *builder) byFormat(i *item) string {
-	entry := declaration.Access{
+	entry := module.Access{
 		Name: "entry", RoleName: i.Name, Labels: labelsOf(i.Object), Annotations: annotationsOf(i.Object),
-		Subjects: []declaration.Subject{{Kind: "Group", Name: "group"}}, ClusterRules: anyRules,
+		Subjects: []module.Subject{{Kind: "Group", Name: "group"}}, ClusterRules: anyRules,
 	}
-	file := declaration.File{}
+	file := module.File{}
 	switch {
 	case i.IsRole():
 		entry.ClusterRules = rulesOf(i.Object)
 	case i.IsBinding():
 		entry.Subjects, entry.BindingName = subjectsOf(i.Object), i.RoleRef.Name
 	default:
-		file.ServiceAccounts = []declaration.Account{{Name: i.Name}}
+		file.ServiceAccounts = []module.Account{{Name: i.Name}}
 	}
-	file.Access = []declaration.Access{entry}
+	file.Access = []module.Access{entry}
 	if _, refusal := b.try(file); refusal != "" {
 		return "rbac.yaml would refuse it: " + refusal
 	}

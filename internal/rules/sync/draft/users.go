@@ -4,26 +4,26 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/pairing"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/ruleset"
-	"github.com/rbacbot/rbacbot/internal/rules/sync/source"
 )
 
 // userRole is a legacy role or one of the module's capabilities: what `resources` grants to.
 type userRole struct {
 	*item
-	lineage declaration.Lineage
+	lineage deckhouse.Lineage
 	key     string // a level or a custom action
 	level   string // of a custom action
 }
 
 // hasModuleConfig reports whether the format gives the role a rule on the module's ModuleConfig, under no condition.
 func (r userRole) hasModuleConfig() bool {
-	return r.lineage == declaration.SystemLineage && declaration.ActionOf(r.key) != r.key
+	return r.lineage == deckhouse.SystemLineage && deckhouse.ActionOf(r.key) != r.key
 }
 
 func (b *builder) userRole(i *item) {
@@ -32,7 +32,7 @@ func (b *builder) userRole(i *item) {
 		return
 	}
 	role := userRole{item: i}
-	role.lineage, role.key = b.module.Grantee(s.Object)
+	role.lineage, role.key = b.side.Declaration.Content.Grantee(s.Object)
 	isLevel, granted := slices.Contains(role.lineage.Levels(), role.key), b.module.Granted(i.pair)
 	if !isLevel {
 		role.level = sharedLevel(s.Object)
@@ -42,11 +42,11 @@ func (b *builder) userRole(i *item) {
 		i.reason = "it has no rules"
 	case len(ruleset.Filter(granted, func(p object.Permission) bool { return p.Verb == "*" || p.APIGroup == "*" })) > 0:
 		i.reason = "it has `*` for its verbs or groups"
-	case !isLevel && role.lineage == declaration.LegacyLineage:
+	case !isLevel && role.lineage == deckhouse.LegacyLineage:
 		i.reason = object.Quote(role.key) + " is no access level"
 	case !isLevel && !slices.Contains(role.lineage.Levels(), role.level):
 		i.reason = "its aggregation labels do not give it one valid level"
-	case role.lineage == declaration.SystemLineage && len(b.module.Unit.Subsystems) == 0:
+	case role.lineage == deckhouse.SystemLineage && len(b.module.Unit.Subsystems) == 0:
 		i.reason = "`module.yaml` lists no `subsystems`"
 	default:
 		use(i)
@@ -56,7 +56,7 @@ func (b *builder) userRole(i *item) {
 
 // sharedLevel returns the one value of a capability's edges, if they agree.
 func sharedLevel(o *object.Object) string {
-	levels := slices.Compact(slices.Sorted(maps.Values(without(o.Labels, func(key string) bool { return !pairing.IsEdge(key) }))))
+	levels := slices.Compact(slices.Sorted(maps.Values(without(o.Labels, func(key string) bool { return !deckhouse.IsEdge(key) }))))
 	if len(levels) != 1 {
 		return ""
 	}
@@ -87,10 +87,10 @@ func (b *builder) grants(role userRole) (grants []grant, named ruleset.Set) {
 			reason = "`resources` takes no URLs"
 		case p.ResourceName != "":
 			reason = namesReason
-		case !slices.Contains(declaration.UserVerbs, p.Verb):
+		case !slices.Contains(deckhouse.UserVerbs, p.Verb):
 			reason = "`resources` takes only the eight common verbs"
 		default:
-			g := grant{Permission: p, role: role, written: anyOf(conditions)}
+			g := grant{Permission: p, role: role, written: declaration.AnyOf(conditions)}
 			g.presence = b.presence(role.item, func(o *object.Object) bool { return b.module.Permissions(o).Has(p) })
 			if slices.Contains(conditions, "") || (len(conditions) > 1 && g.presence.always()) {
 				g.written = ""
@@ -159,23 +159,23 @@ func (b *builder) writing(o *object.Object, places []object.Node) (condition str
 
 // capability adds the entry under `capabilities` that a role needs, if any.
 func (b *builder) capability(role userRole) {
-	action := declaration.ActionOf(role.key)
-	entry := declaration.CapabilityEntry{Level: role.level, Labels: without(role.Labels, func(key string) bool { return !pairing.IsFreeLabel(key) })}
+	action := deckhouse.ActionOf(role.key)
+	entry := module.CapabilityEntry{Level: role.level, Labels: without(role.Labels, func(key string) bool { return !deckhouse.IsFreeLabel(key) })}
 	if action == role.key {
 		text := func(language, field string) string {
-			value := role.Annotations[declaration.TextAnnotation(language, field)]
-			if value == "" || strings.Contains(value, "{{") || strings.Contains(value, "}}") {
+			value := role.Annotations[deckhouse.TextAnnotation(language, field)]
+			if value == "" || declaration.HasDelimiters(value) {
 				return todo("write the %s", field)
 			}
 			return value
 		}
-		entry.Title = declaration.Text{EN: text("en", "title"), RU: text("ru", "title")}
-		entry.Description = declaration.Text{EN: text("en", "description"), RU: text("ru", "description")}
+		entry.Title = module.Text{EN: text("en", "title"), RU: text("ru", "title")}
+		entry.Description = module.Text{EN: text("en", "description"), RU: text("ru", "description")}
 	} else if entry.Labels == nil {
 		return
 	}
 	if b.File.Capabilities == nil {
-		b.File.Capabilities = map[string]declaration.CapabilityEntry{}
+		b.File.Capabilities = map[string]module.CapabilityEntry{}
 	}
 	b.File.Capabilities[string(role.lineage)+"."+action] = entry
 }
