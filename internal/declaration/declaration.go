@@ -223,6 +223,11 @@ type Rule struct {
 	Verbs           []string `yaml:"verbs,flow"`
 }
 
+// RuleOf is the inverse of PolicyRule.
+func RuleOf(r rbacv1.PolicyRule) Rule {
+	return Rule{APIGroups: r.APIGroups, Resources: r.Resources, ResourceNames: r.ResourceNames, NonResourceURLs: r.NonResourceURLs, Verbs: r.Verbs}
+}
+
 // PolicyRule returns the rule as Kubernetes has it.
 func (r Rule) PolicyRule() rbacv1.PolicyRule {
 	return rbacv1.PolicyRule{APIGroups: r.APIGroups, Resources: r.Resources, ResourceNames: r.ResourceNames, NonResourceURLs: r.NonResourceURLs, Verbs: r.Verbs}

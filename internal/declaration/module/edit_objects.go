@@ -20,13 +20,14 @@ func (e editor) DeclareRole(p *compare.Pair, s compare.Rendered) object.Repair {
 	return e.repair("Declare its rules under "+object.Quote(string(lineage)+"."+key)+" in `rbac.yaml`", true, func(d *revision) {
 		d.refused = len(s.Rules) == 0
 		e.declareGrants(d, p, lineage, key, e.Granted(p))
-		if entry, needed := capabilityEntry(s.Object, lineage, key); needed {
+		if entry, needed := CapabilityOf(s.Object, lineage, key); needed {
 			d.Set(yamlfile.Path{"capabilities", string(lineage) + "." + deckhouse.ActionOf(key)}, entry)
 		}
 	})
 }
 
-func capabilityEntry(o *object.Object, lineage deckhouse.Lineage, key string) (entry CapabilityEntry, needed bool) {
+// CapabilityOf returns the entry under `capabilities` that a rendered role stands for, if it needs one.
+func CapabilityOf(o *object.Object, lineage deckhouse.Lineage, key string) (entry CapabilityEntry, needed bool) {
 	if lineage == deckhouse.LegacyLineage {
 		return entry, false
 	}

@@ -125,9 +125,6 @@ func addInOrder(e *yamledit.Editor, list yamlfile.Path, values []string) {
 
 func insert(e *yamledit.Editor, list yamlfile.Path, i int, rules []rbacv1.PolicyRule) {
 	for j, rule := range rules {
-		e.Insert(list, i+j, declaration.Rule{
-			APIGroups: rule.APIGroups, Resources: rule.Resources, ResourceNames: rule.ResourceNames,
-			NonResourceURLs: rule.NonResourceURLs, Verbs: rule.Verbs,
-		})
+		e.Insert(list, i+j, declaration.RuleOf(rule))
 	}
 }

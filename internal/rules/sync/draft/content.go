@@ -19,7 +19,7 @@ var anyRules = []declaration.Rule{{NonResourceURLs: []string{"/"}, Verbs: []stri
 func rulesOf(role *object.Object) []declaration.Rule {
 	rules := make([]declaration.Rule, len(role.Rules))
 	for i, r := range role.Rules {
-		rules[i] = declaration.Rule{APIGroups: r.APIGroups, Resources: r.Resources, ResourceNames: r.ResourceNames, NonResourceURLs: r.NonResourceURLs, Verbs: r.Verbs}
+		rules[i] = declaration.RuleOf(r)
 	}
 	return rules
 }

@@ -160,19 +160,16 @@ func (b *builder) writing(o *object.Object, places []object.Node) (condition str
 // capability adds the entry under `capabilities` that a role needs, if any.
 func (b *builder) capability(role userRole) {
 	action := deckhouse.ActionOf(role.key)
-	entry := module.CapabilityEntry{Level: role.level, Labels: without(role.Labels, func(key string) bool { return !deckhouse.IsFreeLabel(key) })}
-	if action == role.key {
-		text := func(language, field string) string {
-			value := role.Annotations[deckhouse.TextAnnotation(language, field)]
-			if value == "" || declaration.HasDelimiters(value) {
-				return todo("write the %s", field)
-			}
-			return value
-		}
-		entry.Title = module.Text{EN: text("en", "title"), RU: text("ru", "title")}
-		entry.Description = module.Text{EN: text("en", "description"), RU: text("ru", "description")}
-	} else if entry.Labels == nil {
+	entry, needed := module.CapabilityOf(role.Object, role.lineage, role.key)
+	if entry.Level = role.level; !needed {
 		return
+	}
+	for field, text := range map[string]*module.Text{"title": &entry.Title, "description": &entry.Description} {
+		for _, value := range []*string{&text.EN, &text.RU} {
+			if action == role.key && (*value == "" || declaration.HasDelimiters(*value)) {
+				*value = todo("write the %s", field)
+			}
+		}
 	}
 	if b.File.Capabilities == nil {
 		b.File.Capabilities = map[string]module.CapabilityEntry{}
