@@ -20,6 +20,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
 	"github.com/rbacbot/rbacbot/internal/github/githubtest"
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/view/markdown"
 )
 
 // openShapes opens a pull request that has every shape, as a seed draws it.
@@ -115,7 +116,7 @@ func (p *pull) runActionDiscreetly() (saved report.Report) {
 	}
 	for _, f := range saved.Findings {
 		for _, fix := range f.Fixes {
-			p.pasteEachPatch(report.Reply{Patch: fix.Patch}.Markdown(""))
+			p.pasteEachPatch(markdown.Reply{Patch: fix.Patch}.Markdown(""))
 		}
 	}
 	return saved

@@ -16,6 +16,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
+	"github.com/rbacbot/rbacbot/internal/view/text"
 )
 
 var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
@@ -79,7 +80,7 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
 	"gated": func(ts *testscript.TestScript, _ bool, _ []string) {
 		r, err := review.Review(context.Background(), review.Options{Dir: ts.MkAbs("."), Base: "main", ConfigFromBase: true})
 		ts.Check(err)
-		ts.Check(r.WriteText(ts.Stdout(), false))
+		ts.Check(text.Write(r, ts.Stdout(), false))
 	},
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/review"
+	"github.com/rbacbot/rbacbot/internal/view/text"
 )
 
 func fixCommand() *cobra.Command {
@@ -51,7 +52,7 @@ func fixCommand() *cobra.Command {
 			return err
 		}
 		fmt.Fprintln(out, describeFixes(fixed, verb))
-		if err := fixed.Left.WriteText(out, takesColour(out)); err != nil {
+		if err := text.Write(fixed.Left, out, takesColour(out)); err != nil {
 			return err
 		}
 		return verdictOf(fixed.Left)

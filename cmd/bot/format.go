@@ -9,18 +9,26 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
+	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/view/markdown"
+	"github.com/rbacbot/rbacbot/internal/view/sarif"
+	"github.com/rbacbot/rbacbot/internal/view/text"
 )
 
 const formatNames = "text, json, markdown or sarif"
 
-func format(name string) (func(*report.Report, io.Writer) error, error) {
+// format returns the writer of a form, and asks the review for what that form needs.
+func format(name string, options *review.Options) (func(*report.Report, io.Writer) error, error) {
 	switch name {
 	case "text":
-		return func(r *report.Report, w io.Writer) error { return r.WriteText(w, takesColour(w)) }, nil
+		return func(r *report.Report, w io.Writer) error { return text.Write(r, w, takesColour(w)) }, nil
 	case "json":
 		return (*report.Report).WriteJSON, nil
 	case "markdown":
-		return (*report.Report).WriteMarkdown, nil
+		options.ShownDiff = new(tree.ShownDiff)
+		return func(r *report.Report, w io.Writer) error {
+			return markdown.View{Report: r}.Write(w, *options.ShownDiff)
+		}, nil
 	case "sarif":
 		return writeSARIF, nil
 	}
@@ -28,11 +36,11 @@ func format(name string) (func(*report.Report, io.Writer) error, error) {
 }
 
 func writeSARIF(r *report.Report, w io.Writer) error {
-	var rules []report.Rule
+	var rules []sarif.Rule
 	for _, rule := range review.Rules() {
-		rules = append(rules, report.Rule{ID: rule.ID, Level: rule.Level, Summary: rule.Summary, Doc: rule.Doc})
+		rules = append(rules, sarif.Rule{ID: rule.ID, Level: rule.Level, Summary: rule.Summary, Doc: rule.Doc})
 	}
-	return r.WriteSARIF(w, rules)
+	return sarif.Write(r, w, rules)
 }
 
 func takesColour(w io.Writer) bool { return isTerminal(w) && os.Getenv("NO_COLOR") == "" }

@@ -38,7 +38,7 @@ func reportingCommand(options *review.Options, makeReport func(context.Context, 
 	var formatName, failOn, shard string
 	var verbose bool
 	cmd := &cobra.Command{RunE: func(cmd *cobra.Command, paths []string) error {
-		write, err := format(formatName)
+		write, err := format(formatName, options)
 		if err != nil {
 			return err
 		}

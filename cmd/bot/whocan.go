@@ -12,6 +12,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
 	"github.com/rbacbot/rbacbot/internal/review"
+	"github.com/rbacbot/rbacbot/internal/view/text"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
@@ -42,7 +43,7 @@ func whoCanCommand() *cobra.Command {
 			if formatName == "json" {
 				return holdings.WriteJSON(cmd.OutOrStdout())
 			}
-			return holdings.WriteText(cmd.OutOrStdout(), takesColour(cmd.OutOrStdout()))
+			return text.WriteHoldings(holdings, cmd.OutOrStdout(), takesColour(cmd.OutOrStdout()))
 		},
 	}
 	cmd.Flags().StringVar(&formatName, "format", "text", "the output's `format`: text or json")

@@ -18,6 +18,8 @@ import (
 	"github.com/rbacbot/rbacbot/internal/redact"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
+	"github.com/rbacbot/rbacbot/internal/view"
+	"github.com/rbacbot/rbacbot/internal/view/markdown"
 )
 
 // The exit statuses, which are those of the other commands.
@@ -113,13 +115,13 @@ func (s *step) work(ctx context.Context) (report.Verdict, error) {
 	if err != nil {
 		return "", err
 	}
-	r.Links = links(s.runner, s.checkout.server)
-	if err := s.record(r); err != nil {
+	shown := markdown.View{Report: r, Links: links(s.runner, s.checkout.server)}
+	if err := s.record(shown); err != nil {
 		s.warn("The step's results are incomplete", err)
 	}
 	switch s.role() {
 	case publishAll:
-		s.publish(ctx, r)
+		s.publish(ctx, shown)
 	case setApproval:
 		s.approve(ctx, r)
 	case annotate:
@@ -215,17 +217,17 @@ func (s *step) followRetarget(ctx context.Context) error {
 	return nil
 }
 
-func (s *step) publish(ctx context.Context, r *report.Report) {
+func (s *step) publish(ctx context.Context, r markdown.View) {
 	if s.event.pullRequest == 0 {
-		s.annotate(r)
+		s.annotate(r.Report)
 	} else if err := s.client.Publish(ctx, s.event.reviewed(), r); errors.Is(err, github.ErrHeadMoved) {
 		s.runner.Noticef("The pull request has a newer commit, so this run stops posting. The run for that commit reviews it.")
 		return
 	} else if err != nil {
-		s.annotateInstead(r, err)
+		s.annotateInstead(r.Report, err)
 	}
-	s.check(ctx, r.Verdict, r.Headline(), r.Summary(nil))
-	s.approve(ctx, r)
+	s.check(ctx, r.Verdict, view.Headline(r.Report), r.Summary(nil))
+	s.approve(ctx, r.Report)
 }
 
 func (s *step) annotateInstead(r *report.Report, cause error) {
@@ -251,7 +253,7 @@ func (s *step) check(ctx context.Context, verdict report.Verdict, title, summary
 func (s *step) giveUp(ctx context.Context, cause error, stderr io.Writer) {
 	// The runner reads commands from both streams, and this one escapes its text.
 	githubactions.New(githubactions.WithWriter(stderr)).Errorf("rbacbot: %s", object.Printable(redact.Text(cause.Error())))
-	summary := report.FailureSummary(cause)
+	summary := markdown.FailureSummary(cause)
 	if err := errors.Join(s.summarise(summary), s.output("verdict", string(report.Fail))); err != nil {
 		s.warn("The step's results are incomplete", err)
 	}

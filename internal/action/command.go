@@ -13,6 +13,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/redact"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
+	"github.com/rbacbot/rbacbot/internal/view/markdown"
 )
 
 // command is what a comment can ask for.
@@ -55,11 +56,11 @@ func (s *step) obey(ctx context.Context) error {
 	} else if replied {
 		return idle("This command has its reply already.")
 	}
-	reply := report.Reply{Opening: fmt.Sprintf("%s needs write permission, which %s does not have. To apply the fixes yourself, run %s in a checkout.",
+	reply := markdown.Reply{Opening: fmt.Sprintf("%s needs write permission, which %s does not have. To apply the fixes yourself, run %s in a checkout.",
 		object.Quote(c.text), object.Quote(login), c.local())}
 	if allowed {
 		if reply, err = s.carryOut(ctx, c); err != nil {
-			reply = report.Reply{Opening: object.Quote(c.text) + " could not run, and changed nothing: " + redact.Text(err.Error())}
+			reply = markdown.Reply{Opening: object.Quote(c.text) + " could not run, and changed nothing: " + redact.Text(err.Error())}
 		}
 	}
 	return errors.Join(err, s.reply(ctx, key, reply.Markdown("The patch is too long for a comment. To apply the fixes yourself, run "+c.local()+" in a checkout.")))
@@ -67,35 +68,35 @@ func (s *step) obey(ctx context.Context) error {
 
 func (c command) local() string { return object.Quote("rbacbot fix --follow " + string(c.follow)) }
 
-func (s *step) reply(ctx context.Context, key, markdown string) error {
-	if err := s.summarise(markdown); err != nil {
+func (s *step) reply(ctx context.Context, key, body string) error {
+	if err := s.summarise(body); err != nil {
 		s.warn("The step's results are incomplete", err)
 	}
-	if err := s.client.Reply(ctx, s.event.Issue.Number, key, markdown); err != nil {
+	if err := s.client.Reply(ctx, s.event.Issue.Number, key, body); err != nil {
 		return fmt.Errorf("the reply is only in the job summary; posting it needs `pull-requests: write` (%w)", err)
 	}
 	return nil
 }
 
-func (s *step) carryOut(ctx context.Context, c command) (report.Reply, error) {
+func (s *step) carryOut(ctx context.Context, c command) (markdown.Reply, error) {
 	pull, err := s.client.Details(ctx, s.event.Issue.Number)
 	if err == nil && pull.Closed() {
-		return report.Reply{Opening: "The pull request is closed, so nothing was changed."}, nil
+		return markdown.Reply{Opening: "The pull request is closed, so nothing was changed."}, nil
 	} else if err == nil {
 		err = s.event.setPullRequest(pull)
 	}
 	if err != nil {
-		return report.Reply{}, err
+		return markdown.Reply{}, err
 	}
 	options, err := s.options(ctx, s.event.head)
 	if err != nil {
-		return report.Reply{}, err
+		return markdown.Reply{}, err
 	}
 	fixed, err := review.Fix(ctx, options, c.follow)
 	if err != nil {
-		return report.Reply{}, err
+		return markdown.Reply{}, err
 	}
-	reply := report.Reply{Applied: fixed.Applied, Left: slices.DeleteFunc(fixed.Left.NewFindings(), func(f report.Finding) bool { return f.Level == report.Note })}
+	reply := markdown.Reply{Applied: fixed.Applied, Left: slices.DeleteFunc(fixed.Left.NewFindings(), func(f report.Finding) bool { return f.Level == report.Note })}
 	if len(fixed.Files) == 0 {
 		reply.Opening = fmt.Sprintf("Nothing was changed: at %s, no new finding has a proven fix that follows the %s.", short(s.event.head), c.follow)
 	} else if id, err := s.push(ctx, c, fixed); err != nil {

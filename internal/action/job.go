@@ -17,6 +17,8 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
+	"github.com/rbacbot/rbacbot/internal/view/markdown"
+	"github.com/rbacbot/rbacbot/internal/view/text"
 )
 
 const (
@@ -41,7 +43,7 @@ func (j job) quoted(write func(io.Writer) error) error {
 }
 
 func (j job) print(r *report.Report) error {
-	return j.quoted(func(log io.Writer) error { return r.WriteText(log, true) })
+	return j.quoted(func(log io.Writer) error { return text.Write(r, log, true) })
 }
 
 // logUnit logs one group for a unit that is done, with its time and its variants.
@@ -67,13 +69,13 @@ func (j job) annotate(r *report.Report) {
 	}
 }
 
-func (j job) summarise(markdown string) error { return j.appendTo("GITHUB_STEP_SUMMARY", markdown) }
+func (j job) summarise(page string) error { return j.appendTo("GITHUB_STEP_SUMMARY", page) }
 
 // output sets an output. No value comes from the reviewed files, and none has a line break.
 func (j job) output(name, value string) error { return j.appendTo("GITHUB_OUTPUT", name+"="+value) }
 
 // appendTo adds to one of the runner's files. The library's own functions panic where this returns an error.
-func (j job) appendTo(variable, text string) error {
+func (j job) appendTo(variable, line string) error {
 	path := j.runner.Getenv(variable)
 	if path == "" {
 		return nil
@@ -82,19 +84,19 @@ func (j job) appendTo(variable, text string) error {
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", variable, err)
 	}
-	_, err = fmt.Fprintln(file, text)
+	_, err = fmt.Fprintln(file, line)
 	return errors.Join(err, file.Close())
 }
 
 // record leaves the report in the log, the job summary, a file and the outputs.
-func (j job) record(r *report.Report) error {
-	path, err := j.save(r)
+func (j job) record(r markdown.View) error {
+	path, err := j.save(r.Report)
 	if err != nil {
 		err = fmt.Errorf("saving the report: %w", err)
 	} else {
 		err = j.output("report", path)
 	}
-	return errors.Join(err, j.print(r), j.summarise(r.JobSummary()),
+	return errors.Join(err, j.print(r.Report), j.summarise(r.JobSummary()),
 		j.output("verdict", string(r.Verdict)), j.output("findings", strconv.Itoa(len(r.NewFindings()))))
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/github"
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/view/markdown"
 )
 
 // inputs are the Action's inputs, with the defaults of action.yml where one is empty.
@@ -86,8 +87,8 @@ func serverOf(runner *githubactions.Action) string {
 }
 
 // links returns the pages of the repository and of this run.
-func links(runner *githubactions.Action, server string) report.Links {
-	pages := report.Links{Repository: server + "/" + runner.Getenv("GITHUB_REPOSITORY")}
+func links(runner *githubactions.Action, server string) markdown.Links {
+	pages := markdown.Links{Repository: server + "/" + runner.Getenv("GITHUB_REPOSITORY")}
 	if id := runner.Getenv("GITHUB_RUN_ID"); id != "" {
 		pages.Run = pages.Repository + "/actions/runs/" + id
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/tree"
 	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
 
@@ -17,12 +18,12 @@ import (
 const maxRestorations = 3
 
 // hunks returns what the pull request shows of a file.
-func (p *Prover) hunks(file string) []report.Hunk {
+func (p *Prover) hunks(file string) []tree.ShownHunk {
 	hunks, known := p.shown[file]
 	if !known && p.Diff != nil && p.Diff.Touches(file) {
-		hunks = report.ParseHunks(p.Diff.Patch(file))
+		hunks = p.Diff.Shown(file)
 		if p.shown == nil {
-			p.shown = map[string][]report.Hunk{}
+			p.shown = map[string][]tree.ShownHunk{}
 		}
 		p.shown[file] = hunks
 	}
@@ -30,7 +31,7 @@ func (p *Prover) hunks(file string) []report.Hunk {
 }
 
 // sides returns a hunk's text in the base and in head, and where head has it.
-func sides(file string, hunk report.Hunk) (base, head []string, at object.Span) {
+func sides(file string, hunk tree.ShownHunk) (base, head []string, at object.Span) {
 	at.File = file
 	for _, line := range hunk {
 		if line.Base > 0 {
@@ -50,7 +51,7 @@ func (p *Prover) inDiff(fix report.Fix) bool {
 		return false
 	}
 	file := fix.Edits[0].File
-	return slices.ContainsFunc(p.hunks(file), func(hunk report.Hunk) bool {
+	return slices.ContainsFunc(p.hunks(file), func(hunk tree.ShownHunk) bool {
 		_, _, at := sides(file, hunk)
 		return at.Line > 0 && !slices.ContainsFunc(fix.Edits, func(e object.Edit) bool { return e.File != file || e.Line < at.Line || e.EndLine > at.EndLine })
 	})

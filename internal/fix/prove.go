@@ -31,8 +31,8 @@ type Prover struct {
 	// Try reviews the edited tree. With whole, it renders every template of the chart.
 	Try func(edited *tree.Tree, whole bool) (*Trial, error)
 
-	attempts map[string]*attempt      // by their edits: several findings may propose the same
-	shown    map[string][]report.Hunk // by file
+	attempts map[string]*attempt         // by their edits: several findings may propose the same
+	shown    map[string][]tree.ShownHunk // by file
 }
 
 type attempt struct {

@@ -11,6 +11,8 @@ import (
 	rest "github.com/google/go-github/v66/github"
 
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/view"
+	"github.com/rbacbot/rbacbot/internal/view/markdown"
 )
 
 // CheckName is the name of the check run, which branch protection refers to.
@@ -18,8 +20,8 @@ const CheckName = "RBAC review"
 
 // Publish brings the pull request's threads and its summary up to date with the report.
 // A finding whose comment could not be posted is given in full in the summary.
-func (c *Client) Publish(ctx context.Context, pr PullRequest, r *report.Report) error {
-	var inline []report.Comment
+func (c *Client) Publish(ctx context.Context, pr PullRequest, r markdown.View) error {
+	var inline []view.Comment
 	diff, err := c.diff(ctx, pr)
 	if err == nil {
 		inline, err = c.publishComments(ctx, pr, r, diff)
@@ -27,16 +29,16 @@ func (c *Client) Publish(ctx context.Context, pr PullRequest, r *report.Report) 
 	if errors.Is(err, ErrHeadMoved) || Refused(err) {
 		return err
 	}
-	return errors.Join(err, c.publishSummary(ctx, pr, r.Summary(inline), r.Noteworthy()))
+	return errors.Join(err, c.publishSummary(ctx, pr, r.Summary(inline), view.Noteworthy(r.Report)))
 }
 
 // publishSummary edits our summary. If there is none, it posts one only when there is something to say.
-func (c *Client) publishSummary(ctx context.Context, pr PullRequest, markdown string, noteworthy bool) error {
+func (c *Client) publishSummary(ctx context.Context, pr PullRequest, summary string, noteworthy bool) error {
 	existing, err := c.summaries(ctx, pr)
 	if err != nil {
 		return err
 	}
-	body := marked(markdown, summaryKind)
+	body := marked(summary, summaryKind)
 	if (len(existing) == 1 && existing[0].GetBody() == body) || (len(existing) == 0 && !noteworthy) {
 		return nil
 	}

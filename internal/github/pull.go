@@ -7,7 +7,7 @@ import (
 
 	rest "github.com/google/go-github/v66/github"
 
-	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
 // ErrHeadMoved says that the pull request got another commit. The run for that one speaks for it.
@@ -26,17 +26,17 @@ func (c *Client) MergeBase(ctx context.Context, base, head string) (string, erro
 }
 
 // diff returns GitHub's own diff, which alone says where a comment can go.
-func (c *Client) diff(ctx context.Context, pr PullRequest) (report.Diff, error) {
+func (c *Client) diff(ctx context.Context, pr PullRequest) (tree.ShownDiff, error) {
 	files, err := allPages(func(page rest.ListOptions) ([]*rest.CommitFile, *rest.Response, error) {
 		return c.api.PullRequests.ListFiles(ctx, c.owner, c.repo, pr.Number, &page)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("listing the changed files: %w", err)
 	}
-	var diff report.Diff
+	var diff tree.ShownDiff
 	for _, file := range files {
-		diff = append(diff, report.FileDiff{
-			Path: file.GetFilename(), BasePath: file.GetPreviousFilename(), Hunks: report.ParseHunks(file.GetPatch()),
+		diff = append(diff, tree.ShownFile{
+			Path: file.GetFilename(), BasePath: file.GetPreviousFilename(), Hunks: tree.ParseHunks(file.GetPatch()),
 		})
 	}
 	return diff, nil

@@ -13,24 +13,27 @@ import (
 	rest "github.com/google/go-github/v66/github"
 
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/view"
+	"github.com/rbacbot/rbacbot/internal/view/markdown"
 )
 
 // draft is a decision that the report asks for.
 type draft struct {
-	report.Comment
+	view.Comment
 	fingerprints []string
 	body         string
 	wanted       bool    // it has a place and is among the gravest; the others only keep a thread that they have
 	thread       *thread // the one that stands for it, if any
 }
 
-func (d *draft) write(r *report.Report) {
+func (d *draft) write(r markdown.View) {
 	d.body = marked(r.Body(d.Comment), findingsKind, d.fingerprints...)
 }
 
 // publishComments brings our threads up to date with the report. It returns
 // the comments that the diff then shows as planned, even beside an error.
-func (c *Client) publishComments(ctx context.Context, pr PullRequest, r *report.Report, diff report.Diff) ([]report.Comment, error) {
+func (c *Client) publishComments(ctx context.Context, pr PullRequest, r markdown.View, diff tree.ShownDiff) ([]view.Comment, error) {
 	threads, err := c.threads(ctx, pr)
 	if err != nil {
 		return nil, err
@@ -43,13 +46,13 @@ func (c *Client) publishComments(ctx context.Context, pr PullRequest, r *report.
 	drafts := plan(r, diff, threads)
 	// Old threads go first, so that a run which is stopped midway has shown nothing twice.
 	if upkeepErr == nil {
-		upkeepErr = c.keepUp(ctx, pr, r, drafts, threads)
+		upkeepErr = c.keepUp(ctx, pr, r.Report, drafts, threads)
 	}
 	if Refused(upkeepErr) {
 		return nil, upkeepErr
 	}
 	err = c.post(ctx, pr, unposted(drafts, threads))
-	var inline []report.Comment
+	var inline []view.Comment
 	for _, d := range drafts {
 		if d.thread != nil && d.thread.body == d.body && !d.thread.outdated {
 			inline = append(inline, d.Comment)
@@ -59,8 +62,8 @@ func (c *Client) publishComments(ctx context.Context, pr PullRequest, r *report.
 }
 
 // plan returns the report's decisions, each with the thread that it keeps.
-func plan(r *report.Report, diff report.Diff, threads []*thread) []*draft {
-	drafts := draftsOf(r, diff, threads)
+func plan(r markdown.View, diff tree.ShownDiff, threads []*thread) []*draft {
+	drafts := draftsOf(r.Report, diff, threads)
 	// Between equals, a discussion outlives a bare comment.
 	rank := func(t *thread) int {
 		return slices.Index([]bool{t.dismissed(), !t.closed && t.replied, !t.closed, true}, true)
@@ -80,7 +83,7 @@ func plan(r *report.Report, diff report.Diff, threads []*thread) []*draft {
 
 // draftsOf groups the findings. One that a person has dismissed shares no comment with
 // one that they have not seen: the first would be posted again, or the second hidden.
-func draftsOf(r *report.Report, diff report.Diff, threads []*thread) []*draft {
+func draftsOf(r *report.Report, diff tree.ShownDiff, threads []*thread) []*draft {
 	dismissed := map[string]bool{}
 	for _, t := range threads {
 		for _, fingerprint := range t.fingerprints {
@@ -89,8 +92,8 @@ func draftsOf(r *report.Report, diff report.Diff, threads []*thread) []*draft {
 	}
 	isDismissed := func(f report.Finding) bool { return dismissed[f.Fingerprint] }
 	var drafts []*draft
-	for i, comment := range r.Decisions(diff, isDismissed) {
-		d := &draft{Comment: comment, wanted: i < report.MaxComments && comment.File != ""}
+	for i, comment := range view.Decisions(r, diff, isDismissed) {
+		d := &draft{Comment: comment, wanted: i < view.MaxComments && comment.File != ""}
 		for _, f := range comment.Findings {
 			d.fingerprints = append(d.fingerprints, f.Fingerprint)
 		}

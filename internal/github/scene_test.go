@@ -11,6 +11,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/github/githubtest"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/view/markdown"
 )
 
 const roleFile = "role.yaml"
@@ -75,5 +76,5 @@ func (s *scene) publish(head string, r *report.Report) error {
 	}
 	s.Handover()
 	defer s.Handover()
-	return client.Publish(s.t.Context(), PullRequest{Number: githubtest.Number, Head: head}, r)
+	return client.Publish(s.t.Context(), PullRequest{Number: githubtest.Number, Head: head}, markdown.View{Report: r})
 }

@@ -11,18 +11,18 @@ import (
 	rest "github.com/google/go-github/v66/github"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/view"
 )
 
 // thread is an inline comment of ours that the pull request has.
 type thread struct {
-	report.Anchor // where it is now
-	id            int64
-	body          string
-	fingerprints  []string
-	closed        bool // its marker says that it no longer stands for its findings
-	outdated      bool // its lines have changed, so it takes no suggestion
-	replied       bool
+	view.Anchor  // where it is now
+	id           int64
+	body         string
+	fingerprints []string
+	closed       bool // its marker says that it no longer stands for its findings
+	outdated     bool // its lines have changed, so it takes no suggestion
+	replied      bool
 	resolution
 }
 

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // Shard is one of several runs that divide the units among them.
@@ -103,3 +105,48 @@ func (r *Report) Add(other *Report) {
 	r.PolicyChanges = append(r.PolicyChanges, other.PolicyChanges...)
 	r.PolicyInstances = append(r.PolicyInstances, other.PolicyInstances...)
 }
+
+// HidesChange reports whether the change reaches into one of the gaps.
+func (u Unit) HidesChange() bool {
+	return slices.ContainsFunc(u.Gaps, func(g Gap) bool { return g.Changed })
+}
+
+// DoubtLosses marks the losses in a namespace into which a changed release goes unseen: it may grant the same.
+func (r *Report) DoubtLosses() {
+	for _, d := range r.Deployments {
+		if d.Access != Unseen || d.InBase || !slices.ContainsFunc(r.Units, func(u Unit) bool { return u.Path == d.Unit && u.HidesChange() }) {
+			continue
+		}
+		inNamespace := func(s Subject) bool { return s.Namespace == d.TargetNamespace || s.Scope == d.TargetNamespace }
+		for i, c := range r.Changes {
+			if c.Direction == Lost && c.Fate == "" && d.TargetNamespace != "" && (c.Role.Namespace == d.TargetNamespace || slices.ContainsFunc(c.Subjects, inNamespace)) {
+				r.Changes[i].Fate = Unsure
+			}
+		}
+	}
+}
+
+// foldUnits makes one account of those that a unit has for its Kubernetes RBAC and for Argo CD's policy. The report must be sorted.
+func (r *Report) foldUnits() {
+	var units []Unit
+	for _, alike := range object.GroupBy(r.Units, func(u Unit) [2]string { return [2]string{u.Path, u.Kind} }) {
+		u := slices.MaxFunc(alike, func(a, b Unit) int {
+			return cmp.Or(cmp.Compare(a.Branches.Total, b.Branches.Total), cmp.Compare(a.Variants, b.Variants))
+		})
+		for _, other := range alike {
+			u.Gaps = append(slices.Clip(u.Gaps), slices.DeleteFunc(slices.Clone(other.Gaps), func(g Gap) bool { return slices.Contains(u.Gaps, g) })...)
+			if slices.Index(WorstFirst, other.Status) < slices.Index(WorstFirst, u.Status) {
+				u.Status = other.Status
+			}
+		}
+		units = append(units, u)
+	}
+	r.Units = units
+	// Both reviews may meet the same file that does not render.
+	r.Findings = slices.CompactFunc(r.Findings, func(a, b Finding) bool {
+		return a.Fingerprint == b.Fingerprint && a.Span == b.Span && a.Unit == b.Unit && a.Message == b.Message
+	})
+}
+
+// WorstFirst lists the statuses by how much was seen.
+var WorstFirst = []Status{Failed, Partial, Reviewed}

@@ -49,3 +49,12 @@ func TestShardsMergeIntoTheWholeReport(t *testing.T) {
 		t.Error("reports of two heads were merged")
 	}
 }
+
+func TestJSONHasNoNull(t *testing.T) {
+	for _, r := range []*report.Report{{}, {Units: []report.Unit{{}}, Changes: []report.Change{{Others: []report.Holders{{}}}}, Findings: []report.Finding{{}, {Fixes: []report.Fix{{}}}}}} {
+		var out strings.Builder
+		if err := r.WriteJSON(&out); err != nil || strings.Contains(out.String(), "null") {
+			t.Errorf("%v\n%s", err, out.String())
+		}
+	}
+}

@@ -118,7 +118,7 @@ func policyPhrase(alike []PolicyPermission) string {
 // DescribePolicy words permissions for a message, naming at most so many targets.
 func DescribePolicy(permissions []PolicyPermission, limit int) string {
 	var phrases []string
-	for _, alike := range groupBy(permissions, PolicyPermission.target) {
+	for _, alike := range object.GroupBy(permissions, PolicyPermission.target) {
 		phrases = append(phrases, policyPhrase(alike))
 	}
 	if more := len(phrases) - limit; more > 0 {

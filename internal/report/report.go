@@ -1,9 +1,14 @@
-// Package report defines the result of a review and writes it in each output format.
+// Package report defines the result of a review as it is stored; package view shows it.
 //
 // The JSON form is a public, stored format: fields are added, never renamed or removed.
 package report
 
-import "github.com/rbacbot/rbacbot/internal/object"
+import (
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+)
 
 // Schema is the version of the JSON form.
 const Schema = 1
@@ -28,12 +33,6 @@ type Report struct {
 	Export *Export `json:"export,omitempty"` // set by `lint --export`
 
 	Approvers []string `json:"approvers,omitempty"` // who may approve its risks and exceptions; set by the Action only
-
-	// Diff lets the Markdown form place its comments as a pull request would have them. It is not stored.
-	Diff Diff `json:"-"`
-
-	// Links lets the Markdown form point to lines and to the run. It is not stored.
-	Links Links `json:"-"`
 }
 
 // Verdict says whether the check passes.
@@ -72,6 +71,12 @@ type Unit struct {
 
 	Resources []Resource `json:"resources,omitempty"` // a module's CRDs, in a lint
 }
+
+// IsOverlay reports whether the unit is a kustomization, whose objects may be written in other folders.
+func (u Unit) IsOverlay() bool { return u.Kind == "kustomization" }
+
+// TakesValues reports whether Helm renders the unit.
+func (u Unit) TakesValues() bool { return !u.IsOverlay() && u.Kind != "manifests" }
 
 // Branches counts the arms of `if`, `with` and `range` that decide what RBAC renders.
 type Branches struct {
@@ -209,4 +214,30 @@ type Fix struct {
 type Option struct {
 	Title string `json:"title"`
 	Text  string `json:"text"`
+}
+
+// NewFindings returns the findings that the views show: in a review, those that the base lacks.
+func (r *Report) NewFindings() []Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !f.New && r.Base != "" })
+}
+
+// Label is the fix's title, with what a reader should weigh before taking it.
+func (f Fix) Label() string {
+	var cautions []string
+	if f.Proposal {
+		cautions = append(cautions, "a proposal: the decision is yours")
+	}
+	if f.Reverts {
+		cautions = append(cautions, "takes your change back")
+	}
+	switch {
+	case f.Widens && f.Follows == object.FollowTemplates:
+		cautions = append(cautions, "widens declared access")
+	case f.Widens:
+		cautions = append(cautions, "widens access")
+	}
+	if len(cautions) == 0 {
+		return f.Title
+	}
+	return f.Title + " (" + strings.Join(cautions, "; ") + ")"
 }

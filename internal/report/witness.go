@@ -1,9 +1,6 @@
 package report
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -42,47 +39,4 @@ func WitnessOf(v object.Variant) Witness {
 		w.Forced = append(w.Forced, force.Text)
 	}
 	return w
-}
-
-// madeUp reports whether the values hold a name that the search for variants invented.
-func (w Witness) madeUp() bool {
-	return w.Namespace == object.Placeholder || w.Name == "" && slices.ContainsFunc(object.Flatten(w.Values), func(s object.Setting) bool {
-		return strings.Contains(s.Key(), object.Placeholder)
-	})
-}
-
-// remoteness orders witnesses by how likely a deployment is to have them: the defaults, named values, derived ones, forced ones.
-func (w Witness) remoteness() int {
-	switch {
-	case len(w.Forced) > 0:
-		return 4
-	case w.Name != "":
-		return 1
-	case w.madeUp():
-		return 3
-	case len(w.Values)+len(w.APIVersions) > 0 || w.KubeVersion != "" || w.Namespace != "" || w.Upgrade:
-		return 2
-	}
-	return 0
-}
-
-// recipe says how to render the witness: "with --set sso.enabled=true".
-func (w Witness) recipe() string {
-	text := w.Text
-	switch flags := w.Flags(); {
-	case w.Deployment != "":
-	case w.Name != "" && flags == "":
-		text = "with the values " + object.Quote(w.Name)
-	case w.Name != "" && !strings.Contains(flags, w.Name):
-		text = "with the values " + object.Quote(w.Name) + ": " + flags
-	case flags != "":
-		text = "with " + flags
-	}
-	if w.Helm4 && text != w.Text {
-		text += ", with Helm 4"
-	}
-	if len(w.Forced) > 0 && text != w.Text {
-		text += ", if " + object.QuoteAll(w.Forced) + " holds"
-	}
-	return text
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
+	"github.com/rbacbot/rbacbot/internal/view"
 )
 
 func succeed(t *testing.T, err error) {
@@ -105,7 +106,7 @@ func TestAdoptingACorpusModuleChangesNoAccess(t *testing.T) {
 			r, err := review.Review(t.Context(), review.Options{Dir: dir, Base: "main"})
 			succeed(t, err)
 			if len(r.Units) != 1 || r.Units[0].Status != report.Reviewed || len(r.Changes) > 0 || len(r.NewFindings()) > 0 {
-				t.Errorf("%s, with the changes %+v", r.Headline(), r.Changes)
+				t.Errorf("%s, with the changes %+v", view.Headline(r), r.Changes)
 			}
 		})
 	}

@@ -4,6 +4,7 @@ package review
 import (
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
 // Options says what to review.
@@ -46,6 +47,9 @@ type Options struct {
 
 	// Progress, if set, is called as each unit is done, one call at a time.
 	Progress func(Progress) `json:"-"`
+
+	// ShownDiff, if set, is given the part of the diff that the report's comments could go on.
+	ShownDiff *tree.ShownDiff `json:"-"`
 
 	// These move the defaults that variants start from, as in Helm.
 	ValueFiles []string

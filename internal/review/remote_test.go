@@ -15,6 +15,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/remote/repotest"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
+	"github.com/rbacbot/rbacbot/internal/view"
 )
 
 func dbChart(t *testing.T, version, rules string) []byte {
@@ -245,7 +246,7 @@ func TestDependencyUpgrades(t *testing.T) {
 			if downloads != c.downloads {
 				t.Errorf("downloaded %q, want %q", downloads, c.downloads)
 			}
-			if told := len(c.want) > 0 && c.want[0] != missing; r.Noteworthy() != told {
+			if told := len(c.want) > 0 && c.want[0] != missing; view.Noteworthy(r) != told {
 				t.Errorf("noteworthy: want %v", told)
 			}
 

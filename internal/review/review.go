@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
@@ -79,13 +80,15 @@ func (w *workspace) assemble(pairs []pair, results []unitResult, options Options
 	w.addGate(r)
 	r.Sort()
 	r.DoubtLosses()
-	r.Diff = w.shownDiff(r)
+	if options.ShownDiff != nil {
+		*options.ShownDiff = w.shownDiff(r)
+	}
 	r.Judge(cmp.Or(options.FailOn, report.Error))
 	return r
 }
 
 // shownDiff returns the part of the pull request's diff that comments could go on.
-func (w *workspace) shownDiff(r *report.Report) report.Diff {
+func (w *workspace) shownDiff(r *report.Report) tree.ShownDiff {
 	var files []string
 	for _, f := range r.Findings {
 		files = append(files, f.File)
@@ -99,10 +102,10 @@ func (w *workspace) shownDiff(r *report.Report) report.Diff {
 		}
 	}
 	slices.Sort(files)
-	var diff report.Diff
+	var diff tree.ShownDiff
 	for _, file := range slices.Compact(files) {
 		if w.diff != nil && w.diff.Touches(file) {
-			diff = append(diff, report.FileDiff{Path: file, Hunks: report.ParseHunks(w.diff.Patch(file))})
+			diff = append(diff, tree.ShownFile{Path: file, Hunks: w.diff.Shown(file)})
 		}
 	}
 	return diff

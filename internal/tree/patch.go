@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/redact"
 )
 
@@ -13,9 +14,7 @@ const patchContext = 3
 
 // Patch returns the unified diff, for `git apply`, that gives the tree's files this content.
 // Its context ends before a line that may hold a secret.
-func (t *Tree) Patch(files map[string][]byte) string { return t.patch(files, redact.Lines.Public) }
-
-func (t *Tree) patch(files map[string][]byte, shows func(redact.Lines, string, int) bool) string {
+func (t *Tree) Patch(files map[string][]byte) string {
 	var out strings.Builder
 	heading := ""
 	for _, name := range slices.Sorted(maps.Keys(files)) {
@@ -24,33 +23,67 @@ func (t *Tree) patch(files map[string][]byte, shows func(redact.Lines, string, i
 		if err != nil {
 			from = "/dev/null"
 		}
-		before, after := slices.Collect(strings.Lines(string(content))), slices.Collect(strings.Lines(string(files[name])))
-		hunks := diffLines(name, before, after)
-		if len(hunks) > 0 {
-			fmt.Fprintf(&out, "--- %s\n+++ %s\n", from, patchName("b/"+name))
-		}
-		// context counts the lines that can be shown, from an index on in one direction.
-		context := func(from, step, limit int) (n int) {
-			for i := from; n < limit && i >= 0 && i < len(before) && shows(before, name, i); i += step {
-				n++
+		for i, p := range passages(name, content, files[name], redact.Lines.Public) {
+			if i == 0 {
+				fmt.Fprintf(&out, "--- %s\n+++ %s\n", from, patchName("b/"+name))
 			}
-			return n
-		}
-		for len(hunks) > 0 {
-			n := 1
-			for n < len(hunks) && hunks[n].Base.Line-hunks[n-1].Base.EndLine-1 <= context(hunks[n-1].Base.EndLine, 1, 2*patchContext) {
-				n++
-			}
-			end := hunks[n-1].Base.EndLine
-			lead, trail := context(hunks[0].Base.Line-2, -1, patchContext), context(end, 1, patchContext)
-			if trail == 0 && end < len(before) || lead == 0 && hunks[0].Base.Line == 2 && hunks[0].Base.EndLine == 1 {
+			if p.lacksContext {
 				heading = redact.WithoutContext
 			}
-			writeHunks(&out, hunks[:n], lead, trail, before, after)
-			hunks = hunks[n:]
+			fmt.Fprintf(&out, "@@ -%s +%s @@\n", patchRange(p.Base), patchRange(p.Head))
+			for _, line := range p.lines {
+				if out.WriteString(line); !strings.HasSuffix(line, "\n") {
+					out.WriteString("\n\\ No newline at end of file\n")
+				}
+			}
 		}
 	}
 	return heading + out.String()
+}
+
+// passage is some hunks whose context lines meet, with that context.
+type passage struct {
+	Hunk
+	lines        []string // each after its sign
+	lacksContext bool     // git would look for it at an end of the file
+}
+
+// passages compares two versions of a file. Only lines for which shows holds serve as context.
+func passages(name string, old, now []byte, shows func(redact.Lines, string, int) bool) (all []passage) {
+	before, after := slices.Collect(strings.Lines(string(old))), slices.Collect(strings.Lines(string(now)))
+	// context counts the lines that can be shown, from an index on in one direction.
+	context := func(from, step, limit int) (n int) {
+		for i := from; n < limit && i >= 0 && i < len(before) && shows(before, name, i); i += step {
+			n++
+		}
+		return n
+	}
+	for hunks := diffLines(name, before, after); len(hunks) > 0; {
+		n := 1
+		for n < len(hunks) && hunks[n].Base.Line-hunks[n-1].Base.EndLine-1 <= context(hunks[n-1].Base.EndLine, 1, 2*patchContext) {
+			n++
+		}
+		first, last := hunks[0], hunks[n-1]
+		lead, trail := context(first.Base.Line-2, -1, patchContext), context(last.Base.EndLine, 1, patchContext)
+		p := passage{lacksContext: trail == 0 && last.Base.EndLine < len(before) || lead == 0 && first.Base.Line == 2 && first.Base.EndLine == 1}
+		p.Base.Line, p.Base.EndLine = first.Base.Line-lead, last.Base.EndLine+trail
+		p.Head.Line, p.Head.EndLine = first.Head.Line-lead, last.Head.EndLine+trail
+		add := func(sign string, lines []string) {
+			for _, line := range lines {
+				p.lines = append(p.lines, sign+line)
+			}
+		}
+		added := p.Base.Line - 1
+		for _, h := range hunks[:n] {
+			add(" ", before[added:h.Base.Line-1])
+			add("-", before[h.Base.Line-1:h.Base.EndLine])
+			add("+", after[h.Head.Line-1:h.Head.EndLine])
+			added = h.Base.EndLine
+		}
+		add(" ", before[added:p.Base.EndLine])
+		all, hunks = append(all, p), hunks[n:]
+	}
+	return all
 }
 
 // patchName quotes a path as git does where it could break the header.
@@ -61,41 +94,6 @@ func patchName(name string) string {
 	return name
 }
 
-// writeHunks writes hunks whose context lines meet as one.
-func writeHunks(out *strings.Builder, hunks []Hunk, lead, trail int, before, after []string) {
-	first, last := hunks[0], hunks[len(hunks)-1]
-	fmt.Fprintf(out, "@@ -%s +%s @@\n",
-		patchRange(first.Base.Line-lead, last.Base.EndLine+trail), patchRange(first.Head.Line-lead, last.Head.EndLine+trail))
-	write := func(sign string, lines []string) {
-		for _, line := range lines {
-			out.WriteString(sign + line)
-			if !strings.HasSuffix(line, "\n") {
-				out.WriteString("\n\\ No newline at end of file\n")
-			}
-		}
-	}
-	written := first.Base.Line - 1 - lead
-	for _, h := range hunks {
-		write(" ", before[written:h.Base.Line-1])
-		write("-", before[h.Base.Line-1:h.Base.EndLine])
-		write("+", after[h.Head.Line-1:h.Head.EndLine])
-		written = h.Base.EndLine
-	}
-	write(" ", before[written:written+trail])
-}
-
-func patchRange(first, last int) string {
-	if last < first {
-		return fmt.Sprintf("%d,0", last)
-	}
-	return fmt.Sprintf("%d,%d", first, last-first+1)
-}
-
-// Patch returns the unified diff of one file, as a pull request shows it. An archive has none.
-func (d *Diff) Patch(file string) string {
-	content, _ := d.head.ReadFile(file) // a file that head lacks is empty there
-	if slices.Contains(content, 0) {
-		return ""
-	}
-	return d.base.patch(map[string][]byte{file: content}, func(redact.Lines, string, int) bool { return true })
+func patchRange(s object.Span) string {
+	return fmt.Sprintf("%d,%d", min(s.Line, s.EndLine), s.EndLine-s.Line+1)
 }

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/rbacbot/rbacbot/internal/view"
 )
 
 const (
@@ -228,7 +230,7 @@ func runCases(t *testing.T, cases []testCase) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			r := reviewChange(t, c.base, c.head)
-			changes, findings := digest(r)
+			changes, findings := digest(r.Report)
 			var said []string
 			for _, f := range r.NewFindings() {
 				said = append(said, f.Start().String()+": "+f.Message+" "+f.NoFix)
@@ -246,11 +248,11 @@ func runCases(t *testing.T, cases []testCase) {
 					t.Errorf("no message says %q", part)
 				}
 			}
-			if n := len(r.Comments(r.Diff)); c.comments > 0 && n != c.comments {
+			if n := len(view.Comments(r.Report, r.diff)); c.comments > 0 && n != c.comments {
 				t.Errorf("%d comments, want %d", n, c.comments)
 			}
 			r.Units = nil // the chart itself is not fetched
-			if quiet := c.changes+c.findings == ""; quiet && r.Noteworthy() {
+			if quiet := c.changes+c.findings == ""; quiet && view.Noteworthy(r.Report) {
 				t.Errorf("it would be commented on: %+v", r)
 			}
 		})

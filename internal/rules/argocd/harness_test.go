@@ -12,6 +12,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
+	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
 // setup is one side of a case: an Argo CD given by ConfigMaps, with its version in the configuration.
@@ -87,16 +88,23 @@ func commit(t testing.TB, dir string) {
 	}
 }
 
-func reviewDir(t testing.TB, dir string) *report.Report {
+// reviewed is a report with the diff that its comments go on.
+type reviewed struct {
+	*report.Report
+	diff tree.ShownDiff
+}
+
+func reviewDir(t testing.TB, dir string) (r reviewed) {
 	t.Helper()
-	r, err := review.Review(t.Context(), review.Options{Dir: dir, Base: "main"})
+	var err error
+	r.Report, err = review.Review(t.Context(), review.Options{Dir: dir, Base: "main", ShownDiff: &r.diff})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return r
 }
 
-func reviewChange(t *testing.T, base, head setup) *report.Report {
+func reviewChange(t *testing.T, base, head setup) reviewed {
 	t.Helper()
 	dir := t.TempDir()
 	base.version = head.version

@@ -1,16 +1,18 @@
-package report
+package markdown
 
 import (
 	"slices"
 	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/view"
 )
 
 // The most bytes in a page.
 const (
-	MaxBody       = 60_000    // of a comment or a check's summary: GitHub takes 65,535, and the rest is room for a marker
 	maxJobSummary = 1_000_000 // GitHub takes 1 MiB
-
-	maxNotice = 4000 // of the last lines, which say what did not fit
+	maxNotice     = 4000      // of the last lines, which say what did not fit
 )
 
 // rank says which blocks of a page stay when not all fit.
@@ -36,12 +38,12 @@ type section struct {
 type block struct {
 	rank     rank
 	markdown string
-	findings []Finding // those that it tells of
+	findings []report.Finding // those that it tells of
 }
 
 func (p *page) add(r rank, paragraphs ...string) { p.addFor(nil, r, paragraphs...) }
 
-func (p *page) addFor(findings []Finding, r rank, paragraphs ...string) {
+func (p *page) addFor(findings []report.Finding, r rank, paragraphs ...string) {
 	if markdown := strings.TrimSpace(strings.Join(paragraphs, "\n\n")); markdown != "" {
 		p.section("", "").add(r, markdown, findings...)
 	}
@@ -53,7 +55,7 @@ func (p *page) section(head, foot string) *section {
 	return s
 }
 
-func (s *section) add(r rank, markdown string, findings ...Finding) {
+func (s *section) add(r rank, markdown string, findings ...report.Finding) {
 	s.blocks = append(s.blocks, block{r, markdown, findings})
 }
 
@@ -96,19 +98,19 @@ func (s *section) keep(upTo rank, room int) int {
 
 // cutNotice says that a page lacks something, which findings those are, and where the rest is.
 func cutNotice(dropped []block, rest string) string {
-	var findings []Finding
+	var findings []report.Finding
 	for _, b := range dropped {
 		findings = append(findings, b.findings...)
 	}
-	slices.SortStableFunc(findings, graverFirst)
+	slices.SortStableFunc(findings, view.GraverFirst)
 	var counts []string
-	for _, alike := range groupBy(findings, func(f Finding) string { return f.Rule }) {
+	for _, alike := range object.GroupBy(findings, func(f report.Finding) string { return f.Rule }) {
 		counts = append(counts, countOf(alike))
 	}
 	text := "Not all of this review fits here"
 	if len(counts) > 0 {
 		const maxRules = 40
-		text += " (left out: " + strings.Join(firstOf(counts, maxRules), ", ") + ")"
+		text += " (left out: " + strings.Join(view.FirstOf(counts, maxRules), ", ") + ")"
 	}
 	return "_" + text + ". " + rest + "_"
 }

@@ -1,4 +1,5 @@
-package report
+// Package sarif writes a report for code scanning.
+package sarif
 
 import (
 	"cmp"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/view"
 )
 
 // GitHub's limits on an upload.
@@ -21,49 +24,49 @@ const (
 // Rule is what SARIF says of a rule.
 type Rule struct {
 	ID      string
-	Level   Level
+	Level   report.Level
 	Summary string
 	Doc     string
 }
 
-// WriteSARIF writes every finding as a result of SARIF 2.1.0, and what was not seen as notifications.
-func (r *Report) WriteSARIF(w io.Writer, rules []Rule) error {
+// Write writes every finding as a result of SARIF 2.1.0, and what was not seen as notifications.
+func Write(r *report.Report, w io.Writer, rules []Rule) error {
 	findings := slices.Clone(r.Findings)
-	invocation := r.sarifInvocation()
+	invocation := invocationOf(r)
 	if len(findings) > maxResults {
-		slices.SortStableFunc(findings, func(a, b Finding) int {
-			return cmp.Or(strings.Compare(r.baselineState(a), r.baselineState(b)), graverFirst(a, b))
+		slices.SortStableFunc(findings, func(a, b report.Finding) int {
+			return cmp.Or(strings.Compare(baselineState(r, a), baselineState(r, b)), view.GraverFirst(a, b))
 		})
 		text := fmt.Sprintf("Only the %d most important of %d findings are listed. The JSON report has them all.", maxResults, len(findings))
-		invocation.Notifications = append(invocation.Notifications, sarifNotification{Warning, sarifText{text}, []sarifLocation{}})
+		invocation.Notifications = append(invocation.Notifications, sarifNotification{report.Warning, sarifText{text}, []sarifLocation{}})
 		findings = findings[:maxResults]
 	}
 	driver := sarifDriver{Name: "rbacbot", Rules: []sarifRule{}}
 	for _, rule := range rules {
-		summary := capitalised(sentence(rule.Summary))
+		summary := view.Capitalised(view.Sentence(rule.Summary))
 		doc := cmp.Or(rule.Doc, summary)
 		driver.Rules = append(driver.Rules, sarifRule{
-			ID: rule.ID, Short: sarifText{summary}, Full: sarifText{clip(doc, maxDescription-1)}, Help: sarifText{doc},
-			Configuration: sarifLevel{rule.Level.inSARIF()},
+			ID: rule.ID, Short: sarifText{summary}, Full: sarifText{view.Clip(doc, maxDescription-1)}, Help: sarifText{doc},
+			Configuration: sarifLevel{inSARIF(rule.Level)},
 		})
 	}
 	run := sarifRun{Tool: sarifTool{driver}, Invocations: []sarifInvocation{invocation}, Results: []sarifResult{}}
 	for _, f := range findings {
-		run.Results = append(run.Results, r.sarifResult(f))
+		run.Results = append(run.Results, resultOf(r, f))
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
 }
 
-func (l Level) inSARIF() Level {
-	if l == Off || l == "" {
+func inSARIF(l report.Level) report.Level {
+	if l == report.Off || l == "" {
 		return "none"
 	}
 	return l
 }
 
-func (r *Report) baselineState(f Finding) string {
+func baselineState(r *report.Report, f report.Finding) string {
 	switch {
 	case r.Base == "":
 		return ""
@@ -73,39 +76,39 @@ func (r *Report) baselineState(f Finding) string {
 	return "unchanged"
 }
 
-func (r *Report) sarifInvocation() sarifInvocation {
+func invocationOf(r *report.Report) sarifInvocation {
 	invocation := sarifInvocation{Successful: true}
-	notify := func(level Level, message string, at location) {
+	notify := func(level report.Level, message string, at view.Location) {
 		invocation.Notifications = append(invocation.Notifications,
 			sarifNotification{level, sarifMessage(message), []sarifLocation{locate(at.Span())}})
 	}
 	for _, u := range r.Units {
-		if u.Status == Failed {
+		if u.Status == report.Failed {
 			invocation.Successful = false
-			notify(Error, u.account(), u.locationOf(Gap{}))
+			notify(report.Error, view.UnitSummary(u), view.GapAt(u, report.Gap{}))
 		}
 		for _, gap := range u.Gaps {
-			notify(Warning, "Not seen: "+sentence(gap.Reason), u.locationOf(gap))
+			notify(report.Warning, "Not seen: "+view.Sentence(gap.Reason), view.GapAt(u, gap))
 		}
 	}
 	return invocation
 }
 
-func (r *Report) sarifResult(f Finding) sarifResult {
-	message, span := capitalised(sentence(f.Message)), f.Span
-	span.File = f.location().File
+func resultOf(r *report.Report, f report.Finding) sarifResult {
+	message, span := view.Capitalised(view.Sentence(f.Message)), f.Span
+	span.File = view.FindingAt(f).File
 	if f.InBase { // SARIF has only head's lines
 		message += " It was at " + object.Quote(f.Start().String()) + " in the base."
 		if span = (object.Span{File: span.File}); len(f.Related) > 0 {
 			span = f.Related[0]
 		}
 	}
-	if flags := f.Witness.Flags(); flags != "" {
+	if flags := view.Flags(f.Witness); flags != "" {
 		message += " To see it, render with " + object.Quote(flags) + "."
 	}
 	result := sarifResult{
-		RuleID: f.Rule, Level: f.Level.inSARIF(), Message: sarifMessage(message), Locations: []sarifLocation{locate(span)},
-		Fingerprints: map[string]string{"rbacbot/v1": f.Fingerprint}, BaselineState: r.baselineState(f),
+		RuleID: f.Rule, Level: inSARIF(f.Level), Message: sarifMessage(message), Locations: []sarifLocation{locate(span)},
+		Fingerprints: map[string]string{"rbacbot/v1": f.Fingerprint}, BaselineState: baselineState(r, f),
 	}
 	for i, related := range f.Related[:min(len(f.Related), maxLocations-1)] {
 		result.Related = append(result.Related, sarifLocation{ID: i + 1, Physical: locate(related).Physical})
@@ -121,8 +124,8 @@ func (r *Report) sarifResult(f Finding) sarifResult {
 // sarifChanges replaces whole lines: a region ends before the first column of the line after it.
 func sarifChanges(edits []object.Edit) []sarifChange {
 	var changes []sarifChange
-	for _, inFile := range groupBy(edits, func(e object.Edit) string { return e.File }) {
-		change := sarifChange{Artifact: sarifArtifact{escapePath(inFile[0].File)}}
+	for _, inFile := range object.GroupBy(edits, func(e object.Edit) string { return e.File }) {
+		change := sarifChange{Artifact: sarifArtifact{view.EscapePath(inFile[0].File)}}
 		for _, e := range inFile {
 			change.Replacements = append(change.Replacements, sarifReplacement{sarifRegion{e.Line, 1, e.EndLine + 1, 1}, sarifText{e.Text}})
 		}
@@ -135,12 +138,12 @@ func sarifChanges(edits []object.Edit) []sarifChange {
 func locate(span object.Span) sarifLocation {
 	first := max(span.Line, 1)
 	region := sarifRegion{StartLine: first, EndLine: max(first, span.EndLine)}
-	return sarifLocation{Physical: sarifPhysical{sarifArtifact{escapePath(span.File)}, region}}
+	return sarifLocation{Physical: sarifPhysical{sarifArtifact{view.EscapePath(span.File)}, region}}
 }
 
 // In SARIF's plain text, brackets make a link and braces a placeholder.
 var sarifEscaper = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 
 func sarifMessage(message string) sarifText {
-	return sarifText{sarifEscaper.Replace(object.Printable(clip(message, 2*maxProse)))}
+	return sarifText{sarifEscaper.Replace(object.Printable(view.Clip(message, 2*view.MaxProse)))}
 }

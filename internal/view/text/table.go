@@ -1,4 +1,4 @@
-package report
+package text
 
 import (
 	"slices"
@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/view"
 )
 
 // The widths at which the terminal's table wraps a list.
@@ -18,11 +20,11 @@ const (
 type textLine struct{ can, where, origin string }
 
 // table prints the rows under their holders, in aligned columns.
-func (t *terminal) table(rows []row) {
+func (t *terminal) table(rows []view.Row) {
 	lines := make([][]textLine, len(rows))
 	var can, where int
 	for i, r := range rows {
-		lines[i] = r.textLines(i > 0 && r.can == rows[i-1].can)
+		lines[i] = textLines(r, i > 0 && r.Can == rows[i-1].Can)
 		for _, line := range lines[i] {
 			if line.origin != "" {
 				can, where = max(can, min(width(line.can), canWidth)), max(where, width(line.where))
@@ -30,33 +32,33 @@ func (t *terminal) table(rows []row) {
 		}
 	}
 	for i, r := range rows {
-		if i == 0 || r.who != rows[i-1].who {
+		if i == 0 || r.Who != rows[i-1].Who {
 			t.holders(r, i > 0)
 		}
-		verb := t.paint(map[Direction]style{Gained: green, Lost: red}[r.direction], r.direction.verb())
+		verb := t.paint(map[report.Direction]style{report.Gained: green, report.Lost: red}[r.Direction], view.Verb(r.Direction))
 		for _, line := range lines[i] {
 			if line.origin == "" {
 				t.line(" ", verb, "", t.paint(plain, line.can))
 			} else {
 				t.line(" ", verb, "", t.paint(plain, pad(line.can, can)), "", t.paint(plain, pad(line.where, where)), "", t.paint(dim, line.origin))
 			}
-			verb = pad("", len(r.direction.verb()))
+			verb = pad("", len(view.Verb(r.Direction)))
 		}
 		t.circumstances(r, verb)
 	}
-	if slices.ContainsFunc(rows, row.usesPlaceholder) {
-		t.line(t.paint(dim, placeholderNote))
+	if slices.ContainsFunc(rows, view.Row.UsesPlaceholder) {
+		t.line(t.paint(dim, view.PlaceholderNote))
 	}
 	if len(rows) > 0 {
 		t.line()
 	}
 }
 
-func (t *terminal) holders(r row, apart bool) {
+func (t *terminal) holders(r view.Row, apart bool) {
 	if apart {
 		t.line()
 	}
-	for _, kind := range r.whoText(len(r.holders)) {
+	for _, kind := range r.WhoText(len(r.Holders)) {
 		for _, line := range wrap("", strings.Split(kind, ", "), whoWidth) {
 			t.line(t.paint(bold, line))
 		}
@@ -64,38 +66,38 @@ func (t *terminal) holders(r row, apart bool) {
 }
 
 // circumstances prints what holds for the whole row.
-func (t *terminal) circumstances(r row, indent string) {
+func (t *terminal) circumstances(r view.Row, indent string) {
 	say := func(s style, text string) { t.line(" ", indent, "", t.paint(s, text)) }
-	if r.through != "" {
-		say(dim, r.through)
+	if r.Through != "" {
+		say(dim, r.Through)
 	}
-	if recipe := r.witness.recipe(); recipe != "" {
+	if recipe := view.Recipe(r.Witness); recipe != "" {
 		say(dim, recipe)
 	}
-	if r.caveat != "" {
-		say(dim, r.caveat)
+	if r.Caveat != "" {
+		say(dim, r.Caveat)
 	}
-	if r.risk != "" {
-		say(yellow, string(r.severity)+": "+r.risk)
+	if r.Risk != "" {
+		say(yellow, string(r.Severity)+": "+r.Risk)
 	}
 }
 
-func (r row) textLines(asAbove bool) []textLine {
-	grants := r.grants()
+func textLines(r view.Row, asAbove bool) []textLine {
+	grants := r.Grants()
 	if asAbove {
-		return []textLine{{"the same", r.whereText(), grants[0].targets[0].at.String()}}
+		return []textLine{{"the same", view.Where(r.Scope), grants[0].Targets[0].At.String()}}
 	}
 	var lines []textLine
-	where := r.whereText()
+	where := view.Where(r.Scope)
 	for _, g := range grants {
 		// A line names one origin, so targets from other files start a new one.
-		for _, inFile := range groupBy(g.targets, func(t target) string { return t.at.File }) {
+		for _, inFile := range object.GroupBy(g.Targets, func(t view.Target) string { return t.At.File }) {
 			targets := make([]string, len(inFile))
 			for i, t := range inFile {
-				targets[i] = t.text
+				targets[i] = t.Text
 			}
-			wrapped := wrap(g.verbs, targets, canWidth)
-			lines = append(lines, textLine{wrapped[0], where, inFile[0].at.String()})
+			wrapped := wrap(g.Verbs, targets, canWidth)
+			lines = append(lines, textLine{wrapped[0], where, inFile[0].At.String()})
 			for _, more := range wrapped[1:] {
 				lines = append(lines, textLine{can: more})
 			}
@@ -130,3 +132,31 @@ func wrap(opening string, items []string, limit int) []string {
 func width(text string) int { return utf8.RuneCountInString(object.Printable(text)) }
 
 func pad(text string, to int) string { return text + strings.Repeat(" ", max(0, to-width(text))) }
+
+func (t *terminal) policyTable(r *report.Report) {
+	rows := view.PolicyRows(r)
+	for i, row := range rows {
+		if i == 0 || row.Who() != rows[i-1].Who() {
+			t.line(t.paint(bold, "Argo CD: "+row.Who()))
+		}
+		verb := t.paint(map[report.Direction]style{report.Gained: green, report.Lost: red}[row.Direction], view.Verb(row.Direction))
+		for _, grant := range row.Grants {
+			t.line(" ", verb, "", t.paint(plain, grant))
+			verb = pad("", len(view.Verb(row.Direction)))
+		}
+		remarks := append([]string{"via " + row.Through()}, row.Places...)
+		for _, at := range row.Origins {
+			remarks = append(remarks, at.String())
+		}
+		t.line(" ", verb, "", t.paint(dim, strings.Join(view.FirstOf(remarks, 8), ", ")))
+	}
+	for _, in := range r.PolicyInstances {
+		t.line(t.paint(dim, view.PolicySummary(in)))
+		for _, line := range view.ChangedLines(in) {
+			t.line("   ", t.paint(patchStyle(line), line))
+		}
+	}
+	if len(r.PolicyInstances) > 0 {
+		t.line()
+	}
+}

@@ -1,4 +1,8 @@
-package report
+package sarif
+
+import (
+	"github.com/rbacbot/rbacbot/internal/report"
+)
 
 // The part of SARIF 2.1.0 that the report uses.
 type (
@@ -27,7 +31,7 @@ type (
 		Configuration sarifLevel `json:"defaultConfiguration"`
 	}
 	sarifLevel struct {
-		Level Level `json:"level"`
+		Level report.Level `json:"level"`
 	}
 	sarifText struct {
 		Text string `json:"text"`
@@ -37,13 +41,13 @@ type (
 		Notifications []sarifNotification `json:"toolExecutionNotifications,omitempty"`
 	}
 	sarifNotification struct {
-		Level     Level           `json:"level"`
+		Level     report.Level    `json:"level"`
 		Message   sarifText       `json:"message"`
 		Locations []sarifLocation `json:"locations"`
 	}
 	sarifResult struct {
 		RuleID        string            `json:"ruleId"`
-		Level         Level             `json:"level"`
+		Level         report.Level      `json:"level"`
 		Message       sarifText         `json:"message"`
 		Locations     []sarifLocation   `json:"locations"`
 		Related       []sarifLocation   `json:"relatedLocations,omitempty"`

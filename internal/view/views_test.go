@@ -1,4 +1,4 @@
-package report
+package view_test
 
 import (
 	"encoding/json"
@@ -15,12 +15,15 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/corpus/rapidtest"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/view"
+	"github.com/rbacbot/rbacbot/internal/view/text"
 )
 
-func views(r *Report) map[string]string {
-	var text, markdown strings.Builder
-	_, _ = r.WriteText(&text, false), r.WriteMarkdown(&markdown) // a Builder takes every write
-	return map[string]string{"text": text.String(), "markdown": markdown.String()}
+func views(r *report.Report) map[string]string {
+	var terminal, page strings.Builder
+	_, _ = text.Write(r, &terminal, false), plain(r).Write(&page, testDiff) // a Builder takes every write
+	return map[string]string{"text": terminal.String(), "markdown": page.String()}
 }
 
 func TestViews(t *testing.T) {
@@ -28,22 +31,13 @@ func TestViews(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &Report{Diff: testDiff}
+	r := &report.Report{}
 	if err := json.Unmarshal(archive.Files[0].Data, r); err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range archive.Files[1:] {
 		if diff := cmp.Diff(string(want.Data), views(r)[want.Name]); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", want.Name, diff)
-		}
-	}
-}
-
-func TestJSONHasNoNull(t *testing.T) {
-	for _, r := range []*Report{{}, {Units: []Unit{{}}, Changes: []Change{{Others: []Holders{{}}}}, Findings: []Finding{{}, {Fixes: []Fix{{}}}}}} {
-		var out strings.Builder
-		if err := r.WriteJSON(&out); err != nil || strings.Contains(out.String(), "null") {
-			t.Errorf("%v\n%s", err, out.String())
 		}
 	}
 }
@@ -57,7 +51,7 @@ func TestAShellAndHelmReadTheWitnessBack(t *testing.T) {
 		"strings":        map[string]any{"bool": "True", "number": "12", "null": "null", "list": "{a,b}", "shell": `it's $HOME \ "x"`, "lines": "a\n\x1b[2J\u009b"},
 		"example.io/key": map[string]any{"a,b=c[0]": []any{"x", map[string]any{"y": 1.0}}, "new\nline": "é"},
 	}
-	flags := Witness{Values: values, APIVersions: []string{"example.io/v1/A Kind"}}.Flags()
+	flags := view.Flags(report.Witness{Values: values, APIVersions: []string{"example.io/v1/A Kind"}})
 	out, err := exec.Command("bash", "-c", `printf '%s\0' `+flags).Output()
 	if err != nil || strings.ContainsFunc(flags, unicode.IsControl) {
 		t.Fatalf("%v: %q", err, flags)
@@ -96,6 +90,8 @@ func outsideCode(markdown string) (live string, infos []string) {
 	return live, infos
 }
 
+var backticks = regexp.MustCompile("`+")
+
 var ourHTML = regexp.MustCompile(`<code>[^<>]*</code>|</?details>|</?summary>|&#3[49];`)
 
 func withoutCodeSpans(line string) string {
@@ -119,12 +115,12 @@ func TestTextFromFilesStaysText(t *testing.T) {
 	active := regexp.MustCompile("[@<\\[&\\\\~`]|#\\d|GH-\\d|www\\.example|https://")
 	rapidtest.Check(t, 300, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(fragments), 1, 6).Draw(t, "text"), "")
-		fix := Fix{Title: text, Patch: text, Leaves: []string{text}}
+		fix := report.Fix{Title: text, Patch: text, Leaves: []string{text}}
 		r := reviewOf(
-			Finding{Rule: text, Message: text, Span: at(text, 1, 1), Source: text, NoFix: text, Options: []Option{{text, text}}},
-			Finding{Message: text, Span: at("role.yaml", 5, 5), Witness: Witness{Values: map[string]any{text: text}, Forced: []string{text}}, Fixes: []Fix{fix, fixOf(edit(9, 9, text))}},
+			report.Finding{Rule: text, Message: text, Span: at(text, 1, 1), Source: text, NoFix: text, Options: []report.Option{{Title: text, Text: text}}},
+			report.Finding{Message: text, Span: at("role.yaml", 5, 5), Witness: report.Witness{Values: map[string]any{text: text}, Forced: []string{text}}, Fixes: []report.Fix{fix, fixOf(edit(9, 9, text))}},
 		)
-		r.Units = []Unit{{Path: text, Gaps: []Gap{{Origin: object.Origin{File: text}, Reason: text}}}}
+		r.Units = []report.Unit{{Path: text, Gaps: []report.Gap{{Origin: object.Origin{File: text}, Reason: text}}}}
 		for name, view := range views(r) {
 			if strings.ContainsFunc(view, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
 				t.Fatalf("a control character in the %s: %q", name, view)

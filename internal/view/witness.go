@@ -1,16 +1,18 @@
-package report
+package view
 
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
 )
 
 // Flags spells the witness as flags of `helm template`, quoted for a shell. It is empty for the defaults.
 // Values that the repository names may hold passwords, so they are given by their files alone.
-func (w Witness) Flags() string {
+func Flags(w report.Witness) string {
 	var words []string
 	if w.Deployment != "" {
 		return "" // its values are in more places than files
@@ -78,4 +80,47 @@ func shellQuote(word string) string {
 		}
 	}
 	return "$'" + quoted.String() + "'"
+}
+
+// madeUp reports whether the values hold a name that the search for variants invented.
+func madeUp(w report.Witness) bool {
+	return w.Namespace == object.Placeholder || w.Name == "" && slices.ContainsFunc(object.Flatten(w.Values), func(s object.Setting) bool {
+		return strings.Contains(s.Key(), object.Placeholder)
+	})
+}
+
+// Remoteness orders witnesses by how likely a deployment is to have them: the defaults, named values, derived ones, forced ones.
+func Remoteness(w report.Witness) int {
+	switch {
+	case len(w.Forced) > 0:
+		return 4
+	case w.Name != "":
+		return 1
+	case madeUp(w):
+		return 3
+	case len(w.Values)+len(w.APIVersions) > 0 || w.KubeVersion != "" || w.Namespace != "" || w.Upgrade:
+		return 2
+	}
+	return 0
+}
+
+// Recipe says how to render the witness: "with --set sso.enabled=true".
+func Recipe(w report.Witness) string {
+	text := w.Text
+	switch flags := Flags(w); {
+	case w.Deployment != "":
+	case w.Name != "" && flags == "":
+		text = "with the values " + object.Quote(w.Name)
+	case w.Name != "" && !strings.Contains(flags, w.Name):
+		text = "with the values " + object.Quote(w.Name) + ": " + flags
+	case flags != "":
+		text = "with " + flags
+	}
+	if w.Helm4 && text != w.Text {
+		text += ", with Helm 4"
+	}
+	if len(w.Forced) > 0 && text != w.Text {
+		text += ", if " + object.QuoteAll(w.Forced) + " holds"
+	}
+	return text
 }

@@ -1,4 +1,4 @@
-package report_test
+package view_test
 
 import (
 	"slices"
@@ -8,6 +8,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/view"
 )
 
 // Each line of a parsed patch has the number that it has in the files, and a
@@ -23,7 +24,7 @@ func FuzzHunksAndSuggestions(f *testing.F) {
 			return // a CR alone ends no line for git
 		}
 		before := tree.Dir(t.TempDir()).With(map[string][]byte{"f": []byte(base)})
-		hunks := report.ParseHunks(before.Patch(map[string][]byte{"f": []byte(head)}))
+		hunks := tree.ParseHunks(before.Patch(map[string][]byte{"f": []byte(head)}))
 		old, now := tree.Lines([]byte(base)), tree.Lines([]byte(head))
 		for _, line := range slices.Concat(hunks...) {
 			if (line.Head > 0 && line.Head <= len(now) && line.Text != now[line.Head-1]) || (line.Head == 0 && line.Base > 1 && line.Text != old[line.Base-1]) {
@@ -34,7 +35,7 @@ func FuzzHunksAndSuggestions(f *testing.F) {
 		edit := object.Edit{File: "f", Line: 1 + int(start)%(len(now)+1), Text: strings.TrimSuffix(text, "\n") + "\n"}
 		edit.EndLine = min(edit.Line-1+int(length)%4, len(now))
 		finding := report.Finding{New: true, Level: report.Error, Fixes: []report.Fix{{Edits: []object.Edit{edit}}}}
-		for _, c := range (&report.Report{Findings: []report.Finding{finding}}).Comments(report.Diff{{Path: "f", Hunks: hunks}}) {
+		for _, c := range view.Comments(&report.Report{Findings: []report.Finding{finding}}, tree.ShownDiff{{Path: "f", Hunks: hunks}}) {
 			want := slices.Concat(now[:edit.Line-1], tree.Lines([]byte(edit.Text)), now[edit.EndLine:])
 			if c.Suggested == nil || len(now) == 0 {
 				continue

@@ -1,4 +1,4 @@
-package report
+package markdown
 
 import (
 	"fmt"
@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/view"
 )
 
 // maxEdges is the size past which a graph says less than the table.
@@ -13,15 +15,15 @@ const maxEdges = 12
 
 // edge is a binding that comes or goes.
 type edge struct {
-	subject   Subject
+	subject   report.Subject
 	role      object.ID
-	direction Direction
+	direction report.Direction
 }
 
-func (r *Report) edges() []edge {
+func (r View) edges() []edge {
 	var edges []edge
-	for c := range r.effectiveChanges() {
-		if len(c.Bindings) == 0 || c.Cause == ByAccount {
+	for c := range view.EffectiveChanges(r.Report) {
+		if len(c.Bindings) == 0 || c.Cause == report.ByAccount {
 			continue
 		}
 		for _, s := range c.Subjects {
@@ -37,7 +39,7 @@ func (r *Report) edges() []edge {
 }
 
 // graph draws in Mermaid the subjects and roles whose bindings change. It is empty for none, and for many.
-func (r *Report) graph() string {
+func (r View) graph() string {
 	edges := r.edges()
 	if len(edges) == 0 {
 		return ""
@@ -48,15 +50,15 @@ func (r *Report) graph() string {
 			return fmt.Sprintf("n%d", i)
 		}
 		nodes = append(nodes, id)
-		return fmt.Sprintf(`n%d["%s"]`, len(nodes)-1, mermaidText(describe(id)))
+		return fmt.Sprintf(`n%d["%s"]`, len(nodes)-1, mermaidText(view.Describe(id)))
 	}
 	lines := []string{"flowchart LR"}
 	for _, e := range edges {
 		arrow := "-->"
-		if e.direction == Lost {
+		if e.direction == report.Lost {
 			arrow = "-.->"
 		}
-		label := e.direction.verb() + ", " + row{setting: setting{scope: e.subject.Scope}}.whereText()
+		label := view.Verb(e.direction) + ", " + view.Where(e.subject.Scope)
 		lines = append(lines, fmt.Sprintf(`  %s %s|"%s"| %s`, node(e.subject.ID), arrow, mermaidText(label), node(e.role)))
 	}
 	return fenced("mermaid", strings.Join(lines, "\n"))

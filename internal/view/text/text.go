@@ -1,12 +1,16 @@
-package report
+// Package text writes a report for a terminal.
+package text
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/view"
 )
 
 // style is the parameter of a terminal's colour sequence.
@@ -22,7 +26,7 @@ const (
 	cyan   style = "36"
 )
 
-var levelStyles = map[Level]style{Error: red, Warning: yellow, Note: cyan}
+var levelStyles = map[report.Level]style{report.Error: red, report.Warning: yellow, report.Note: cyan}
 
 // terminal collects text. Everything from a report goes through paint, which disarms it.
 type terminal struct {
@@ -30,51 +34,51 @@ type terminal struct {
 	colour bool
 }
 
-// WriteText writes the report for a terminal.
-func (r *Report) WriteText(w io.Writer, colour bool) error {
+// Write writes the report for a terminal.
+func Write(r *report.Report, w io.Writer, colour bool) error {
 	t := &terminal{colour: colour}
-	t.table(slices.Concat(r.table()...))
+	t.table(slices.Concat(view.Table(r)...))
 	t.policyTable(r)
 	for _, f := range r.NewFindings() {
 		t.finding(f)
 		t.line()
 	}
-	for _, sentence := range r.reach(len(r.Deployments)) {
+	for _, sentence := range view.Reach(r, len(r.Deployments)) {
 		t.line(t.paint(plain, sentence))
 	}
 	for _, u := range r.Units {
-		for _, gap := range r.shownGaps(u) {
-			t.line(t.paint(bold, u.locationOf(gap).String()+":"), t.paint(yellow, "gap:"), t.paint(plain, gap.Reason))
+		for _, gap := range view.ShownGaps(r, u) {
+			t.line(t.paint(bold, view.GapAt(u, gap).String()+":"), t.paint(yellow, "gap:"), t.paint(plain, gap.Reason))
 		}
-		t.line(t.paint(dim, u.account()))
+		t.line(t.paint(dim, view.UnitSummary(u)))
 	}
 	if r.Export != nil {
-		t.line(t.paint(plain, r.Export.sentence()))
+		t.line(t.paint(plain, view.ExportSummary(r.Export)))
 	}
 	for _, side := range []object.Follow{object.FollowDeclaration, object.FollowTemplates} {
-		if hint := r.fixHint(side); hint != "" {
+		if hint := fixHint(r, side); hint != "" {
 			t.line(hint)
 		}
 	}
 	verdict := t.paint(green, "Passed:")
-	if r.Export.unchecked() {
+	if view.Unchecked(r.Export) {
 		verdict = t.paint(yellow, "Not checked:")
 	}
-	if r.Verdict == Fail {
+	if r.Verdict == report.Fail {
 		verdict = t.paint(red, "Failed:")
 	}
-	t.line(verdict, strings.TrimSpace(r.Headline()+". "+r.inherited()))
+	t.line(verdict, strings.TrimSpace(view.Headline(r)+". "+view.Inherited(r)))
 	_, err := io.WriteString(w, t.String())
 	return err
 }
 
-func (t *terminal) finding(f Finding) {
-	t.line(t.paint(bold, f.location().String()+":"), t.paint(levelStyles[f.Level], string(f.Level)+":"),
+func (t *terminal) finding(f report.Finding) {
+	t.line(t.paint(bold, view.FindingAt(f).String()+":"), t.paint(levelStyles[f.Level], string(f.Level)+":"),
 		t.paint(plain, f.Message), t.paint(dim, "["+f.Rule+"]"))
 	if f.Source != "" {
 		t.line(t.paint(dim, fmt.Sprintf("%6d |", f.Line)), t.paint(plain, strings.TrimRight(f.Source, "\r\n")))
 	}
-	if flags := f.Witness.Flags(); flags != "" {
+	if flags := view.Flags(f.Witness); flags != "" {
 		t.field("witness", flags)
 	}
 	if len(f.Witness.Forced) > 0 {
@@ -84,12 +88,12 @@ func (t *terminal) finding(f Finding) {
 	for _, fix := range f.Fixes {
 		t.field(name, fix.Label())
 		t.block(fix.Patch, patchStyle)
-		if next := fix.next(); next != "" {
+		if next := view.NextRun(fix); next != "" {
 			t.line("   ", t.paint(plain, next))
 		}
 		name = "or"
 	}
-	if f.lacksFix() {
+	if view.LacksFix(f) {
 		t.field("no fix", f.NoFix)
 	}
 	for _, option := range f.Options {
@@ -137,4 +141,24 @@ func (t *terminal) paint(s style, text string) string {
 		return text
 	}
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// fixHint names the command that applies the fixes of one side. Those of neither count for the default side.
+func fixHint(r *report.Report, side object.Follow) string {
+	fixable := slices.DeleteFunc(r.NewFindings(), func(f report.Finding) bool {
+		return !slices.ContainsFunc(f.Fixes, func(fix report.Fix) bool {
+			return !fix.Proposal && cmp.Or(fix.Follows, object.FollowDeclaration) == side
+		})
+	})
+	command := "rbacbot fix"
+	if slices.ContainsFunc(fixable, func(f report.Finding) bool { return f.Fixes[0].NeedsBase }) {
+		command += " --base " + r.Base[:min(len(r.Base), 12)]
+	}
+	switch {
+	case len(fixable) == 0:
+		return ""
+	case side == object.FollowDeclaration:
+		return "`" + command + "` can repair " + object.Count(len(fixable), "finding") + "."
+	}
+	return "`" + command + " --follow templates` can repair " + object.Count(len(fixable), "finding") + " by editing `rbac.yaml`."
 }

@@ -1,16 +1,13 @@
-package report
+package markdown
 
 import (
 	"html"
 	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/view"
 )
-
-// maxProse keeps one message from filling a comment.
-const maxProse = 2000
 
 var (
 	wordOrSpace = regexp.MustCompile(`\S+|\s+`)
@@ -21,7 +18,6 @@ var (
 	harmlessWord = regexp.MustCompile(`^[\pL\pN\pM .,;:'’"()/?!=%…—-]*$`)
 	linkedWord   = regexp.MustCompile(`(?i):\S*[:/]|www\.|gh-\d|[0-9a-f]{7}|--|==`)
 
-	plainKind = regexp.MustCompile(`^[A-Z][A-Za-z]{0,62}$`)
 	backticks = regexp.MustCompile("`+")
 )
 
@@ -55,7 +51,7 @@ func pieces(message string) []piece {
 }
 
 // prose turns an untrusted message into one line of Markdown.
-func prose(message string) string { return proseOf(clip(message, maxProse)) }
+func prose(message string) string { return proseOf(view.Clip(message, view.MaxProse)) }
 
 // proseOf is prose for a message whose length the caller has limited.
 func proseOf(message string) string {
@@ -72,7 +68,7 @@ func proseOf(message string) string {
 // proseHTML is prose for the inside of an HTML element, where Markdown is not read.
 func proseHTML(message string) string {
 	var out strings.Builder
-	for _, p := range pieces(clip(message, maxProse)) {
+	for _, p := range pieces(view.Clip(message, view.MaxProse)) {
 		if p.text = html.EscapeString(p.text); p.quoted {
 			p.text = "<code>" + p.text + "</code>"
 		}
@@ -93,7 +89,7 @@ func code(text string) string {
 
 // fenced makes a code block that its text cannot close.
 func fenced(info, text string) string {
-	if text = visible(text); text != "" && !strings.HasSuffix(text, "\n") {
+	if text = view.Visible(text); text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
 	fence := fenceFor(text, 3)
@@ -105,19 +101,6 @@ func fenceFor(text string, length int) string {
 		length = max(length, len(run)+1)
 	}
 	return strings.Repeat("`", length)
-}
-
-// visible gives lines of a file LF ends, and escapes what would steer a terminal or reorder the text.
-func visible(text string) string {
-	var out strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
-			out.WriteString(object.Printable(string(r)))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }
 
 // folded hides Markdown behind an untrusted title.

@@ -1,18 +1,20 @@
-package report
+package markdown
 
 import (
 	"fmt"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/view"
 )
 
 // Reply is the answer to a command in a comment. Its texts are messages, not Markdown.
 type Reply struct {
 	Opening string
-	Applied []Fix
-	Patch   string    // set where the reader must apply it
-	Left    []Finding // what no fix of the command settles
+	Applied []report.Fix
+	Patch   string           // set where the reader must apply it
+	Left    []report.Finding // what no fix of the command settles
 	Closing string
 }
 
@@ -32,7 +34,7 @@ func (r Reply) Markdown(instead string) string {
 	if r.Patch != "" {
 		patch = patchCommand(r.Patch)
 	}
-	if whole := paragraphs(before, patch, after); len(whole) <= MaxBody {
+	if whole := paragraphs(before, patch, after); len(whole) <= view.MaxBody {
 		return whole
 	}
 	return paragraphs(before, prose(instead), after)
@@ -45,7 +47,7 @@ func shortList(heading string, items []string) string {
 	}
 	list := heading
 	for i, item := range items {
-		if len(list)+len(item) > MaxBody/8 {
+		if len(list)+len(item) > view.MaxBody/8 {
 			return list + fmt.Sprintf("- and %s", object.Count(len(items)-i, "other"))
 		}
 		list += "- " + item + "\n"

@@ -1,0 +1,191 @@
+package view
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+)
+
+// This file words the parts of a row as messages: plain text in which backticks delimit quotes.
+
+// maxName is above the longest name that Kubernetes takes, with its namespace.
+const maxName = 320
+
+// Permit is some verbs on each of some targets: "get, list" on "`pods`" and "`secrets`".
+type Permit struct {
+	Verbs   string
+	Targets []Target
+}
+
+// Target is a resource or a URL, with the first of its origins.
+type Target struct {
+	Text string
+	At   Location
+
+	group, resource string // set for a resource that may be listed without its API group
+}
+
+// Grants joins the verbs of each target, and then the targets that have the same verbs.
+func (r Row) Grants() []Permit {
+	var single []Permit
+	for _, entries := range object.GroupBy(r.entries, entry.target) {
+		first := slices.MinFunc(entries, func(a, b entry) int { return a.at.Compare(b.at) })
+		t := Target{Text: first.target(), At: first.at}
+		if first.ResourceName == "" && first.Resource != "*" && first.APIGroup != "*" {
+			t.group, t.resource = first.APIGroup, first.Resource
+		}
+		single = append(single, Permit{verbsOf(entries), []Target{t}})
+	}
+	slices.SortStableFunc(single, func(a, b Permit) int { return a.Targets[0].At.Compare(b.Targets[0].At) })
+	var grants []Permit
+	for _, alike := range object.GroupBy(single, func(g Permit) string { return g.Verbs }) {
+		joined := Permit{Verbs: alike[0].Verbs}
+		for _, g := range alike {
+			joined.Targets = append(joined.Targets, g.Targets...)
+		}
+		grants = append(grants, joined.byGroup()...)
+	}
+	return grants
+}
+
+// byGroup sets apart the resources of an API group that has many, to name the group once: "get in `acme.io`: `a`, `b`, `c`, `d`".
+func (g Permit) byGroup() []Permit {
+	const many = 4
+	counts := map[string]int{}
+	for _, t := range g.Targets {
+		counts[t.group]++
+	}
+	crowded := func(t Target) string {
+		if counts[t.group] < many {
+			return ""
+		}
+		return t.group
+	}
+	var grants []Permit
+	for _, targets := range object.GroupBy(g.Targets, crowded) {
+		verbs := g.Verbs
+		if group := crowded(targets[0]); group != "" {
+			verbs = strings.TrimSuffix(verbs, " on") + " in " + quote(group) + ":"
+			for i := range targets {
+				targets[i].Text = quote(targets[i].resource)
+			}
+		}
+		grants = append(grants, Permit{verbs, targets})
+	}
+	return grants
+}
+
+var verbOrder = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
+
+func verbsOf(entries []entry) string {
+	if entries[0].unknown != (object.ID{}) {
+		return "unknown permissions of"
+	}
+	var usual, others []string
+	for _, e := range entries {
+		switch {
+		case e.Verb == "*":
+			return "every verb on"
+		case slices.Contains(verbOrder, e.Verb):
+			usual = append(usual, e.Verb)
+		default:
+			others = append(others, quote(e.Verb))
+		}
+	}
+	slices.SortFunc(usual, func(a, b string) int { return slices.Index(verbOrder, a) - slices.Index(verbOrder, b) })
+	return strings.Join(FirstOf(append(usual, others...), 2*len(verbOrder)), ", ")
+}
+
+func (e entry) target() string {
+	if e.unknown != (object.ID{}) {
+		return Describe(e.unknown)
+	}
+	e.APIGroup, e.Resource = Clip(e.APIGroup, maxName), Clip(e.Resource, maxName)
+	e.ResourceName, e.NonResourceURL = Clip(e.ResourceName, maxName), Clip(e.NonResourceURL, maxName)
+	return e.Target()
+}
+
+// WhoText names the holders, each kind once: "ServiceAccount `a`, `b`". It counts those past the limit.
+func (r Row) WhoText(limit int) []string {
+	var lines []string
+	for _, ids := range object.GroupBy(r.Holders[:min(limit, len(r.Holders))], func(id object.ID) string { return id.Kind }) {
+		names := make([]string, len(ids))
+		for i, id := range ids {
+			names[i] = nameOf(id)
+		}
+		lines = append(lines, r.kindText(ids[0].Kind)+" "+strings.Join(names, ", "))
+	}
+	if more := len(r.Holders) - limit; more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return lines
+}
+
+func (r Row) kindText(kind string) string {
+	switch {
+	case kind == report.AccessLevel:
+		return "Access level"
+	case kind == report.AggregationLabel:
+		return "Any role that collects"
+	case kind == object.ClusterRole && r.Scope != unbound:
+		return "Holders of ClusterRole"
+	}
+	return kindOf(kind)
+}
+
+// Where words a row's scope.
+func Where(scope string) string {
+	switch scope {
+	case wholeCluster:
+		return "whole cluster"
+	case whereverBound:
+		return "wherever it is bound"
+	case unbound:
+		return "nothing here binds it"
+	}
+	return "namespace " + quote(scope)
+}
+
+// Verb is "gains" or "loses".
+func Verb(d report.Direction) string {
+	if d == report.Lost {
+		return "loses"
+	}
+	return "gains"
+}
+
+const newInstallsText = "in new installs only: an upgrade leaves it in place"
+
+// UsesPlaceholder reports whether the row shows a name that the search for variants made up.
+func (r Row) UsesPlaceholder() bool {
+	return madeUp(r.Witness) && strings.Contains(r.Who+r.Can+r.Scope+r.When, object.Placeholder)
+}
+
+// PlaceholderNote goes under a table that shows a made-up name.
+const PlaceholderNote = "`" + object.Placeholder + "` stands for whatever name the values give."
+
+// Describe names an object whose kind and name may be any text.
+func Describe(id object.ID) string { return kindOf(id.Kind) + " " + nameOf(id) }
+
+func nameOf(id object.ID) string {
+	if id.Namespace == "" {
+		return quote(id.Name)
+	}
+	return quote(id.Namespace + "/" + id.Name)
+}
+
+var plainKind = regexp.MustCompile(`^[A-Z][A-Za-z]{0,62}$`)
+
+// kindOf quotes a kind unless it is a word, since a chart can write anything there.
+func kindOf(kind string) string {
+	if plainKind.MatchString(kind) {
+		return kind
+	}
+	return quote(kind)
+}
+
+func quote(name string) string { return object.Quote(Clip(name, maxName)) }

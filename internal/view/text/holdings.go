@@ -1,0 +1,90 @@
+package text
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/view"
+)
+
+// WriteHoldings writes one line for each holding, the certain ones first, and then what was not searched.
+func WriteHoldings(h *report.Holdings, w io.Writer, colour bool) error {
+	t := &terminal{colour: colour}
+	subjects := map[object.ID]bool{}
+	for _, kind := range []func(report.Holding) bool{
+		func(held report.Holding) bool { return held.Subject != nil && !held.Unknown },
+		func(held report.Holding) bool { return held.Subject == nil },
+		func(held report.Holding) bool { return held.Subject != nil && held.Unknown },
+	} {
+		for _, held := range h.Holdings {
+			if !kind(held) {
+				continue
+			}
+			t.line(t.paint(bold, view.Location{Origin: held.Origin}.String()+":"), t.paint(plain, describeHolding(h, held)))
+			if held.Subject != nil && !held.Unknown {
+				subjects[held.Subject.ID] = true
+			}
+		}
+	}
+	incomplete := 0
+	for _, u := range h.Units {
+		for _, gap := range u.Gaps {
+			t.line(t.paint(bold, view.GapAt(u, gap).String()+":"), t.paint(yellow, "gap:"), t.paint(plain, gap.Reason))
+		}
+		if u.Status != report.Reviewed {
+			incomplete++
+		}
+	}
+	total := fmt.Sprintf("Found %s in %s.", object.Count(len(subjects), "holder"), object.Count(len(h.Units), "unit"))
+	if incomplete > 0 {
+		total += fmt.Sprintf(" There may be more: %s did not render in full.", object.Count(incomplete, "unit"))
+	}
+	t.line(total)
+	_, err := io.WriteString(w, t.String())
+	return err
+}
+
+func describeHolding(h *report.Holdings, held report.Holding) string {
+	var text string
+	switch {
+	case held.Subject == nil:
+		text = held.Role.Describe() + " grants " + grantOf(held) + ", and nothing here binds it"
+	case held.Unknown:
+		text = fmt.Sprintf("%s may hold it %s through %s, which the repository does not define", held.Subject.Describe(), whereHeld(held), held.Role.Describe())
+	default:
+		text = fmt.Sprintf("%s holds %s %s, through %s", held.Subject.Describe(), grantOf(held), whereHeld(held), held.Role.Describe())
+	}
+	switch {
+	case view.TakesValues(h.Units, held.Unit):
+		return text + ", " + held.Witness.Text
+	case slices.ContainsFunc(h.Units, func(u report.Unit) bool { return u.Path == held.Unit && u.IsOverlay() }):
+		return text + ", in " + object.Quote(held.Unit)
+	}
+	return text
+}
+
+func grantOf(held report.Holding) string {
+	resource, subresource, _ := strings.Cut(held.Resource, "/")
+	if held.APIGroup != "" {
+		resource += "." + held.APIGroup
+	}
+	text := object.Quote(held.Verb) + " on " + object.Quote(strings.TrimSuffix(resource+"/"+subresource, "/")+held.NonResourceURL)
+	if held.ResourceName != "" {
+		text += " named " + object.Quote(held.ResourceName)
+	}
+	return text
+}
+
+func whereHeld(held report.Holding) string {
+	switch {
+	case held.Subject.Scope != "*":
+		return "in namespace " + object.Quote(held.Subject.Scope)
+	case held.Subject.Collects():
+		return "wherever it is bound"
+	}
+	return "cluster-wide"
+}
