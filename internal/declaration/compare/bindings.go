@@ -27,8 +27,8 @@ func Subjects(binding *object.Object) []object.ID {
 	return ids
 }
 
-// CompareSubjects returns the subjects that only the first binding has, and those that only the second has.
-func CompareSubjects(a, b *object.Object) (onlyA, onlyB []object.ID) {
+// SubjectsApart returns the subjects that only the first binding has, and those that only the second has.
+func SubjectsApart(a, b *object.Object) (onlyA, onlyB []object.ID) {
 	without := func(ids, others []object.ID) []object.ID {
 		slices.SortFunc(ids, object.ID.Compare)
 		return slices.DeleteFunc(slices.Compact(ids), func(id object.ID) bool { return slices.Contains(others, id) })
@@ -37,7 +37,7 @@ func CompareSubjects(a, b *object.Object) (onlyA, onlyB []object.ID) {
 }
 
 func sameSubjects(a, b *object.Object) bool {
-	onlyA, onlyB := CompareSubjects(a, b)
+	onlyA, onlyB := SubjectsApart(a, b)
 	return len(onlyA)+len(onlyB) == 0
 }
 

@@ -86,7 +86,7 @@ func (*Declaration) LabelLines(labels map[string]string) string {
 
 // NamespaceValue derives the module's own namespace from the chart's name where it can.
 func (d *Declaration) NamespaceValue(namespace string) string {
-	if namespace == d.module.Namespace && namespace == "d8-"+d.chart && d.chart == d.module.Name {
+	if namespace == d.module.Namespace && d.module.Namespace == "d8-"+d.chart && d.chart == d.module.Name {
 		return "d8-{{ $.Chart.Name }}"
 	}
 	return declaration.Scalar(namespace)

@@ -119,7 +119,7 @@ func (e Templates) gains(p *compare.Pair) bool {
 	}
 	declared := &p.Declared.Object
 	for _, s := range p.Sightings {
-		_, lacking := compare.CompareSubjects(s.Object, declared)
+		_, lacking := compare.SubjectsApart(s.Object, declared)
 		startsMounting := p.Kind == object.ServiceAccount && *declared.Automount && !compare.Mounts(s.Object)
 		if len(lacking) > 0 || startsMounting || rbac.RoleOf(s.Object) != rbac.RoleOf(declared) {
 			return true

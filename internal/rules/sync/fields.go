@@ -83,7 +83,7 @@ func (c *checker) roleRef(p *compare.Pair, s compare.Rendered) bool {
 }
 
 func (c *checker) subjects(p *compare.Pair, s compare.Rendered) bool {
-	extra, missing := compare.CompareSubjects(s.Object, &p.Declared.Object)
+	extra, missing := compare.SubjectsApart(s.Object, &p.Declared.Object)
 	if !p.IsBinding() || len(extra)+len(missing) == 0 {
 		return false
 	}
@@ -112,7 +112,7 @@ func (c *checker) subjects(p *compare.Pair, s compare.Rendered) bool {
 func subjectFacts(p *compare.Pair) []string {
 	var all []string
 	for _, s := range p.Sightings {
-		extra, missing := compare.CompareSubjects(s.Object, &p.Declared.Object)
+		extra, missing := compare.SubjectsApart(s.Object, &p.Declared.Object)
 		for _, id := range slices.Concat(extra, missing) {
 			all = append(all, p.String()+" "+id.String())
 		}

@@ -110,7 +110,7 @@ func (b *builder) byContent(i *item) string {
 		return "it grants " + ruleset.Describe(varying) + " in only some variants, and such a rule takes no condition in rbac.yaml"
 	}
 	for _, s := range i.pair.Sightings {
-		onlyHere, onlyThere := compare.CompareSubjects(i.Object, s.Object)
+		onlyHere, onlyThere := compare.SubjectsApart(i.Object, s.Object)
 		switch {
 		case len(onlyHere)+len(onlyThere) > 0 || rbac.RoleOf(s.Object) != rbac.RoleOf(i.Object):
 			return "its subjects or its role depend on values"
