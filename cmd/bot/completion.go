@@ -8,7 +8,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
-	"github.com/rbacbot/rbacbot/internal/review"
+	"github.com/rbacbot/rbacbot/internal/rules/all"
 )
 
 // addCompletions tells the shell what each command's arguments and flags can be. What is not named here is a path.
@@ -39,7 +39,7 @@ func oneOf(words ...string) cobra.CompletionFunc {
 }
 
 func completeRule(_ *cobra.Command, args []string, typed string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
-	for _, rule := range review.Rules() {
+	for _, rule := range all.Families.Rules() {
 		if len(args) == 0 && strings.HasPrefix(rule.ID, typed) {
 			ids = append(ids, cobra.CompletionWithDesc(rule.ID, rule.Summary))
 		}

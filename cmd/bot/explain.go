@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/review"
 	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/rules/all"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
@@ -21,7 +21,7 @@ func explainCommand() *cobra.Command {
 		Short:   "List the rules or a family of them, or explain one",
 		Example: "  rbacbot explain\n  rbacbot explain risk\n  rbacbot explain risk/secrets-read",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			all := review.Rules()
+			all := all.Families.Rules()
 			if len(args) > 1 {
 				return fmt.Errorf("explain takes one rule or family, and got %s", object.QuoteAll(args))
 			}

@@ -10,9 +10,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/rbacbot/rbacbot/internal/rules/all"
 	"github.com/rogpeppe/go-internal/txtar"
-
-	"github.com/rbacbot/rbacbot/internal/review"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/rules.md from the rules")
@@ -51,7 +50,7 @@ func rulesPage(t *testing.T) string {
 	var page strings.Builder
 	page.WriteString(rulesHeading)
 	family := ""
-	for _, r := range review.Rules() {
+	for _, r := range all.Families.Rules() {
 		if r.Family() != family {
 			family = r.Family()
 			fmt.Fprintf(&page, "\n## %s\n", family)
@@ -83,7 +82,7 @@ func TestRulesPage(t *testing.T) {
 }
 
 func TestEveryRuleIsExplained(t *testing.T) {
-	for _, r := range review.Rules() {
+	for _, r := range all.Families.Rules() {
 		if r.Summary == "" || r.Doc == "" || r.Level == "" {
 			t.Errorf("%s lacks a summary, a doc or a level", r.ID)
 		}

@@ -12,13 +12,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rbacbot/rbacbot/internal/fix"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/review"
 	"github.com/rbacbot/rbacbot/internal/view/text"
 )
 
 func fixCommand() *cobra.Command {
-	var options review.Options
+	options := review.Options{Isolated: true}
 	var follow, failOn string
 	var diff bool
 	cmd := &cobra.Command{
@@ -74,7 +75,7 @@ func uninterrupted(write func() error) error {
 }
 
 // describeFixes lists the fixes under the files that they change.
-func describeFixes(fixed *review.Fixed, verb string) string {
+func describeFixes(fixed *fix.Fixed, verb string) string {
 	if len(fixed.Files) == 0 {
 		return "No fix to apply.\n"
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
+	"github.com/rbacbot/rbacbot/internal/rules/all"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/view/markdown"
 	"github.com/rbacbot/rbacbot/internal/view/sarif"
@@ -37,7 +38,7 @@ func format(name string, options *review.Options) (func(*report.Report, io.Write
 
 func writeSARIF(r *report.Report, w io.Writer) error {
 	var rules []sarif.Rule
-	for _, rule := range review.Rules() {
+	for _, rule := range all.Families.Rules() {
 		rules = append(rules, sarif.Rule{ID: rule.ID, Level: rule.Level, Summary: rule.Summary, Doc: rule.Doc})
 	}
 	return sarif.Write(r, w, rules)

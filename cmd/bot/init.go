@@ -14,7 +14,7 @@ import (
 )
 
 func initCommand() *cobra.Command {
-	var options review.Options
+	options := review.Options{Isolated: true}
 	cmd := &cobra.Command{
 		Use:   "init MODULE",
 		Short: "Write a module's first rbac.yaml from its render",

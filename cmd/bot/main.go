@@ -15,7 +15,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/redact"
 	"github.com/rbacbot/rbacbot/internal/review"
-	"github.com/rbacbot/rbacbot/internal/worker/spawn"
+	"github.com/rbacbot/rbacbot/internal/worker"
 )
 
 // The exit statuses besides 0.
@@ -46,7 +46,7 @@ func run(args []string, stdout, stderr io.Writer) (status int) {
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := root.ExecuteContext(review.WithWorkers(context.Background()))
+	err := root.ExecuteContext(context.Background())
 	if exit, said := errors.AsType[exitStatus](err); said || err == nil {
 		return int(exit)
 	}
@@ -95,7 +95,7 @@ func actionCommand() *cobra.Command {
 // workerCommand is how rbacbot starts itself to render a unit under limits. It is no part of the interface.
 func workerCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:    spawn.Command,
+		Use:    worker.Command,
 		Hidden: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return review.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())

@@ -11,7 +11,7 @@ import (
 )
 
 func reviewCommand() *cobra.Command {
-	var options review.Options
+	options := review.Options{Isolated: true}
 	cmd := reportingCommand(&options, review.Review)
 	cmd.Use = "review [PATH...]"
 	cmd.Short = "Review head against its merge base with another revision"
@@ -23,7 +23,7 @@ func reviewCommand() *cobra.Command {
 }
 
 func lintCommand() *cobra.Command {
-	var options review.Options
+	options := review.Options{Isolated: true}
 	cmd := reportingCommand(&options, review.Lint)
 	cmd.Use = "lint [PATH...]"
 	cmd.Short = "Run the rules on the working directory, with no base"

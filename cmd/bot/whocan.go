@@ -17,7 +17,7 @@ import (
 )
 
 func whoCanCommand() *cobra.Command {
-	var options review.Options
+	options := review.Options{Isolated: true}
 	var formatName string
 	cmd := &cobra.Command{
 		Use:   "who-can VERB RESOURCE [PATH...]",

@@ -32,13 +32,15 @@ const (
 // Run does the Action's work and returns its exit status. Only the review
 // decides that status: what cannot be published is a warning.
 func Run(ctx context.Context, getenv func(string) string, stdout, stderr io.Writer) int {
-	return run(ctx, getenv, stdout, stderr, review.Review)
+	s := newStep(getenv, stdout, review.Review)
+	s.isolated = true
+	return s.run(ctx, stderr)
 }
 
 // Publish is Run with the saved reports of shards in place of a review.
 func Publish(ctx context.Context, reports []string, getenv func(string) string, stdout, stderr io.Writer) int {
 	s := newStep(getenv, stdout, review.Review)
-	s.inputs.reports = reports
+	s.isolated, s.inputs.reports = true, reports
 	return s.run(ctx, stderr)
 }
 
@@ -48,6 +50,7 @@ type reviewer func(context.Context, review.Options) (*report.Report, error)
 type step struct {
 	job
 	reviewer reviewer
+	isolated bool // it runs in the program, which can start itself as a worker
 	event    event
 	inputs   inputs
 	client   *github.Client
@@ -58,10 +61,6 @@ type step struct {
 func newStep(getenv func(string) string, stdout io.Writer, reviewer reviewer) *step {
 	runner := githubactions.New(githubactions.WithGetenv(getenv), githubactions.WithWriter(stdout))
 	return &step{job: job{runner: runner, log: stdout}, reviewer: reviewer}
-}
-
-func run(ctx context.Context, getenv func(string) string, stdout, stderr io.Writer, reviewer reviewer) int {
-	return newStep(getenv, stdout, reviewer).run(ctx, stderr)
 }
 
 func (s *step) run(ctx context.Context, stderr io.Writer) int {
@@ -194,7 +193,7 @@ func (s *step) options(ctx context.Context, commit string) (options review.Optio
 		Dir: s.checkout.dir, Paths: s.inputs.paths,
 		Base: base, Head: commit, ExactBase: true,
 		ConfigFile: s.inputs.config, ConfigFromBase: true, Target: s.target,
-		FailOn: s.inputs.failOn, Offline: s.inputs.offline,
+		FailOn: s.inputs.failOn, Offline: s.inputs.offline, Isolated: s.isolated,
 		URL: s.inputs.url, Branch: cmp.Or(s.event.Pull.Base.Ref, strings.TrimPrefix(s.event.MergeGroup.BaseRef, "refs/heads/")),
 	}, s.checkout.fetchWhole(ctx, base, commit, s.target)
 }

@@ -79,7 +79,7 @@ func (s *scene) review(_ context.Context, options review.Options) (*report.Repor
 func (s *scene) run(job *githubtest.Job, status int, writes ...string) {
 	s.t.Helper()
 	var log strings.Builder
-	got := run(s.t.Context(), job.Getenv, &log, &log, s.review)
+	got := newStep(job.Getenv, &log, s.review).run(s.t.Context(), &log)
 	if s.log = log.String(); got != status {
 		s.t.Fatalf("exit status %d, want %d\n%s", got, status, s.log)
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/fix"
 	"github.com/rbacbot/rbacbot/internal/github"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/redact"
@@ -116,7 +117,7 @@ var (
 	errUnseen = errors.New("the head is newer than the command, or no check had run on it, so it may hold changes that you have not seen")
 )
 
-func (s *step) push(ctx context.Context, c command, fixed *review.Fixed) (string, error) {
+func (s *step) push(ctx context.Context, c command, fixed *fix.Fixed) (string, error) {
 	if s.event.Pull.FromFork() {
 		return "", errFork
 	}

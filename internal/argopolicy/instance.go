@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 )
 
 // The keys of argocd-rbac-cm.
@@ -186,4 +187,9 @@ func (in *Instance) flag(key string, otherwise bool) bool {
 		return value
 	}
 	return otherwise
+}
+
+// IsMadeUp reports whether the instance rests on a value that the search for variants made up.
+func (in *Instance) IsMadeUp() bool {
+	return in.Variant.Name == "" && slices.ContainsFunc(in.Variant.Settings, func(s object.Setting) bool { return rbac.HasPlaceholder(s.Key()) })
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,7 +46,7 @@ func TestLevel(t *testing.T) {
 		{"risk: warning", "risk/wildcard", failure, warning},
 		{"risk: error, risk/wildcard: off", "risk/wildcard", warning, off},
 	} {
-		if got := parse(t, "levels: {"+test.levels+"}").Level(test.rule, test.own); got != test.want {
+		if got := parse(t, "levels: {"+test.levels+"}").levelOf(test.rule, test.own); got != test.want {
 			t.Errorf("with {%s}, %s at %s is %s, want %s", test.levels, test.rule, test.own, got, test.want)
 		}
 	}
@@ -67,7 +68,7 @@ approvers: ["@some-login"]
 func TestEveryKey(t *testing.T) {
 	for _, text := range []string{full, "\ufeff" + strings.ReplaceAll(full, "\n", "\r\n"), "---\n" + full + "---"} {
 		c := parse(t, text)
-		if err := c.CheckRules([]string{"risk/secrets-read"}); err != nil {
+		if err := c.CheckRules(Catalogue{families, []string{"risk/secrets-read"}}); err != nil {
 			t.Error(err)
 		}
 		got := []any{c.Unit("charts/web"), c.Unit("other"), c.Approvers}
@@ -106,7 +107,7 @@ func TestPaths(t *testing.T) {
 func TestEmptyIsTheDefault(t *testing.T) {
 	for _, text := range []string{"", "# nothing yet\n", "---\n", "levels:\nignore:\n"} {
 		c := parse(t, text)
-		if c.CheckRules(nil) != nil || c.Excludes("a") || c.Level("sync/edge", report.Error) != report.Warning {
+		if c.CheckRules(Catalogue{families, nil}) != nil || c.Excludes("a") || c.levelOf("sync/edge", report.Error) != report.Warning {
 			t.Errorf("%q is not the default", text)
 		}
 	}
@@ -158,7 +159,7 @@ func TestErrors(t *testing.T) {
 	} {
 		c, err := Parse("c.yaml", []byte(text))
 		if err == nil {
-			err = c.CheckRules([]string{"sync/condition"})
+			err = c.CheckRules(Catalogue{families, []string{"sync/condition"}})
 		}
 		if err == nil || !strings.HasPrefix(err.Error(), "c.yaml:") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
@@ -186,4 +187,14 @@ func TestAnExceptedRoleIsAnException(t *testing.T) {
 			t.Error(diff)
 		}
 	}
+}
+
+var families = []Family{
+	{Name: "declaration", Capped: true, Uncapped: []string{"declaration/deleted"}, Follows: "sync"},
+	{Name: "contract", Capped: true}, {Name: "coverage", Capped: true}, {Name: "sync", Capped: true},
+	{Name: "risk", Raisable: true}, {Name: "rbac", Raisable: true}, {Name: "module"}, {Name: "render"}, {Name: "protected"}, {Name: "gitops"},
+}
+
+func (c *Config) levelOf(rule string, own report.Level) report.Level {
+	return c.Level(rule, own, families[slices.IndexFunc(families, func(f Family) bool { return f.Name == familyOf(rule) })])
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -8,51 +9,46 @@ import (
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
-// families are valid in a configuration whether or not they have a rule.
-var families = []string{
-	"declaration", "contract", "coverage", "sync", "module", "risk", "rbac", "render", "protected", "removal", "hive", "argocd", "gitops",
+// Catalogue is the rules that a configuration may name.
+type Catalogue struct {
+	Families []Family
+	Rules    []string
 }
 
-var (
-	// These families start as warnings, so that a module can adopt them step by step.
-	cappedByDefault = []string{"contract", "coverage", "sync", "declaration"}
-
-	// The findings of these are mostly warnings, so a cap alone could not make them block.
-	raisable = []string{"risk", "rbac"}
-)
-
-// Deleting rbac.yaml switches the checks off, which must not pass as a warning.
-const neverCappedByDefault = "declaration/deleted"
+// Family says how the levels of a family's rules follow the configuration.
+type Family struct {
+	Name     string
+	Capped   bool     // its findings start as warnings, so that it can be adopted step by step
+	Uncapped []string // but for those of these rules
+	Raisable bool     // its findings are mostly warnings, so a cap alone could not make them block
+	Follows  string   // the family whose level counts if it has none
+}
 
 // Level returns the level of a finding whose rule gives it the level own.
-func (c *Config) Level(rule string, own report.Level) report.Level {
+func (c *Config) Level(rule string, own report.Level, family Family) report.Level {
 	if level, set := c.Levels[rule]; set {
 		return level
 	}
-	family := familyOf(rule)
-	limit, set := c.Levels[family]
-	if !set && family == "declaration" {
-		limit, set = c.Levels["sync"]
-	}
+	limit := cmp.Or(c.Levels[family.Name], c.Levels[family.Follows])
 	switch {
-	case !set && (rule == neverCappedByDefault || !slices.Contains(cappedByDefault, family)):
+	case limit == "" && (!family.Capped || slices.Contains(family.Uncapped, rule)):
 		return own
-	case !set:
+	case limit == "":
 		limit = report.Warning
-	case limit == report.Error && own == report.Warning && slices.Contains(raisable, family):
+	case limit == report.Error && own == report.Warning && family.Raisable:
 		return report.Error
 	}
 	return slices.MinFunc([]report.Level{own, limit}, report.Level.Compare)
 }
 
 // CheckRules refuses a name in `levels` or `ignore` that is neither a family nor one of the rules.
-func (c *Config) CheckRules(ids []string) error {
+func (c *Config) CheckRules(known Catalogue) error {
 	check := &checker{Config: c}
 	for _, name := range slices.Sorted(maps.Keys(c.Levels)) {
-		check.rule(yamlfile.Path{"levels", name}, name, ids)
+		check.rule(yamlfile.Path{"levels", name}, name, known)
 	}
 	for i, ignore := range c.Ignore {
-		check.rule(yamlfile.Path{"ignore", i, "rule"}, ignore.Rule, ids)
+		check.rule(yamlfile.Path{"ignore", i, "rule"}, ignore.Rule, known)
 	}
 	return check.err
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // LinterFileName is the configuration of dmt, the Deckhouse platform's own linter.
-const LinterFileName = ".dmtlint.yaml"
+const LinterFileName = unit.LinterFile
 
 // Linter is what the `rbac` blocks of one .dmtlint.yaml say. The zero Linter says nothing.
 type Linter struct {

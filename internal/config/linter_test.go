@@ -54,7 +54,7 @@ func TestLinterLevels(t *testing.T) {
 		"empty blocks and other linters": {"", "global:\nlinters-settings: {rbac: , oss: {impact: none}}", "", report.Warning, report.Error},
 	} {
 		c := forModule(t, test.own, test.root, test.module)
-		if sync, older := c.Level("sync/label", report.Error), c.Level("module/placement", report.Error); sync != test.sync || older != test.older {
+		if sync, older := c.levelOf("sync/label", report.Error), c.levelOf("module/placement", report.Error); sync != test.sync || older != test.older {
 			t.Errorf("%s: sync is %s and module %s, want %s and %s", name, sync, older, test.sync, test.older)
 		}
 	}

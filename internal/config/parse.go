@@ -69,9 +69,13 @@ func (c *checker) levels() {
 	}
 }
 
-func (c *checker) rule(at yamlfile.Path, name string, ids []string) {
+func (c *checker) rule(at yamlfile.Path, name string, known Catalogue) {
+	ids, families := known.Rules, []string{}
+	for _, family := range known.Families {
+		families = append(families, family.Name)
+	}
 	valid := slices.Concat(families, slices.Sorted(slices.Values(ids)))
-	if slices.Contains(valid, name) || slices.ContainsFunc(ids, func(id string) bool { return familyOf(id) == name }) {
+	if slices.Contains(valid, name) {
 		return
 	}
 	nearest := yamlfile.Nearest(name, valid)

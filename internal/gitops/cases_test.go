@@ -112,9 +112,9 @@ func describeCase(t *testing.T, archive *txtar.Archive, saved func(string) strin
 
 var contentHash = regexp.MustCompile(`generated-\w{10}`)
 
-func describePairs(out *strings.Builder, pairs [][2]*Deployment, changed []string) {
+func describePairs(out *strings.Builder, pairs []Both, changed []string) {
 	for _, pair := range pairs {
-		switch before, after := pair[0], pair[1]; {
+		switch before, after := pair.Base, pair.Head; {
 		case after == nil:
 			fmt.Fprintln(out, "removed:", before.Root.ID)
 		case before == nil:

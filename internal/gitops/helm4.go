@@ -1,22 +1,21 @@
 package gitops
 
 import (
-	"slices"
-
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // WithHelm4 returns the sides of a deployment as Helm 4 renders them, if that gives something else on one. A side may be nil.
-func WithHelm4(sides [2]*Deployment) (twins [2]*Deployment, differs bool) {
-	if !slices.ContainsFunc(sides[:], func(d *Deployment) bool { return d != nil && d.Render().helm4MayDiffer }) {
+func WithHelm4(sides Both) (twins Both, differs bool) {
+	if !sides.Either(func(d *Deployment) bool { return d != nil && d.Render().helm4MayDiffer }) {
 		return twins, false
 	}
-	for i, d := range sides {
+	for side, d := range sides.All() {
 		if d != nil {
-			twins[i] = new(*d)
-			twins[i].helm4, twins[i].result = true, nil
-			differs = !twins[i].Render().SameAccess(&d.Render().Render) || differs
+			twin := new(*d)
+			*twins.Of(side) = twin
+			twin.helm4, twin.result = true, nil
+			differs = !twin.Render().SameAccess(&d.Render().Render) || differs
 		}
 	}
 	return twins, differs

@@ -5,16 +5,21 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
 )
+
+// Both is a deployment in base and in head. Either may be nil.
+type Both = object.Sides[*Deployment]
 
 // Pair matches the deployments of two trees: by key, then a renamed or moved root by its sources and destination.
 // Either of a pair may be nil, and so may either graph.
-func Pair(base, head *Graph) [][2]*Deployment {
+func Pair(base, head *Graph) []Both {
 	base, head = cmp.Or(base, &Graph{}), cmp.Or(head, &Graph{})
-	var pairs [][2]*Deployment
+	var pairs []Both
 	for _, d := range head.Deployments {
 		if before := base.byKey[d.Key]; before != nil {
-			pairs = append(pairs, [2]*Deployment{before, d})
+			pairs = append(pairs, Both{Base: before, Head: d})
 		}
 	}
 	removed, added := base.without(head), head.without(base)
@@ -33,7 +38,7 @@ func Pair(base, head *Graph) [][2]*Deployment {
 		}
 		for _, d := range added {
 			if like := waiting[likeness(d)]; len(like) > 0 {
-				pairs, waiting[likeness(d)] = append(pairs, [2]*Deployment{like[0], d}), like[1:]
+				pairs, waiting[likeness(d)] = append(pairs, Both{Base: like[0], Head: d}), like[1:]
 				matched[like[0]], matched[d] = true, true
 			}
 		}
@@ -42,13 +47,13 @@ func Pair(base, head *Graph) [][2]*Deployment {
 	}
 	for _, d := range removed {
 		if !head.mayHide(d) {
-			pairs = append(pairs, [2]*Deployment{d, nil})
+			pairs = append(pairs, Both{Base: d})
 		}
 	}
 	for _, d := range added {
-		pairs = append(pairs, [2]*Deployment{nil, d})
+		pairs = append(pairs, Both{Head: d})
 	}
-	slices.SortStableFunc(pairs, func(a, b [2]*Deployment) int { return cmp.Compare(cmp.Or(a[1], a[0]).Key, cmp.Or(b[1], b[0]).Key) })
+	slices.SortStableFunc(pairs, func(a, b Both) int { return cmp.Compare(object.Current(a).Key, object.Current(b).Key) })
 	return pairs
 }
 

@@ -5,8 +5,9 @@ type Gap struct {
 	Origin
 	Reason  string  `json:"reason"`
 	Kind    GapKind `json:"-"`
-	Subject string  `json:"-"` // what the gap is about, without line numbers: for a branch, its condition
-	Input   string  `json:"-"` // as YAML, what the repository hands to the unseen thing
+	Subject string  `json:"-"`                // what the gap is about, without line numbers: for a branch, its condition
+	Helper  string  `json:"helper,omitempty"` // the missing one that decides RBAC, if that is the cause
+	Input   string  `json:"-"`                // as YAML, what the repository hands to the unseen thing
 
 	// Changed is set where the change reaches into the unseen part, and HidesRBAC where it shows signs of RBAC there.
 	Changed   bool   `json:"changed,omitempty"`

@@ -136,3 +136,17 @@ type Failure struct {
 	Limit    bool // the unit broke a limit of time or memory; Message is then our own text
 	Doubtful bool // what failed may have no bearing on access
 }
+
+// RBACIn lists the roles, bindings, accounts and Hive sets of some renders, each once.
+func RBACIn(renders ...*Render) []*Object {
+	var objects []*Object
+	seen := map[*Object]bool{}
+	for _, r := range renders {
+		for _, o := range r.Objects {
+			if (o.IsRBAC() || o.Defines != nil || o.Kind == SubjectPermission) && !seen[o] {
+				seen[o], objects = true, append(objects, o)
+			}
+		}
+	}
+	return objects
+}

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -46,4 +47,27 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// List joins the first few of some phrases, each once: "a, b and c".
+func List(phrases []string) string {
+	const maxListed = 5
+	phrases = Distinct(phrases)
+	if len(phrases) > maxListed+1 {
+		phrases = append(phrases[:maxListed], Count(len(phrases)-maxListed, "other"))
+	}
+	if last := len(phrases) - 1; last > 0 {
+		return strings.Join(phrases[:last], ", ") + " and " + phrases[last]
+	}
+	return strings.Join(phrases, "")
+}
+
+// Distinct leaves out the repeats of a list.
+func Distinct(phrases []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(phrases), func(phrase string) bool {
+		repeated := seen[phrase]
+		seen[phrase] = true
+		return repeated
+	})
 }

@@ -53,3 +53,26 @@ func (o *Outcome) Failures() []object.Failure {
 	}
 	return failures
 }
+
+// RendersOf returns those of each side.
+func RendersOf(sides Outcomes) (renders object.Sides[[]*object.Render]) {
+	for side, o := range sides.All() {
+		if o != nil {
+			*renders.Of(side) = o.Renders
+		}
+	}
+	return renders
+}
+
+// WithParameters returns the outcome with those values for the OpenShift Templates that the unit itself renders.
+func (o *Outcome) WithParameters(values map[string]string) Outcome {
+	processed, parameters := *o, object.Parameters{Values: values}
+	processed.Renders = slices.Clone(o.Renders)
+	for i, r := range o.Renders {
+		if objects := parameters.Apply(r.Objects); r.Variant.Deployment == nil && !slices.Equal(objects, r.Objects) {
+			processed.Renders[i] = new(*r)
+			processed.Renders[i].Objects = objects
+		}
+	}
+	return processed
+}

@@ -195,6 +195,10 @@ type Finding struct {
 
 	// Options are further decisions open to a person, shown as text and never applied.
 	Options []Option `json:"options,omitempty"`
+
+	// Also names the other places where it holds, until the message is completed with them.
+	Also   []string `json:"also,omitempty"`
+	Traits Traits   `json:"-"`
 }
 
 // Fix is a set of edits that was applied in memory, rendered in every variant, and found to work.

@@ -75,7 +75,7 @@ func declarationFindings(r *report.Report) (found []string) {
 // mayStay matches the reasons for which an object of the corpus stays hand-written.
 var mayStay = regexp.MustCompile("`include`|before Deckhouse 1.78|not one declared account|cannot put it in this folder|which stays hand-written|guards only the binding")
 
-// This is the procedure of docs/adopting.md.
+// This is the procedure of docs/guides/deckhouse.md.
 func TestAdoptingACorpusModuleChangesNoAccess(t *testing.T) {
 	archives, _ := filepath.Glob(filepath.Join(corpus.Dir(t), "modules", "*.tar.gz"))
 	if len(archives) == 0 {

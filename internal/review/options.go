@@ -2,7 +2,6 @@
 package review
 
 import (
-	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
@@ -27,9 +26,6 @@ type Options struct {
 	// author chooses where a branch starts, and could choose a laxer past.
 	Target string
 
-	// Question is set by WhoCan, whose workers get it with the rest.
-	Question *rbac.Question
-
 	// AccessTable has a lint say who may use each module's CRDs. It takes reading them all, so only the forms that show it ask.
 	AccessTable bool
 
@@ -41,6 +37,10 @@ type Options struct {
 
 	// URL and Branch say which repository this is, and to which branch the change goes. Left empty, git is asked.
 	URL, Branch string
+
+	// Isolated has units rendered in worker processes of this program, which must call Serve
+	// for worker.Command. Without it they render in the caller's process, with no limits.
+	Isolated bool
 
 	FailOn report.Level
 	Shard  report.Shard

@@ -3,87 +3,118 @@ package review
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/rbacbot/rbacbot/internal/merge"
+	"github.com/rbacbot/rbacbot/internal/remote"
+	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/unclaimed"
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules/all"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
+	"github.com/rbacbot/rbacbot/internal/worker"
 )
 
 // Review compares head with its merge base. An error means that it could not do the job.
 func Review(ctx context.Context, options Options) (*report.Report, error) {
-	return run(ctx, options, openChange)
+	return run(ctx, options, false, (*workspace).review)
 }
 
 // Lint runs the rules on the working directory, with no base.
 func Lint(ctx context.Context, options Options) (*report.Report, error) {
-	if options.Export != "" {
-		return lintExport(ctx, options)
+	switch options.Head = ""; {
+	case options.Export == "":
+		return run(ctx, options, true, (*workspace).review)
+	case len(options.Paths) > 0:
+		return nil, errors.New("--export takes one file and no PATH; join several exports with a line `---` between them")
 	}
-	return run(ctx, options, openDirectory)
+	return run(ctx, options, true, (*workspace).lintExport)
 }
 
-func run(ctx context.Context, options Options, open func(context.Context, Options) (*workspace, error)) (*report.Report, error) {
-	workers, err := newPool(ctx)
+// run opens and plans for a command. No result stands if something could not be read.
+func run[T any](ctx context.Context, options Options, alone bool, command func(*workspace, context.Context, *worker.Pool, *plan) (*T, error)) (*T, error) {
+	workers, err := worker.NewPool(ctx, options.Isolated)
 	if err != nil {
 		return nil, err
 	}
-	defer workers.close()
-	w, err := open(ctx, options)
+	defer workers.Close()
+	w, err := open(ctx, options, alone)
 	if err != nil {
 		return nil, err
 	}
-	defer w.close()
-	if err := w.configure(options); err != nil {
-		return nil, err
-	}
-	workers.prepare(ctx, w, options)
-	planned, err := w.plan(ctx, workers, options)
+	defer w.Close()
+	planned, err := w.plan(ctx, workers)
 	if err != nil {
 		return nil, err
 	}
-	var pairs []pair
-	for i, p := range planned.Jobs {
-		if p.current().Kind == unit.Kustomization || p.OnlyDeployed || len(p.current().Editions) > 0 {
-			i = 0 // overlays, deployments and editions share findings, which are merged within one report
-		}
-		if options.Shard.Takes(i) {
-			pairs = append(pairs, p)
-		}
-	}
-	w.fetchCharts(ctx, options, pairs, planned.Named)
-	results, err := workers.reviewAll(ctx, w, options, pairs)
-	if err == nil {
-		err = w.reviewWithLibraries(ctx, workers, options, pairs, results, planned.Named)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if planned.failed != nil && options.Shard.Takes(0) {
-		results = append(results, *planned.failed)
-	}
-	if options.Shard.Takes(0) {
-		results = append(results, w.unaccounted(planned, results), w.pointedPart(results))
-	}
-	return w.assemble(pairs, results, options), w.unread()
+	outcome, err := command(w, ctx, workers, planned)
+	return outcome, cmp.Or(w.Err(), err)
 }
 
-// assemble makes one report of the units' parts.
-func (w *workspace) assemble(pairs []pair, results []unitResult, options Options) *report.Report {
-	r := &report.Report{Schema: report.Schema, Base: w.baseID, Head: w.headID, Shard: options.Shard}
+func (w *workspace) review(ctx context.Context, workers *worker.Pool, planned *plan) (*report.Report, error) {
+	jobs, rest := planned.share(w.options.Shard)
+	charts := &remote.Charts{Change: w.Change, Settled: w.settings.Settled, Named: planned.Named, Offline: w.options.Offline}
+	charts.Supply(ctx, jobs)
+	results, err := w.doAll(ctx, workers, append(workFor(jobs, nil), rest...), w.options.Progress)
+	if err != nil {
+		return nil, err
+	}
+	again := charts.SupplyLibraries(ctx, jobs, func(i int) *report.Report { return &results[i].Part })
+	redone, err := w.doAll(ctx, workers, pick(workFor(jobs, nil), again), w.options.Progress)
+	for n, i := range again {
+		results[i] = redone[n]
+	}
+	r := joined(partsOf(results))
+	if w.options.Shard.Takes(0) {
+		r.Add(&planned.failed)
+		r.Units = slices.Concat(r.Units, unclaimed.Grants(w.Change, planned.Jobs, planned.Uses, r), unclaimed.Pointers(w.Change, r.Units))
+	}
+	return w.assemble(r, jobs), err
+}
+
+func pick(list []work, positions []int) (picked []work) {
+	for _, i := range positions {
+		picked = append(picked, list[i])
+	}
+	return picked
+}
+
+func partsOf(results []result) (parts []report.Report) {
 	for _, result := range results {
-		r.Add(&result.Part)
+		parts = append(parts, result.Part)
 	}
-	dropRepeats(r, pairs)
-	mergeRemovals(r)
-	mergeOverlays(r)
-	w.addGate(r)
+	return parts
+}
+
+func joined(parts []report.Report) *report.Report {
+	r := &report.Report{Schema: report.Schema}
+	for i := range parts {
+		r.Add(&parts[i])
+	}
+	return r
+}
+
+// assemble completes the report that the parts of some jobs make up.
+func (w *workspace) assemble(r *report.Report, jobs []render.Job) *report.Report {
+	r.Base, r.Head, r.Shard = w.BaseID, w.HeadID, w.options.Shard
+	for i, f := range r.Findings {
+		r.Findings[i].Traits = all.Families.TraitsOf(f.Rule)
+	}
+	var units []unit.Unit
+	for _, job := range jobs {
+		units = append(units, job.Current())
+	}
+	w.judgeGaps(r)
+	merge.Findings(r, units)
+	w.judgeExceptions(r)
 	r.Sort()
 	r.DoubtLosses()
-	if options.ShownDiff != nil {
-		*options.ShownDiff = w.shownDiff(r)
+	if w.options.ShownDiff != nil {
+		*w.options.ShownDiff = w.shownDiff(r)
 	}
-	r.Judge(cmp.Or(options.FailOn, report.Error))
+	r.Judge(cmp.Or(w.options.FailOn, report.Error))
 	return r
 }
 
@@ -104,8 +135,8 @@ func (w *workspace) shownDiff(r *report.Report) tree.ShownDiff {
 	slices.Sort(files)
 	var diff tree.ShownDiff
 	for _, file := range slices.Compact(files) {
-		if w.diff != nil && w.diff.Touches(file) {
-			diff = append(diff, tree.ShownFile{Path: file, Hunks: w.diff.Shown(file)})
+		if w.Diff != nil && w.Diff.Touches(file) {
+			diff = append(diff, tree.ShownFile{Path: file, Hunks: w.Diff.Shown(file)})
 		}
 	}
 	return diff

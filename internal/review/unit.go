@@ -1,298 +1,191 @@
 package review
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/rbacbot/rbacbot/internal/config"
+	"github.com/rbacbot/rbacbot/internal/gitops/deployed"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/remote"
 	"github.com/rbacbot/rbacbot/internal/render"
-	"github.com/rbacbot/rbacbot/internal/render/helm"
-	"github.com/rbacbot/rbacbot/internal/render/helm/matrix"
+	"github.com/rbacbot/rbacbot/internal/render/sources"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
-	"github.com/rbacbot/rbacbot/internal/rules/risk"
-	"github.com/rbacbot/rbacbot/internal/unit"
+	"github.com/rbacbot/rbacbot/internal/rules/all"
+	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
-// unitResult is one unit's part of the report. It is empty for a folder that turns out to hold no RBAC.
-type unitResult struct {
-	Part  report.Report
-	Trace Trace
-
-	Holdings []report.Holding // in answer to a question
-	Plan     *plan            // of a survey
-}
-
-// unitReview is the review of one unit.
-type unitReview struct {
+// unitJob is the review of one unit.
+type unitJob struct {
 	*workspace
-	config    *config.Config // the workspace's, completed for this unit
-	pair      pair
-	session   *helm.Session
-	cache     *rbac.Cache // made by the first pass
-	workloads bool
-	selection *helm.Selection  // set to render something other than RBAC
-	proposed  []helm.Condition // evaluated in every variant, for a first declaration
-	clock     stopwatch
-
-	deployments    []*deployment
-	deployedValues []object.Setting // those of the first, if the defaults do not render without them
-
-	before, after *version // nil for a side that lacks the unit
-	matrix        *matrix.Matrix
+	job      render.Job
+	config   *config.Config // the workspace's, completed for this unit
+	loaded   render.Loaded
+	declared declarations
+	cache    *rbac.Cache
+	clock    stopwatch
 }
 
-func (w *workspace) reviewUnit(p pair) unitResult {
-	result := w.runJob(p)
-	w.judgeGaps(&result.Part)
-	return result
-}
-
-func (w *workspace) runJob(p pair) unitResult {
-	switch p.Job {
-	case policyJob:
-		return w.reviewPolicy(p)
-	case surveyJob:
-		return unitResult{Plan: w.survey(p)}
-	case coverageJob:
-		return w.reviewCoverage(p)
-	case unitJob:
-	}
-	if w.question != nil {
-		return w.ask(p, *w.question)
-	}
-	r := w.newUnitReview(p)
-	defer r.close()
-	pass := r.pass(r.matrix, r.after)
-	for _, refine := range []func(*rules.Pass) bool{r.cross, r.confirm} {
-		if pass.Diff != nil && r.matrix != nil && refine(pass) {
-			pass = r.pass(r.matrix, r.after)
-		}
-	}
-	r.clock.lap("compare")
-	part := report.Report{Units: []report.Unit{r.account(pass)}, Findings: r.findings(pass)}
-	if r.diff == nil && r.accessTable {
-		part.Units[0].Resources = resourcesOf(pass.Head)
-	}
-	if pass.Diff != nil {
-		part.Changes = pass.Diff.Changes(p.current().Path)
-		risk.Flag(pass, part.Changes)
-		r.markFates(pass, part.Changes)
-		addPatchGaps(pass, &part.Units[0])
-		r.markUndeployed(part.Changes)
-		doubtLosses(&part)
-	}
-	if len(r.deployments) > 0 {
-		part = r.finishDeployed(part)
-	} else if p.current().IsStatic() {
-		part = r.finishStatic(part)
-	}
-	r.screen(&part, nil)
-	r.clock.lap("rules and fixes")
-	trace := Trace{Stages: r.clock.stages}
-	for _, rendered := range cmp.Or(pass.Head, pass.Base).Renders {
-		trace.Variants = append(trace.Variants, report.WitnessOf(rendered.Variant))
-	}
-	return unitResult{Part: part, Trace: trace}
-}
-
-// failedUnit is the result for a unit whose worker was stopped.
-func (w *workspace) failedUnit(p pair, failure *object.Failure, inBaseToo bool) unitResult {
-	u := p.current()
-	r := &unitReview{workspace: w, config: w.configOf(p), pair: p}
-	part := report.Report{Units: []report.Unit{{Path: u.Path, Kind: string(u.Kind), Status: report.Failed}}}
-	side := &rules.Side{Outcome: render.Outcome{Files: w.head, Unit: u, Unloadable: failure}}
-	for _, f := range r.judgeSide(side) {
-		shown := r.describe(f, !inBaseToo || r.hidesRBAC(side))
-		shown.NoFix = f.NoFix
-		part.Findings = append(part.Findings, shown)
-	}
-	return unitResult{Part: part}
-}
-
-// newUnitReview loads both sides and renders them in every variant.
-func (w *workspace) newUnitReview(p pair) *unitReview {
-	r := &unitReview{workspace: w, config: w.configOf(p), pair: p, session: helm.NewSession(), clock: stopwatch{last: time.Now()}}
-	r.session.Step, r.session.Archives, r.session.Changed = w.announce, p.archives(), w.changedLine
-	r.session.Apart = w.apart
-	r.workloads = p.Base != nil && p.Head != nil && !p.Head.IsStatic() && w.mayMoveWorkload(p.Head.Path)
-	if p.Base != nil && p.Head != nil {
-		values, _ := w.head.ReadFile(p.Head.File("values.yaml")) // without one there is nothing to gain
-		r.session.ExpectValues(values)
-	}
-	r.renderDeployments()
-	r.loadSides()
-	r.clock.lap("load")
-	if r.matrix = r.search(r.before, r.after); r.startFromDeployment() {
-		r.close()
-		r.loadSides()
-		r.matrix = r.search(r.before, r.after)
-	}
-	r.clock.lap("search and render")
-	return r
-}
-
-func (r *unitReview) loadSides() {
-	if r.pair.OnlyDeployed {
-		r.loadDeployedChart()
-		return
-	}
-	if r.pair.Base != nil {
-		r.before = r.load(r.base, *r.pair.Base, false)
-	}
-	if r.pair.Head != nil {
-		r.after = r.load(r.head, *r.pair.Head, false)
-	}
-}
-
-func (r *unitReview) close() {
-	r.before.close()
-	r.after.close()
-}
-
-// search returns the matrix of those versions that loaded, or nil.
-func (r *unitReview) search(before, after *version) *matrix.Matrix {
-	var sides []matrix.Side
-	for _, v := range []*version{before, after} {
-		if v == nil || v.chart == nil {
-			continue
-		}
-		var changed func(object.Origin) bool
-		if before != nil && after != nil {
-			changed = func(at object.Origin) bool { return r.diff.Changed(at, v == before) }
-		}
-		v.index = len(sides)
-		sides = append(sides, v.matrixSide(changed))
-		sides[v.index].Added = r.diff != nil && before == nil
-	}
-	if len(sides) == 0 {
-		return nil
-	}
-	return matrix.Search(sides...)
-}
-
-// pass puts the base beside a version of head.
-func (r *unitReview) pass(m *matrix.Matrix, head *version) *rules.Pass {
-	if r.cache == nil {
-		r.cache = rbac.NewCache()
-	}
-	pass := &rules.Pass{Base: r.withParameters(r.before.side(m)), Head: r.withParameters(head.side(m)), Config: r.config}
-	if len(r.deployments) > 0 {
-		r.putDeploymentsFirst(pass, head)
-	}
-	for i, side := range []*rules.Side{pass.Base, pass.Head} {
-		if side != nil {
-			side.Cache = r.cache
-			side.Undeployed = side.Unit.Kind == unit.Chart && len(r.pair.Undeployed[i]) > 0
-		}
-	}
-	if r.diff == nil {
-		return pass
-	}
-	pass.Touches = r.diff.Touches
-	if pass.Base != nil {
-		pass.Base.IsBase = true
-	}
-	// A side that did not load says nothing: the other's permissions are neither gained nor lost.
-	var renders [2][]*object.Render
-	for i, side := range []*rules.Side{pass.Base, pass.Head} {
-		if side != nil && side.Unloadable != nil {
-			return pass
-		}
-		if side != nil {
-			renders[i] = side.Renders
-		}
-	}
-	pass.Diff = r.cache.Compare(renders[0], renders[1], r.outsideOf(r.pair, renders))
-	pass.Diff.Changed, pass.Diff.ChangedGate = r.diff.Changed, r.changedGate
-	pass.Removals = r.removals(pass)
-	return pass
-}
-
-// cross tries each change with the conditions of the templates that define and bind its role.
-func (r *unitReview) cross(pass *rules.Pass) (changed bool) {
-	for _, witness := range pass.Diff.Witnesses() {
-		if witness.Variant >= len(r.deployments) {
-			changed = r.matrix.Cross(r.searched(pass).Renders[witness.Variant], witness.Templates) || changed
-		}
-	}
-	return changed
-}
-
-// confirm looks for witnesses that the whole chart accepts.
-func (r *unitReview) confirm(pass *rules.Pass) (changed bool) {
-	var witnesses []*object.Render
-	for _, witness := range pass.Diff.Witnesses() {
-		if witness.Variant >= len(r.deployments) {
-			witnesses = append(witnesses, r.searched(pass).Renders[witness.Variant])
-		}
-	}
-	return len(witnesses) > 0 && r.matrix.Confirm(witnesses)
-}
-
-// searched returns the side whose variants the matrix knows: head, if it has the unit.
-func (r *unitReview) searched(pass *rules.Pass) *rules.Side {
-	if r.after == nil && r.before != nil {
-		return pass.Base
-	}
-	return pass.Head
-}
-
-// account says what was rendered of the unit, and what was not.
-func (r *unitReview) account(pass *rules.Pass) report.Unit {
-	v, side := cmp.Or(r.after, r.before, &version{unit: r.pair.current()}), r.searched(pass)
-	u := report.Unit{Path: v.unit.Path, Kind: string(v.unit.Kind), Status: report.Reviewed, Variants: len(side.Renders)}
-	if r.pair.OnlyDeployed && v.chart == nil {
-		u.Gaps = doubts(side, nil)
-	}
-	if v.chart != nil {
-		coverage := r.matrix.Coverage(v.index)
-		u.Branches = report.Branches{Total: coverage.Total, Reached: coverage.Reached}
-		u.BaseValues, u.MissingDependencies = v.chart.MadeUp, v.chart.MissingDependencies
-		u.Gaps = slices.Concat(v.chart.Gaps, doubts(side, coverage.Gaps), coverage.Gaps)
-		if r.matrix.Exhausted() {
-			u.Gaps = append(u.Gaps, object.Gap{Origin: object.Origin{File: v.unit.File("Chart.yaml"), Line: 1},
-				Reason: "the search for variants stopped at its budget, so a change that needs several conditions at once may be missed"})
-		}
-	}
-	if v.static != nil && v.unloadable == nil {
-		u.Gaps = slices.Concat(r.staticGaps(), doubts(side, nil))
-	}
-	if pass.Base != nil {
-		u.Gaps = append(u.Gaps, r.baseGaps(pass)...)
-	}
-	u.Gaps = r.withGuesses(u.Gaps)
-	r.accountForDeployments(&u)
-	u.Gaps = r.pair.withFetchGaps(u.Gaps)
-	r.weighDependencies(pass, u.Gaps)
-	if u.Status == report.Failed || (pass.Head != nil && len(pass.Head.Failures()) > 0) {
-		u.Status = report.Failed
-	} else if len(u.Gaps) > 0 {
-		u.Status = report.Partial
-	}
+// load renders both sides in every variant. Close what it loaded after use.
+func (w *workspace) load(job render.Job) *unitJob {
+	u := &unitJob{workspace: w, job: job, config: w.settings.For(job.Pair), declared: declarations{}, cache: rbac.NewCache(), clock: stopwatch{last: time.Now()}}
+	u.loaded = deployed.Load(w.Change, job, render.Options{Declared: u.declared.load, Lap: u.clock.lap}, sources.All[job.Source], w.graphs)
+	u.clock.lap("search and render")
 	return u
 }
 
-// doubts lists the templates that may hold RBAC and failed, and the variants that did where no unseen branch says so.
-func doubts(side *rules.Side, unseen []object.Gap) []object.Gap {
-	var gaps []object.Gap
-	for _, f := range side.Defaults().Failures {
-		if f.Doubtful {
-			reason := fmt.Sprintf("%s may hold RBAC, and does not render: %s", object.Quote(f.Template), object.Quote(f.Message))
-			gaps = append(gaps, object.Gap{Origin: f.At, Reason: reason})
+func (w *workspace) reviewUnit(own render.Job) result {
+	u := w.load(own)
+	defer u.loaded.Close()
+	outcomes := u.loaded.Outcomes()
+	pass := u.pass(outcomes)
+	for _, stage := range []render.Stage{render.Cross, render.Confirm} {
+		if pass.Diff != nil && u.loaded.Refine(stage, witnessesOf(pass.Diff, outcomes)) {
+			outcomes = u.loaded.Outcomes()
+			pass = u.pass(outcomes)
 		}
 	}
-	for _, broken := range side.Broken {
-		if f := broken.Failures[0]; !f.Refused || broken.Variant.Name != "" {
-			gap := object.Gap{Origin: f.At, Kind: object.BrokenValues, Reason: "nothing was compared " + broken.Variant.Describe() + ", where this line fails"}
-			if !slices.ContainsFunc(slices.Concat(gaps, unseen), func(known object.Gap) bool { return known.File == f.At.File }) {
-				gaps = append(gaps, gap)
+	u.clock.lap("compare")
+	part := report.Report{Units: []report.Unit{u.summary(outcomes)}}
+	part.Findings = w.judge(job{config: u.config, findings: u.findings(pass), try: u.try, place: u.place})[0]
+	if pass.Diff != nil {
+		part.Changes = pass.Diff.Changes(own.Current().Path)
+	}
+	for _, check := range all.Families.Checks() {
+		if check.Annotate != nil {
+			check.Annotate(pass, &part)
+		}
+	}
+	render.DoubtLosses(&part)
+	u.loaded.Finish(&part)
+	u.loaded.Screen(&part, nil)
+	u.clock.lap("rules and fixes")
+	trace := Trace{Stages: u.clock.stages}
+	for _, rendered := range object.Current(outcomes).Renders {
+		trace.Variants = append(trace.Variants, report.WitnessOf(rendered.Variant))
+	}
+	return result{Part: part, Trace: trace}
+}
+
+// failedUnit is the part of a unit that could not be loaded at all.
+func (w *workspace) failedUnit(own render.Job, failure *object.Failure, inBaseToo bool) report.Report {
+	u := &unitJob{workspace: w, job: own, config: w.settings.For(own.Pair), loaded: render.Nothing}
+	failed := &render.Outcome{Files: w.Head, Unit: own.Current(), Unloadable: failure}
+	summary := render.Summarise(failed.Unit, failed)
+	summary.Status = report.Failed
+	sides := render.Outcomes{Head: failed}
+	if inBaseToo {
+		sides.Base = failed
+	}
+	pass := u.pass(sides)
+	findings := []batch{{Sides: object.Sides[[]rules.Finding]{Base: checkSide(pass.Base), Head: checkSide(pass.Head)}}}
+	return report.Report{Units: []report.Unit{summary}, Findings: w.judge(job{config: u.config, findings: findings, place: u.place})[0]}
+}
+
+// pass returns the outcomes as checks see them.
+func (u *unitJob) pass(outcomes render.Outcomes) *rules.Pass {
+	var sides object.Sides[*rules.Side]
+	var renders object.Sides[[]*object.Render]
+	for side, o := range outcomes.All() {
+		if o != nil {
+			own := &rules.Side{
+				Outcome: o.WithParameters(u.config.TemplateParameters), Declaration: u.declared[o.Files], Exclusions: u.config.Exclusions,
+				IsBase: side == object.Base, IsForeign: u.loaded.IsForeign, Cache: u.cache,
+			}
+			*sides.Of(side), *renders.Of(side) = own, own.Renders
+		}
+	}
+	pass := &rules.Pass{Base: sides.Base, Head: sides.Head, Config: u.config, AccessTable: u.options.AccessTable && u.Diff == nil}
+	if u.Diff == nil {
+		return pass
+	}
+	if pass.Touches = u.Diff.Touches; pass.Base != nil && pass.Head != nil {
+		pass.Head.WasUsable = pass.Base.Declaration != nil && pass.Base.Declaration.Usable()
+		pass.Head.HidesRBAC = func() bool { return u.HidesRBAC(u.job, outcomes.Head) }
+	}
+	// A side that did not load says nothing: the other's permissions are neither gained nor lost.
+	if !outcomes.Either(func(o *render.Outcome) bool { return o != nil && o.Unloadable != nil }) {
+		view := u.cluster.View(u.job, renders)
+		pass.Diff, pass.Removals = u.cache.Compare(renders.Base, renders.Head, view), view.Removals(u.loaded)
+		pass.Diff.Changed = u.Diff.Changed
+		pass.Diff.ChangedGate = func(at object.Origin) (object.Origin, bool) { return u.ChangedCondition(u.loaded, at) }
+	}
+	return pass
+}
+
+func witnessesOf(diff *rbac.Diff, outcomes render.Outcomes) (witnesses []render.Witness) {
+	for _, shown := range diff.Witnesses() {
+		witness := render.Witness{Templates: shown.Templates}
+		for side, renders := range render.RendersOf(outcomes).All() {
+			if shown.Variant < len(renders) {
+				*witness.Renders.Of(side) = renders[shown.Variant]
 			}
 		}
+		witnesses = append(witnesses, witness)
 	}
-	return gaps
+	return witnesses
+}
+
+func checkSide(side *rules.Side) []rules.Finding {
+	return rules.Run(all.Families, func(c rules.Check) func(*rules.Side) []rules.Finding { return c.Side }, side)
+}
+
+// checkHead runs the checks of head, and those of the change.
+func (u *unitJob) checkHead(pass *rules.Pass) []rules.Finding {
+	var ofChange []rules.Finding
+	if u.Diff != nil {
+		ofChange = rules.Run(all.Families, func(c rules.Check) func(*rules.Pass) []rules.Finding { return c.Change }, pass)
+	}
+	return rules.ForAuthor(append(checkSide(pass.Head), ofChange...), u.loaded.IsForeign)
+}
+
+func (u *unitJob) findings(pass *rules.Pass) []batch {
+	return []batch{{Sides: object.Sides[[]rules.Finding]{Base: rules.ForAuthor(checkSide(pass.Base), u.loaded.IsForeign), Head: u.checkHead(pass)}}}
+}
+
+func (u *unitJob) try(edited *tree.Tree, whole bool) (*trial, error) {
+	rendered, err := u.loaded.WithHead(edited, whole)
+	if err != nil {
+		return nil, err
+	}
+	t := &trial{before: rendered.Before, after: rendered.After, findings: u.checkHead(u.pass(rendered.Edited))}
+	if rendered.Unedited.Head != nil {
+		t.unedited = u.findings(u.pass(rendered.Unedited))
+	}
+	return t, nil
+}
+
+// place points a new finding on an unchanged line at what changed. A risk that a deployment's value brings about moves there.
+func (u *unitJob) place(f *rules.Finding, isNew bool) (owner string, shown bool) {
+	if d := f.Witness.Deployment; isNew && d != nil {
+		switch value, found := u.loaded.ValueBehind(d.Key, f.At.Start(), f.InBase); {
+		case found && f.Severity != "":
+			if !f.InBase {
+				f.Related = append([]object.Span{f.At}, f.Related...)
+			}
+			f.At, f.InBase = value.Span(), value.InBase
+		case found && !value.InBase:
+			f.Related = append([]object.Span{value.Span()}, f.Related...)
+		case u.Diff != nil && !u.Diff.Changed(f.At.Start(), f.InBase):
+			f.Related = append(slices.Clip(f.Related), u.loaded.ChangedInputs(d.Key)...)
+		}
+	}
+	if f.Unit = u.job.Current().Path; isNew {
+		f.Related = append(slices.Clip(f.Related), u.Causes(u.loaded, f.At.Start(), f.InBase)...)
+	}
+	return u.job.Current().OwnerOf(f.At.File), true
+}
+
+// summary says what was rendered of the unit, and what was not.
+func (u *unitJob) summary(outcomes render.Outcomes) report.Unit {
+	summary := u.loaded.Summary(outcomes)
+	summary.Gaps = remote.PlaceGaps(u.Change, u.job, outcomes, summary.Gaps)
+	if summary.Status == report.Failed || (outcomes.Head != nil && len(outcomes.Head.Failures()) > 0) {
+		summary.Status = report.Failed
+	} else if len(summary.Gaps) > 0 {
+		summary.Status = report.Partial
+	}
+	return summary
 }

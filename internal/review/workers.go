@@ -1,112 +1,142 @@
 package review
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"io"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
-	"github.com/rbacbot/rbacbot/internal/render/helm"
+	"github.com/rbacbot/rbacbot/internal/render/sources"
+	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/worker"
 )
 
-type workerKey struct{}
-
-// WithWorkers makes reviews under the context render in worker processes of this program,
-// which must call Serve for spawn.Command. Without it they render in the caller's process, with no limits.
-func WithWorkers(ctx context.Context) context.Context {
-	return context.WithValue(ctx, workerKey{}, true)
-}
-
-// task is the review of one unit, as a worker gets it.
+// task is some work, with all that a worker needs to do it.
 type task struct {
 	Options        Options
 	BaseID, HeadID string            // BaseID is empty in a lint
 	Edits          map[string][]byte // laid over head
-	Pair           pair
+	Work           work
 	BaseFailure    *object.Failure // set when the base is known to break a limit
 	Apart          bool            // render base and head one after the other
 }
 
-type taskResult struct {
-	unitResult
-	Error string
+// result is the outcome of some work.
+type result struct {
+	Part     report.Report // empty for a folder that turns out to hold no RBAC
+	Trace    Trace
+	Holdings []report.Holding // in answer to a question
+	Plan     *plan
+	Error    string
 }
 
 // inBase starts the name of a step that works on the base.
 const inBase = "\x00base "
 
-// announce tells a worker's watch which file of which side is being worked on.
-func (w *workspace) announce(files *tree.Tree, path string) {
-	if files == w.base {
-		path = inBase + path
+// doAll returns the results in the order of the work.
+func (w *workspace) doAll(ctx context.Context, workers *worker.Pool, list []work, progress func(Progress)) ([]result, error) {
+	var reporting sync.Mutex
+	results, finished := make([]result, len(list)), 0
+	err := workers.Each(len(list), func(lane *worker.Lane, i int) (err error) {
+		start := time.Now()
+		if lane == nil {
+			results[i], err = w.do(list[i]), ctx.Err()
+		} else {
+			results[i], err = w.send(ctx, lane, task{Options: w.options, BaseID: w.BaseID, HeadID: w.HeadID, Edits: w.Edits, Work: list[i]})
+		}
+		reporting.Lock()
+		defer reporting.Unlock()
+		if finished++; progress != nil && err == nil {
+			progress(Progress{Done: finished, Total: len(list), Path: list[i].name(), Elapsed: time.Since(start), Trace: results[i].Trace})
+		}
+		return err
+	})
+	return results, cmp.Or(err, w.Err())
+}
+
+func (w *workspace) do(k work) result {
+	switch {
+	case k.Purpose == forPlan:
+		return result{Plan: w.planDeployments()}
+	case k.Purpose == forPolicy:
+		return result{Part: w.reviewPolicy()}
+	case k.Purpose == forRepository:
+		return result{Part: w.reviewRepository(k.Gaps)}
+	case k.Question != nil:
+		return w.ask(k.Job, *k.Question)
 	}
-	if w.step != nil {
-		w.step(path)
+	return w.reviewUnit(k.Job)
+}
+
+// send has a worker do a task, and again where that tells which side broke a limit.
+func (w *workspace) send(ctx context.Context, lane *worker.Lane, t task) (result, error) {
+	configured := w.Config.Limits.OrDefault()
+	limits := worker.Limits{Step: time.Duration(configured.RenderSeconds) * time.Second, Memory: uint64(configured.MemoryMB) << 20}
+	answer, stopped, err := worker.Send[task, result](ctx, lane, limits, t)
+	switch {
+	case answer.Error != "":
+		return answer, errors.New(answer.Error)
+	case err != nil || stopped == nil:
+		return answer, err
+	case stopped.Limit == worker.Memory && t.BaseID != "" && !t.Apart:
+		t.Apart = true // base and head share the heap
+		return w.send(ctx, lane, t)
 	}
+	file, wasBase := strings.CutPrefix(stopped.Step, inBase)
+	file = cmp.Or(file, t.Work.Job.Current().Path)
+	failure := &object.Failure{Template: file, At: object.Origin{File: file, Line: 1}, Message: stopped.Explain(limits), Limit: true}
+	if wasBase && t.BaseFailure == nil {
+		t.BaseFailure = failure // head may be the very change that repairs it
+		return w.send(ctx, lane, t)
+	}
+	return result{Part: w.failedUnit(t.Work.Job, failure, t.BaseFailure != nil)}, nil
 }
 
 // Serve is the main function of a worker process.
 func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	go builtin.Roles() // every comparison needs them, and git leaves time to read them
 	var w *workspace
-	return worker.Serve(in, out, func(t task, step func(string)) taskResult {
+	return worker.Serve(in, out, func(t task, step func(string)) (answer result) {
+		var err error
 		if w == nil {
-			go builtin.Roles() // every comparison needs them, and git leaves time to read them
-			opened, err := reopen(ctx, t)
-			if err != nil {
-				return taskResult{Error: err.Error()}
-			}
-			w = opened
-			helm.LimitArchives(int64(w.config.Limits.OrDefault().ArchiveMB) << 20)
+			w, err = reopen(ctx, t)
 		}
-		if t.Pair.Base == nil && t.Pair.Head == nil {
-			return taskResult{} // see pool.prepare
+		if err == nil {
+			w.BaseFailure, w.Apart = t.BaseFailure, t.Apart
+			w.Step = func(file string, side object.Side) { step(map[object.Side]string{object.Base: inBase}[side] + file) }
+			answer = w.do(t.Work)
+			err = w.Err()
 		}
-		w.step, w.baseFailure, w.apart = step, t.BaseFailure, t.Apart
-		result := w.reviewUnit(t.Pair)
-		if err := w.unread(); err != nil {
-			return taskResult{Error: err.Error()}
+		if err != nil {
+			return result{Error: err.Error()}
 		}
-		return taskResult{unitResult: result}
+		return answer
 	})
 }
 
-func reopen(ctx context.Context, t task) (w *workspace, err error) {
+func reopen(ctx context.Context, t task) (_ *workspace, err error) {
+	var trees *tree.Change
 	if t.BaseID == "" {
-		w, err = openAlone(ctx, t.Options, t.HeadID)
+		trees, err = t.Options.request().OpenAlone(ctx, t.HeadID)
 	} else {
-		w, err = openCommits(ctx, t.Options, t.BaseID, t.HeadID)
+		trees, err = t.Options.request().Open(ctx, t.BaseID, t.HeadID)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if t.Edits != nil {
-		w = w.withEdits(t.Edits)
+		trees = trees.WithEdits(t.Edits)
 	}
-	w.inWorker = true
-	return w, w.configure(t.Options)
-}
-
-func (w *workspace) limits() worker.Limits {
-	limits := w.config.Limits.OrDefault()
-	return worker.Limits{Step: time.Duration(limits.RenderSeconds) * time.Second, Memory: uint64(limits.MemoryMB) << 20}
-}
-
-func limitFailure(stopped *worker.Stopped, limits worker.Limits, file string, p pair) *object.Failure {
-	message := "rbacbot crashed on it (" + stopped.Detail + "); please report that"
-	switch stopped.Limit {
-	case worker.StepTime:
-		message = fmt.Sprintf("one render took longer than the limit of %v (`limits.renderSeconds`)", limits.Step)
-	case worker.CallTime:
-		message = fmt.Sprintf("its renders together took longer than the limit of %v, which follows `limits.renderSeconds`", limits.Call())
-	case worker.Memory:
-		message = fmt.Sprintf("it took more memory than the limit of %d MB (`limits.memoryMB`)", limits.Memory>>20)
+	w, err := configure(trees, t.Options)
+	if err = cmp.Or(trees.Err(), err); err != nil {
+		return nil, err
 	}
-	if file == "" {
-		file = p.current().Path
-	}
-	return &object.Failure{Template: file, At: object.Origin{File: file, Line: 1}, Message: message, Limit: true}
+	sources.LimitArchives(int64(w.Config.Limits.OrDefault().ArchiveMB) << 20)
+	return w, nil
 }

@@ -3,199 +3,102 @@ package review
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
+	"io/fs"
+	"sync"
 
+	"github.com/rbacbot/rbacbot/internal/cluster"
 	"github.com/rbacbot/rbacbot/internal/config"
+	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
+	"github.com/rbacbot/rbacbot/internal/gitops/deployed"
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/sources"
+	"github.com/rbacbot/rbacbot/internal/rules/all"
 	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
-// workspace is the trees of a run, and the settings that apply to them.
+// workspace is a change, and what its jobs share in one process.
 type workspace struct {
-	root       string           // on disk
-	repository *tree.Repository // nil outside one
-	paths      []string         // within the trees
-
-	base, head     *tree.Tree // base is nil in a lint
-	target         *tree.Tree // the branch that the change goes to; the base, unless Options.Target says otherwise
-	baseID, headID string
-	diff           *tree.Diff
-	edits          map[string][]byte // the files of head that exist only in memory, by path
-
-	config       *config.Config
-	configOfBase *config.Config   // see baseConfig
-	gate         *gate            // set if the configuration comes from the target
-	settings     []object.Setting // from --values and --set
-	namespace    string
-
-	accessTable bool
-
-	question *rbac.Question // asked of each unit, in place of a review
-
-	layout     *layout // head's; see layouts
-	neighbours map[unitKey]*neighbour
-	mentions   mentions
-
-	inWorker    bool
-	step        func(name string) // in a worker, tells its watch what is being worked on
-	baseFailure *object.Failure
-	apart       bool
+	*render.Change
+	options  Options
+	settings *config.Run
+	graphs   func() *deployed.Graphs // follows the roots at its first call
+	cluster  *cluster.Repository
 }
 
-func (w *workspace) close() {
-	if w.repository != nil {
-		w.repository.Close()
+func (o Options) request() tree.Request {
+	return tree.Request{Dir: o.Dir, Paths: o.Paths, Base: o.Base, Head: o.Head, ExactBase: o.ExactBase, Target: o.Target}
+}
+
+// open opens head and its merge base or, alone, one tree. Close the workspace after use.
+func open(ctx context.Context, options Options, alone bool) (*workspace, error) {
+	var trees *tree.Change
+	var err error
+	if alone {
+		trees, err = options.request().OpenAlone(ctx, options.Head)
+	} else {
+		trees, err = options.request().Open(ctx, "", "")
 	}
-}
-
-// unread says why a file or folder of the trees could not be read, if there was one. No result stands then.
-func (w *workspace) unread() error { return w.head.Err() }
-
-// openChange opens head and its merge base.
-func openChange(ctx context.Context, options Options) (*workspace, error) {
-	return openCommits(ctx, options, "", "")
-}
-
-// openCommits is openChange for a caller that may know the commits already.
-func openCommits(ctx context.Context, options Options, baseID, headID string) (*workspace, error) {
-	repository, err := tree.OpenRepository(startDir(options))
 	if err != nil {
-		return nil, fmt.Errorf("%w: a review compares two commits; to check one folder, use `rbacbot lint`", err)
+		return nil, err
 	}
-	w := &workspace{root: repository.Root, repository: repository, baseID: baseID, headID: headID}
-	// Each side starts git, and neither waits for the other.
-	headErr := make(chan error, 1)
-	go func() { headErr <- w.openHead(ctx, options) }()
-	err = w.openBase(ctx, options)
-	err = cmp.Or(<-headErr, err)
+	w, err := configure(trees, options)
 	if err == nil {
-		if baseID == "" {
-			w.complete(ctx)
-		}
-		w.diff = tree.Compare(w.base, w.head)
-		err = cmp.Or(w.unread(), w.resolvePaths(options))
+		err = w.settings.CheckLinterFiles() // a walk of the whole tree, which workers are spared
 	}
-	if err != nil {
-		w.close()
+	// What could not be read is the cause of whatever followed.
+	if err = cmp.Or(trees.Err(), err); err != nil {
+		trees.Close()
 		return nil, err
 	}
 	return w, nil
 }
 
-// complete has a partial clone fetch what it lacks of the commits, since a worker gets none of the user's credentials.
-func (w *workspace) complete(ctx context.Context) {
-	_ = w.repository.FetchMissing(ctx, nil, cmp.Or(w.baseID, "HEAD"), cmp.Or(w.headID, "HEAD")) // the run ends only if it reads what is still missing
-}
-
-func (w *workspace) openHead(ctx context.Context, options Options) (err error) {
-	if w.headID == "" && options.Head != "" {
-		if w.headID, err = w.repository.CommitID(ctx, options.Head); err != nil {
-			return err
-		}
-	}
-	if w.headID == "" {
-		w.head, err = w.repository.Worktree(ctx)
-	} else {
-		w.head, err = w.repository.Commit(ctx, w.headID)
-	}
-	return err
-}
-
-func (w *workspace) openBase(ctx context.Context, options Options) (err error) {
-	if w.baseID == "" {
-		if w.baseID, err = w.resolveBase(ctx, options); err != nil {
-			return err
-		}
-	}
-	w.base, err = w.repository.Commit(ctx, w.baseID)
-	if w.target = w.base; err == nil && options.Target != "" && options.Target != w.baseID {
-		w.target, err = w.repository.Commit(ctx, options.Target)
-	}
-	return err
-}
-
-func (w *workspace) resolveBase(ctx context.Context, options Options) (id string, err error) {
-	base := options.Base
-	if base == "" {
-		if base, err = w.repository.DefaultBranch(); err != nil {
-			return "", err
-		}
-	}
-	if options.ExactBase {
-		return w.repository.CommitID(ctx, base)
-	}
-	return w.repository.MergeBase(ctx, base, cmp.Or(options.Head, "HEAD"))
-}
-
-// openDirectory opens the working directory: the repository's, or else the folder itself.
-func openDirectory(ctx context.Context, options Options) (*workspace, error) {
-	root, err := filepath.Abs(startDir(options))
+// configure reads the configuration, and the values given on the command line.
+func configure(trees *tree.Change, options Options) (*workspace, error) {
+	onDisk := options.request().OnDisk
+	choice := config.Choice{File: options.ConfigFile, OnDisk: onDisk(options.ConfigFile), FromTarget: options.ConfigFromBase}
+	settings, err := config.Settle(trees, choice, all.Families.Catalogue())
 	if err != nil {
 		return nil, err
 	}
-	w := &workspace{root: root, head: tree.Dir(root)}
-	if repository, err := tree.OpenRepository(root); err == nil {
-		w.root, w.repository = repository.Root, repository
-		if w.head, err = repository.Worktree(ctx); err != nil {
-			return nil, err
-		}
-		w.complete(ctx)
-	}
-	err = w.resolvePaths(options)
-	return w, cmp.Or(w.unread(), err)
+	values, err := sources.GivenValues(options.ValueFiles, options.Set, onDisk)
+	setup := render.Setup{Config: settings.Config, Needs: all.Families.Needs(), Values: values, Namespace: options.Namespace}
+	return newWorkspace(render.NewChange(trees, setup), options, settings), err
 }
 
-// startDir is the folder whose repository is meant: that of the one path given, if it lies elsewhere.
-func startDir(options Options) string {
-	dir := cmp.Or(options.Dir, ".")
-	if len(options.Paths) == 0 {
-		return dir
+func newWorkspace(c *render.Change, options Options, settings *config.Run) *workspace {
+	graphs := sync.OnceValue(func() *deployed.Graphs {
+		return deployed.Follow(c, deployed.Origin{URL: options.URL, Branch: options.Branch, Base: options.Base})
+	})
+	defaults := func(files *tree.Tree, u unit.Unit) *object.Render {
+		return sources.Defaults(c, files, u, render.Options{Declared: declarations{}.load})
 	}
-	first, _ := filepath.Abs(onDisk(options, options.Paths[0]))
-	here, _ := filepath.Abs(dir)
-	if relative, err := filepath.Rel(here, first); err == nil && filepath.IsLocal(relative) {
-		if own, err := tree.OpenRepository(first); err == nil && len(options.Paths) == 1 {
-			return own.Root
-		}
-		return dir
-	}
-	if info, err := os.Stat(first); err != nil || !info.IsDir() || len(options.Paths) > 1 {
-		return filepath.Dir(first)
-	}
-	return first
+	return &workspace{c, options, settings, graphs, &cluster.Repository{Change: c, Graphs: graphs, Defaults: defaults}}
 }
 
-func onDisk(options Options, name string) string {
-	if filepath.IsAbs(name) {
-		return name
+// withEdits returns the workspace with those files, if any, laid over its head.
+func (w *workspace) withEdits(files map[string][]byte) *workspace {
+	if files == nil {
+		return w
 	}
-	return filepath.Join(options.Dir, name)
+	return newWorkspace(render.NewChange(w.WithEdits(files), w.Setup), w.options, w.settings)
 }
 
-func (w *workspace) resolvePaths(options Options) error {
-	for _, given := range options.Paths {
-		absolute, err := filepath.Abs(onDisk(options, given))
-		if err != nil {
-			return err
-		}
-		relative, err := filepath.Rel(w.root, absolute)
-		if err != nil || !filepath.IsLocal(relative) {
-			return fmt.Errorf("%s lies outside %s: check each repository in a run of its own", given, w.root)
-		}
-		name := filepath.ToSlash(relative)
-		if reason := w.head.Unseen(name); reason != nil && !w.head.Exists(name) {
-			return fmt.Errorf("%s %w", given, reason)
-		}
-		if !w.head.Exists(name) && (w.base == nil || !w.base.Exists(name)) {
-			return fmt.Errorf("%s does not exist, or git ignores it: name a chart, a module or a folder that holds some", given)
-		}
-		w.paths = append(w.paths, name)
+// declarations holds a unit's declaration in each tree in which it was rendered.
+type declarations map[fs.FS]*declaration.Declaration
+
+func (known declarations) load(files *tree.Tree, u unit.Unit) (needs render.Declared) {
+	if known[files] == nil {
+		known[files] = module.Format.Load(files, u)
 	}
-	if len(w.paths) == 0 {
-		w.paths = []string{"."}
+	if d := known[files]; d != nil {
+		needs.Covers = d.Covers
+		for _, condition := range d.Conditions() {
+			needs.Conditions = append(needs.Conditions, render.Condition(condition))
+		}
 	}
-	return nil
+	return needs
 }

@@ -25,6 +25,13 @@ type Finding struct {
 	Related []object.Span // other lines whose change may have caused it, the likeliest first
 	Witness object.Variant
 
+	// Unit is set by a check that is given none, and Also names other places where the same holds.
+	Unit string
+	Also []string
+
+	// Standing makes it count as new even if the base has it. Breaking makes it an error even while its family is capped.
+	Standing, Breaking bool
+
 	Severity report.Severity // of a risk
 	Decision string          // findings that have the same one share a comment; most have none
 

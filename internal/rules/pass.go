@@ -1,11 +1,15 @@
 package rules
 
 import (
+	"github.com/rbacbot/rbacbot/internal/argopolicy"
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/gitops/deployed"
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/removal"
 	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/report"
 )
 
 // Side is a unit as one tree has it.
@@ -14,8 +18,16 @@ type Side struct {
 	Declaration *declaration.Declaration // nil unless the unit is a module
 	Exclusions  config.Exclusions        // from a module's .dmtlint.yaml
 
+	// WasUsable is set for head if the base has a declaration that works.
+	WasUsable bool
+
 	// IsBase is set for the base, whose findings only tell what is new. A message that is dear to make may be left out.
 	IsBase bool
+
+	// HidesRBAC, set for head in a review, reports whether the change seems to alter RBAC in what does not render.
+	HidesRBAC func() bool
+	// IsForeign, if set, reports whether a line only asks for a remote chart.
+	IsForeign func(object.Origin) bool
 
 	// Cache, if set, is shared with the unit's other sides.
 	Cache *rbac.Cache
@@ -31,7 +43,31 @@ type Pass struct {
 
 	Config *config.Config
 
+	// AccessTable has a lint say who may use each of a module's CRDs.
+	AccessTable bool
+
 	Diff *rbac.Diff // who gains and loses what; nil in a lint
 
 	Removals *removal.Removals // what the change takes from its carriers; nil where Diff is
+}
+
+// PolicyPass is the review of one instance of Argo CD.
+type PolicyPass struct {
+	argopolicy.Pair
+	Diff    *argopolicy.Diff
+	Locator *argopolicy.Locator // of head
+	Trusted []string
+	Lint    bool // the base is blank, and there is no change to judge
+
+	// Old is where a check notes the faults of the base, which it meets on its way.
+	Old FaultSet
+}
+
+// RepositoryPass is one side of what no single unit has. Each field may be empty.
+type RepositoryPass struct {
+	Side   object.Side
+	Graphs *deployed.Graphs
+
+	Units      []report.Unit      // with the gaps of the whole review
+	Exceptions []config.Exception // those that the change adds
 }

@@ -7,6 +7,7 @@ package rules
 import (
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
@@ -16,6 +17,7 @@ type Rule struct {
 	Level   report.Level // its own level, which configuration can cap
 	Summary string       // one line: what is reported
 	Doc     string       // why it matters, and the way out
+	report.Traits
 }
 
 // Family returns the part of the id before the slash.
@@ -24,14 +26,20 @@ func (r *Rule) Family() string {
 	return family
 }
 
-// Check finds the findings of one rule, or of several that share their work.
-// It sets one of its two functions.
+// Check finds the findings of one rule, or of several that share their work. It sets one of its functions.
 type Check struct {
 	Rules []*Rule
+	Needs render.Needs
 
-	// Side judges one tree. It runs on base and head, which tells what is new.
+	// Side judges one unit in one tree. It runs on base and head, which tells what is new.
 	Side func(*Side) []Finding
-
-	// Change judges the difference between the trees. All it finds is new.
+	// Change judges the difference in one unit. All it finds is new.
 	Change func(*Pass) []Finding
+	// Policy judges one instance of Argo CD.
+	Policy func(*PolicyPass) []Finding
+	// Repository judges what is no single unit's.
+	Repository func(*RepositoryPass) []Finding
+
+	// Annotate has no rules. It adds what the family knows to a unit's changes and summary.
+	Annotate func(*Pass, *report.Report)
 }

@@ -4,16 +4,16 @@
 package worker
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
+	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/rbacbot/rbacbot/internal/worker/spawn"
 )
 
 // Limits bound one call.
@@ -60,38 +60,51 @@ type response[T any] struct {
 	Stopped *Stopped
 }
 
+// Command is the argument that makes this program a worker.
+const Command = "worker"
+
+// passedOn lists the variables that a worker gets: what git needs to run and to read its configuration.
+var passedOn = []string{"PATH", "HOME", "USERPROFILE", "SystemRoot", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GOCOVERDIR"}
+
 // Process is a running worker. It serves one call at a time.
 type Process struct {
-	child  *spawn.Child
+	cmd    *exec.Cmd
+	in     *json.Encoder
 	out    *json.Decoder
-	stderr chan []byte // all of it, once the process has ended
+	stderr bytes.Buffer
+
 	close  sync.Once
 	ending string // its last words, or else how it ended
 }
 
 // Start runs this program as a worker, which must then call Serve. Close the process after use.
 func Start(ctx context.Context) (*Process, error) {
-	child, err := spawn.Worker()
+	program, err := os.Executable()
+	p := &Process{cmd: exec.CommandContext(ctx, program, Command)}
+	p.cmd.Env, p.cmd.Stderr = []string{}, &p.stderr
+	for _, name := range passedOn {
+		if value, set := os.LookupEnv(name); set {
+			p.cmd.Env = append(p.cmd.Env, name+"="+value)
+		}
+	}
+	in, inErr := p.cmd.StdinPipe()
+	out, outErr := p.cmd.StdoutPipe()
+	if err = cmp.Or(err, inErr, outErr); err == nil {
+		p.in, p.out, err = json.NewEncoder(in), json.NewDecoder(out), p.cmd.Start()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot start a worker process: %w", err)
 	}
-	p := &Process{child: child, out: json.NewDecoder(child.Out), stderr: make(chan []byte, 1)}
-	stop := context.AfterFunc(ctx, p.kill)
-	go func() {
-		defer stop()
-		written, _ := io.ReadAll(child.Err) // what was read before an error is all there is
-		p.stderr <- written
-	}()
 	return p, nil
 }
 
-func (p *Process) kill() { _ = p.child.Kill() } // it may have ended already
+func (p *Process) kill() { _ = p.cmd.Process.Kill() } // it may have ended already
 
 // Call sends a request and waits for its response. After an error, the process serves no more.
 func Call[Request, Response any](p *Process, limits Limits, body Request) (Response, *Stopped) {
 	deadline := time.AfterFunc(limits.Call(), p.kill)
 	var answer response[Response]
-	err := json.NewEncoder(p.child.In).Encode(request[Request]{limits, body})
+	err := p.in.Encode(request[Request]{limits, body})
 	if err == nil {
 		err = p.out.Decode(&answer)
 	}
@@ -116,11 +129,8 @@ func Call[Request, Response any](p *Process, limits Limits, body Request) (Respo
 func (p *Process) Close() {
 	p.close.Do(func() {
 		p.kill()
-		state, _ := p.child.Wait() // it is our child, so it can be waited for
-		firstLine, _, _ := strings.Cut(string(<-p.stderr), "\n")
-		p.ending = cmp.Or(firstLine, state.String())
-		p.child.In.Close()
-		p.child.Out.Close()
-		p.child.Err.Close()
+		_ = p.cmd.Wait() // it was killed
+		firstLine, _, _ := strings.Cut(p.stderr.String(), "\n")
+		p.ending = cmp.Or(firstLine, p.cmd.ProcessState.String())
 	})
 }

@@ -6,11 +6,10 @@ import (
 	"time"
 
 	"github.com/rbacbot/rbacbot/internal/worker"
-	"github.com/rbacbot/rbacbot/internal/worker/spawn"
 )
 
 func TestMain(m *testing.M) {
-	if len(os.Args) < 2 || os.Args[1] != spawn.Command {
+	if len(os.Args) < 2 || os.Args[1] != worker.Command {
 		os.Exit(m.Run())
 	}
 	_ = worker.Serve(os.Stdin, os.Stdout, func(request string, step func(string)) string {

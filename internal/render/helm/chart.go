@@ -10,6 +10,7 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/render/helm/gotmpl"
 	"github.com/rbacbot/rbacbot/internal/render/helm/symbolic"
 	"github.com/rbacbot/rbacbot/internal/tree"
@@ -18,9 +19,9 @@ import (
 
 // Options says how a chart is deployed, and how much of it to render.
 type Options struct {
-	Release, Namespace string           // empty for the unit's default
-	Settings           []object.Setting // laid over the chart's defaults
-	Conditions         []Condition      // evaluated in every variant
+	Release, Namespace string             // empty for the unit's default
+	Settings           []object.Setting   // laid over the chart's defaults
+	Conditions         []render.Condition // evaluated in every variant
 
 	// KubeConstraints are the `kubeVersion` of the versions that are compared, so that all get one Kubernetes if they can.
 	KubeConstraints []string
@@ -33,8 +34,9 @@ type Options struct {
 	// Values, if not nil, stand in for the chart's own values.yaml.
 	Values map[string]any
 
-	Workloads bool // also render the templates that say which account a pod runs as
-	Whole     bool // render every template
+	Kinds     []string // also render the templates that can yield these
+	Workloads bool     // also render the templates that say which account a pod runs as
+	Whole     bool     // render every template
 
 	Selection *Selection // render these in place of the RBAC templates; it needs a Session of its own
 }
@@ -43,12 +45,6 @@ type Options struct {
 type Selection struct {
 	Kinds []string
 	Text  func(string) bool
-}
-
-// Condition is the pipeline of an `if`, evaluated in the chart's root context.
-type Condition struct {
-	Text string
-	At   object.Origin
 }
 
 // Chart is a loaded chart or module, ready to be rendered in any variant. Close it after use.
@@ -78,7 +74,7 @@ type Chart struct {
 	groups  []*group
 	drivers map[driverKey]*driver
 	schema  *Schema
-	gates   map[object.Origin]Conditions
+	gates   map[object.Origin]render.Conditions
 
 	given       []object.Setting // what Defaults has over the chart's own, the weakest first
 	readings    map[string]*reading
@@ -105,7 +101,7 @@ func (s *Session) Load(files *tree.Tree, u unit.Unit, options Options) (*Chart, 
 	anyNamespace := options.Namespace == ""
 	options.Release, options.Namespace = cmp.Or(options.Release, "release"), cmp.Or(options.Namespace, "default")
 	s.step(files, u.Path)
-	c := &Chart{Unit: u, AnyNamespace: anyNamespace, MadeUp: map[string]any{}, session: s, files: files, options: options, drivers: map[driverKey]*driver{}, gates: map[object.Origin]Conditions{}}
+	c := &Chart{Unit: u, AnyNamespace: anyNamespace, MadeUp: map[string]any{}, session: s, files: files, options: options, drivers: map[driverKey]*driver{}, gates: map[object.Origin]render.Conditions{}}
 	for _, step := range []func() error{c.collect, c.coalesce, c.parse, c.readFiles, c.chooseHelm} {
 		if err := step(); err != nil {
 			return nil, err

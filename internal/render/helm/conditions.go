@@ -4,20 +4,15 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/render/helm/gotmpl"
 	"github.com/rbacbot/rbacbot/internal/render/helm/symbolic"
 )
 
-// Conditions are the lines that decide whether a template's line renders.
-type Conditions struct {
-	Lines    []object.Origin // the conditions around it and the calls that lead to it, the innermost first
-	Defaults []object.Origin // the values that those conditions read
-}
-
 // ConditionsOf returns the gates of a line.
-func (c *Chart) ConditionsOf(at object.Origin) Conditions {
-	gates, _ := remember(c.gates, at, func() (Conditions, error) {
-		var gates Conditions
+func (c *Chart) ConditionsOf(at object.Origin) render.Conditions {
+	gates, _ := remember(c.gates, at, func() (render.Conditions, error) {
+		var gates render.Conditions
 		for _, t := range c.Templates {
 			c.addGates(&gates, t, at)
 		}
@@ -26,7 +21,7 @@ func (c *Chart) ConditionsOf(at object.Origin) Conditions {
 	return gates
 }
 
-func (c *Chart) addGates(gates *Conditions, t *Template, at object.Origin) {
+func (c *Chart) addGates(gates *render.Conditions, t *Template, at object.Origin) {
 	within := func(first, last object.Span) bool {
 		return first.Line <= at.Line && at.Line <= max(first.EndLine, last.EndLine)
 	}

@@ -34,9 +34,6 @@ const (
 	theTemplate                    // a verb, a kind or the like, without which the output means nothing
 )
 
-// DecidesRBAC is in the reason of each gap that fetching a helper's chart would close.
-const DecidesRBAC = " decides RBAC here, and is not in the repository"
-
 // missingHelpers lists those that a template calls, the longest name first: one may start with another.
 func (c *Chart) missingHelpers(t *Template) []string {
 	if !c.stubsHelpers() {
@@ -232,14 +229,16 @@ func (c *Chart) weigh(t *Template, outputs map[*Template]*output) (leftOut *gues
 	return leftOut
 }
 
-func (g guess) reason() string { return "the helper " + object.Quote(g.helper) + DecidesRBAC }
+func (g guess) reason() string {
+	return "the helper " + object.Quote(g.helper) + " decides RBAC here, and is not in the repository"
+}
 
 // WithGuesses adds to gaps the placeholders that decided RBAC in the renders so far, in place
 // of what else is said of them. The Input of each is the part of values that its helper is given.
 func (c *Chart) WithGuesses(gaps []object.Gap, values map[string]any) []object.Gap {
 	var added []object.Gap
 	for _, g := range c.guesses {
-		gap := object.Gap{Origin: g.at, Subject: g.helper, Reason: g.reason() + ", so a placeholder stood in for it", Weighed: true}
+		gap := object.Gap{Origin: g.at, Subject: g.helper, Helper: g.helper, Reason: g.reason() + ", so a placeholder stood in for it", Weighed: true}
 		if g.hidesChange || g.part == theTemplate {
 			gap.Reason = g.reason() + ", so " + object.Quote(g.template.Path) + " was not compared"
 			gap.Changed, gap.HidesRBAC = g.hidesChange, g.hidesChange
@@ -262,7 +261,7 @@ func (c *Chart) WithGuesses(gaps []object.Gap, values map[string]any) []object.G
 func (c *Chart) WithoutGuessed(gaps []object.Gap) []object.Gap {
 	return slices.DeleteFunc(slices.Clone(gaps), func(gap object.Gap) bool {
 		return slices.ContainsFunc(c.guesses, func(g notedGuess) bool {
-			return gap.Subject == g.helper || (gap.Origin == g.at && strings.Contains(gap.Reason, DecidesRBAC))
+			return gap.Subject == g.helper || (gap.Origin == g.at && gap.Helper != "")
 		})
 	})
 }

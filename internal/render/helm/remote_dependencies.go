@@ -12,6 +12,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
@@ -226,4 +227,12 @@ func (l dependencyList) find(position int, entry *chart.Dependency) int {
 		}
 	}
 	return found
+}
+
+// DependenciesOf is Dependencies for a unit, which may be nil.
+func DependenciesOf(files *tree.Tree, u *unit.Unit) []Dependency {
+	if u == nil {
+		return nil
+	}
+	return Dependencies(files, path.Dir(u.Locate(files, "Chart.yaml")))
 }

@@ -36,7 +36,7 @@ func (c *Chart) wanted(kind string) bool {
 	if s := c.options.Selection; s != nil {
 		return slices.Contains(s.Kinds, kind)
 	}
-	return isRBAC(kind) || (c.options.Workloads && object.IsWorkload(kind))
+	return isRBAC(kind) || slices.Contains(c.options.Kinds, kind) || (c.options.Workloads && object.IsWorkload(kind))
 }
 
 // slice keeps the templates that can yield a wanted object, and those that change
@@ -44,7 +44,7 @@ func (c *Chart) wanted(kind string) bool {
 func (c *Chart) slice(candidates, conditions []*Template) {
 	c.slicer = gotmpl.NewSlicer(c.set, c.wanted)
 	rbacSlicer := c.slicer
-	if c.options.Workloads {
+	if c.options.Workloads || len(c.options.Kinds) > 0 {
 		rbacSlicer = gotmpl.NewSlicer(c.set, isRBAC)
 	}
 	// A value that holds a whole object can start a document wherever it is printed.

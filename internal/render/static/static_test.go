@@ -23,7 +23,7 @@ rules:
     verbs: [get]
 `
 
-func render(source string, texts map[string]string) *Result {
+func renderFiles(source string, texts map[string]string) *Result {
 	files := map[string][]byte{}
 	for name, text := range texts {
 		files[name] = []byte(text)
@@ -49,7 +49,7 @@ func TestNothingIsFetched(t *testing.T) {
 		plugin("transformers", "kind: ValueAddTransformer, targetFilePath: URL"),
 		plugin("generators", "kind: ConfigMapGenerator, files: [URL]"),
 	} {
-		result := render("app", map[string]string{
+		result := renderFiles("app", map[string]string{
 			"app/role.yaml":          role,
 			"app/kustomization.yaml": strings.ReplaceAll("resources: [role.yaml]\nvalidators: [URL]\nopenapi: {path: URL}\n"+field, "URL", server.URL+"/org/repo"),
 		})
@@ -73,7 +73,7 @@ func TestAManifestReadsAlikeHoweverItIsSaved(t *testing.T) {
 		"empty documents":  role + "--- # nothing\n---\n",
 	} {
 		for _, source := range []string{"app/role.yaml", "app"} {
-			result := render(source, map[string]string{"app/role.yaml": text, "app/kustomization.yaml": "resources: [role.yaml]"})
+			result := renderFiles(source, map[string]string{"app/role.yaml": text, "app/kustomization.yaml": "resources: [role.yaml]"})
 			if len(result.Objects) != 1 {
 				t.Errorf("%s as %s: %d objects, failures %v %v", name, source, len(result.Objects), result.Failures, result.Unloadable)
 			} else if at := result.Objects[0].Field("rules").Item(0).Field("verbs").Item(0).Origin(); at.String() != "app/role.yaml:7" {
@@ -84,7 +84,7 @@ func TestAManifestReadsAlikeHoweverItIsSaved(t *testing.T) {
 }
 
 func TestOriginsOfTransformedValues(t *testing.T) {
-	result := render("app", map[string]string{
+	result := renderFiles("app", map[string]string{
 		"base/kustomization.yaml": "resources: [list.yaml]\nnameSuffix: -v1\n",
 		"base/list.yaml": `kind: List
 apiVersion: v1

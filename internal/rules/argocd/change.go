@@ -170,7 +170,7 @@ func danger(c argopolicy.Change) string {
 
 func (j *judge) sensitiveGrants() {
 	sensitive := j.changes(func(c argopolicy.Change) bool {
-		return c.Gained && c.Name != "" && danger(c) != "" && !wasDormant(c) && !slices.Contains(j.Trusted, c.Name)
+		return c.Gained && c.Name != "" && danger(c) != "" && !wasDormant(c) && !slices.Contains(j.pass.Trusted, c.Name)
 	})
 	for _, changes := range byCause(sensitive) {
 		f := j.causedBy(sensitiveGrant, factOf(changes[0]), changes[0].Cause)

@@ -31,7 +31,7 @@ func (j *judge) offer(f *rules.Finding, repair object.Repair, title string, leav
 		if earlier != nil {
 			repairs = earlier()
 		}
-		d := &draft{head: j.Head, Candidate: object.Candidate{Title: title}}
+		d := &draft{head: j.pass.Locator, Candidate: object.Candidate{Title: title}}
 		for _, rule := range leaves {
 			d.Leaves = append(d.Leaves, rule.ID)
 		}
@@ -47,7 +47,7 @@ func (j *judge) offer(f *rules.Finding, repair object.Repair, title string, leav
 func (j *judge) offerLine(f *rules.Finding, l *argopolicy.Line, title string, leaves []*rules.Rule, texts ...string) {
 	repaired := argopolicy.ParseLine(texts[len(texts)-1])
 	j.offer(f, object.Repair{Widens: repaired.Effect != argopolicy.Deny && f.Rule != invalidPolicy && f.Rule != regexMode}, title, leaves, func(d *draft) { d.replace(l, texts...) })
-	if !strings.Contains(j.Head.Source(l.At), l.Text) {
+	if !strings.Contains(j.pass.Locator.Source(l.At), l.Text) {
 		f.NoFix = notOnALine + ": " + quote(repaired.Text)
 	}
 }

@@ -25,5 +25,5 @@ func IsGrave(c report.PolicyChange) bool {
 
 // IsGraveFinding reports whether a finding is of one of those rules.
 func IsGraveFinding(f report.Finding) bool {
-	return slices.ContainsFunc(all, func(rule *rules.Rule) bool { return rule.ID == f.Rule && IsAboutGain(rule) })
+	return slices.ContainsFunc(all, func(rule *rules.Rule) bool { return rule.ID == f.Rule && rule.NeedsApproval })
 }

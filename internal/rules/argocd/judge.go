@@ -3,6 +3,7 @@ package argocd
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,31 +13,32 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
 
-// Options is what the rules know besides the instances.
-type Options struct {
-	Head    *argopolicy.Locator
-	Trusted []string
-	Lint    bool // the base is blank, and there is no change to judge
+// judgement is the findings of head and of the change, and the faults of the base.
+type judgement struct {
+	Findings []rules.Finding
+	Old      rules.FaultSet
 }
 
-// Judgement is the review of one instance.
-type Judgement struct {
-	Diff     *argopolicy.Diff
-	Findings []rules.Finding // those of head, and of the change
-	Old      rules.FaultSet  // the faults of the base
+func check(pass *rules.PolicyPass) []rules.Finding {
+	j := judgeVersions(pass.Pair, pass)
+	maps.Copy(pass.Old, j.Old)
+	if pass.Head.IsMadeUp() { // that is no valid policy, and nobody's fault
+		return slices.DeleteFunc(j.Findings, func(f rules.Finding) bool { return !f.Rule.NeedsApproval })
+	}
+	return j.Findings
 }
 
-// Judge runs every rule. Where a side's version is unknown it is taken for 3.x and for 2.14 in turn,
+// judgeVersions runs every rule. Where a side's version is unknown it is taken for 3.x and for 2.14 in turn,
 // and what holds on just one of them is a note.
-func Judge(pair argopolicy.Pair, options Options) Judgement {
-	latest := judgeAs(pair, options)
+func judgeVersions(pair argopolicy.Pair, pass *rules.PolicyPass) judgement {
+	latest := judgeAs(pair, pass)
 	if pair.Head.Version.Known() && pair.Base.Version.Known() {
 		return latest
 	}
 	assume := func(in *argopolicy.Instance) *argopolicy.Instance {
 		return in.WithVersion(cmp.Or(in.Version, argopolicy.LastOfV2))
 	}
-	older := judgeAs(argopolicy.Pair{Base: assume(pair.Base), Head: assume(pair.Head)}, options)
+	older := judgeAs(argopolicy.Pair{Base: assume(pair.Base), Head: assume(pair.Head)}, pass)
 	onLatest, onOlder := rules.FaultsOf(latest.Findings), rules.FaultsOf(older.Findings)
 	for i, f := range latest.Findings {
 		if has, _ := onOlder.Count(f); has == 0 {
@@ -68,7 +70,7 @@ func conditional(f rules.Finding, pair argopolicy.Pair, holds, not string) rules
 // judge collects the findings of one side.
 type judge struct {
 	*argopolicy.Policy
-	Options
+	pass     *rules.PolicyPass
 	diff     *argopolicy.Diff
 	former   map[string]string  // the base's names of renamed roles
 	lines    []*argopolicy.Line // those to judge
@@ -77,19 +79,22 @@ type judge struct {
 	losers   map[string]string // by flag: who would lose access if it were set
 }
 
-func newJudge(p *argopolicy.Policy, diff *argopolicy.Diff, options Options) *judge {
-	return &judge{Policy: p, Options: options, diff: diff, keys: map[rules.Fault]bool{}, losers: map[string]string{}}
+func newJudge(p *argopolicy.Policy, diff *argopolicy.Diff, pass *rules.PolicyPass) *judge {
+	return &judge{Policy: p, pass: pass, diff: diff, keys: map[rules.Fault]bool{}, losers: map[string]string{}}
 }
 
-func judgeAs(pair argopolicy.Pair, options Options) Judgement {
-	diff := argopolicy.Compare(pair.Base, pair.Head)
-	base := newJudge(diff.Base, diff, options)
+func judgeAs(pair argopolicy.Pair, pass *rules.PolicyPass) judgement {
+	diff := pass.Diff
+	if pair != pass.Pair {
+		diff = argopolicy.Compare(pair.Base, pair.Head)
+	}
+	base := newJudge(diff.Base, diff, pass)
 	base.lines = pair.Base.Lines()
 	base.invalidLines(pair.Base.Faults())
 	base.side()
 
 	faults := pair.Head.Faults()
-	head := newJudge(diff.Head, diff, options)
+	head := newJudge(diff.Head, diff, pass)
 	head.former = diff.FormerNames()
 	if head.invalidLines(faults); pair.Head.Loads() {
 		broken := map[string]bool{}
@@ -100,7 +105,7 @@ func judgeAs(pair argopolicy.Pair, options Options) Judgement {
 		head.side()
 		head.change()
 	}
-	return Judgement{diff, head.findings, rules.FaultsOf(base.findings)}
+	return judgement{head.findings, rules.FaultsOf(base.findings)}
 }
 
 func (j *judge) side() {
@@ -119,7 +124,7 @@ func (j *judge) side() {
 
 func (j *judge) change() {
 	j.openToEveryone()
-	if !j.Lint {
+	if !j.pass.Lint {
 		j.modeChanges()
 		j.sensitiveGrants()
 		j.regexTurnedOn()
@@ -170,7 +175,7 @@ func (j *judge) decision(cause argopolicy.Cause) string {
 	if cause.InBase {
 		return ""
 	}
-	return cause.At.File + ": " + strings.TrimSpace(j.Head.Source(cause.At))
+	return cause.At.File + ": " + strings.TrimSpace(j.pass.Locator.Source(cause.At))
 }
 
 func (j *judge) changed(key string) argopolicy.Cause {

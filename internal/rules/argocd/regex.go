@@ -71,7 +71,7 @@ func anchored(pattern string) string {
 }
 
 func (j *judge) offerGlobMode(f *rules.Finding) {
-	if mode := j.RBAC[argopolicy.MatchModeKey]; !j.diff.Base.Modes.Regex && !j.Lint {
+	if mode := j.RBAC[argopolicy.MatchModeKey]; !j.diff.Base.Modes.Regex && !j.pass.Lint {
 		j.offer(f, object.Repair{Proposal: true}, "Stay in glob mode", nil, func(d *draft) { d.rewrite(mode, mode.Key, "glob") })
 	}
 }

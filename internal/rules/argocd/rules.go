@@ -55,13 +55,13 @@ var (
 			"`server.rbac.log.enforce.enable`, that takes `logs, get`. Add that line where it is still meant.",
 	}
 	adminForEveryone = &rules.Rule{
-		ID: "argocd/admin-for-everyone", Level: report.Error,
+		ID: "argocd/admin-for-everyone", Level: report.Error, Traits: report.Traits{NeedsApproval: true},
 		Summary: "Everyone gains more than reading, or callers need not sign in.",
 		Doc: "The default role goes to every user who can sign in, and with anonymous access to anyone who reaches the server; " +
 			"anonymous reading alone is a warning. `server.disable.auth` turns all checks off. Leave `policy.default` empty and assign roles with `g` lines.",
 	}
 	sensitiveGrant = &rules.Rule{
-		ID: "argocd/sensitive-grant", Level: report.Warning,
+		ID: "argocd/sensitive-grant", Level: report.Warning, Traits: report.Traits{NeedsApproval: true},
 		Summary: "A subject gains access to Argo CD that leads to much more.",
 		Doc: "That is `role:admin`, `exec`, `accounts, update`, writing projects, clusters or repositories, or creating, updating or " +
 			"overriding applications in every project. Narrow the action or the object, or list the subject in `argocd.trustedSubjects`.",
@@ -100,8 +100,5 @@ var all = []*rules.Rule{
 	adminForEveryone, sensitiveGrant, undefinedRole, groupWithoutRole, regexMode, projectRoleInvalid, ignoredSetting,
 }
 
-// IsAboutGain reports whether a rule judges what somebody gains, and not how the policy is written.
-func IsAboutGain(rule *rules.Rule) bool { return rule == sensitiveGrant || rule == adminForEveryone }
-
-// Checks lists the family's rules. An instance may span units, so Judge runs them, and not a unit's pass.
-var Checks = []rules.Check{{Rules: all}}
+// Checks lists the family's rules.
+var Checks = []rules.Check{{Rules: all, Policy: check}}

@@ -34,7 +34,7 @@ func (j *judge) invalidLines(faults []*argopolicy.Line) {
 				d.failed = !isItem || strings.ContainsAny(l.Group, `"'`)
 				d.edit(l.At, l.Owner, true, dash+`- '"`+l.Group+`"'`)
 			})
-		case folded.MatchString(j.Head.Source(l.At)):
+		case folded.MatchString(j.pass.Locator.Source(l.At)):
 			f.Message += " The `>` makes YAML join the lines into one; write `|`."
 			j.offer(&f, object.Repair{}, "Keep the lines apart", allBut(invalidPolicy), func(d *draft) {
 				d.edit(l.At, l.Owner, true, strings.Replace(d.head.Source(l.At), ": >", ": |", 1))

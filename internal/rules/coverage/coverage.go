@@ -47,7 +47,7 @@ var (
 )
 
 // Checks are the checks of the family.
-var Checks = []rules.Check{{Rules: []*rules.Rule{Missing, TODO, Misspelled, StaleDenial, UnreadableCRD}, Side: check}}
+var Checks = []rules.Check{{Rules: []*rules.Rule{Missing, TODO, Misspelled, StaleDenial, UnreadableCRD}, Side: check}, {Annotate: addResources}}
 
 // check does not need a valid declaration, so that other errors hide no undecided CRD.
 func check(side *rules.Side) []rules.Finding {
@@ -135,4 +135,10 @@ func (e entry) unknown() []rules.Finding {
 		Message: fmt.Sprintf("%s is no CRD of the module; did you mean %s?", e.name(), object.Quote(nearest)),
 		NoFix:   "the name may be that of another module's resource",
 	}}
+}
+
+func addResources(pass *rules.Pass, part *report.Report) {
+	if pass.AccessTable {
+		part.Units[0].Resources = Resources(pass.Head)
+	}
 }

@@ -56,7 +56,7 @@ var (
 
 // Checks are the checks of the family.
 var Checks = []rules.Check{
-	{Rules: []*rules.Rule{Overlay, OldShape, Parse, ModuleYAML, Invalid, Warning}, Side: problems},
+	{Rules: []*rules.Rule{Overlay, OldShape, Parse, ModuleYAML, Invalid, Warning}, Side: breaking},
 	{Rules: []*rules.Rule{Deleted}, Change: deleted},
 }
 
@@ -97,4 +97,13 @@ func deleted(pass *rules.Pass) []rules.Finding {
 		Rule: Deleted, Key: declaration.FileName, Decision: declaration.FileName, Message: message, InBase: true,
 		At: object.Origin{File: pass.Base.Declaration.Path, Line: 1}.Span(), NoFix: "the base has the file to restore",
 	}}
+}
+
+// breaking returns the problems. Making a working rbac.yaml unusable switches its checks off, so that is an error even while they are warnings.
+func breaking(side *rules.Side) []rules.Finding {
+	findings := problems(side)
+	for i, f := range findings {
+		findings[i].Breaking = side.WasUsable && f.Rule != Warning
+	}
+	return findings
 }

@@ -19,11 +19,17 @@ var Added = &rules.Rule{
 		"Only the target branch's configuration can ignore this rule or change its level.",
 }
 
-// Checks names the rule. It judges the configuration and no unit, so the review calls Finding itself.
-var Checks = []rules.Check{{Rules: []*rules.Rule{Added}}}
+// Checks are the checks of the family.
+var Checks = []rules.Check{{Rules: []*rules.Rule{Added}, Repository: added}}
 
-// Finding reports one new exception.
-func Finding(e config.Exception) rules.Finding {
+func added(pass *rules.RepositoryPass) (findings []rules.Finding) {
+	for _, e := range pass.Exceptions {
+		findings = append(findings, finding(e))
+	}
+	return findings
+}
+
+func finding(e config.Exception) rules.Finding {
 	message := "This pull request " + e.Effect + ". The exception already counts in this review, and will in every later one."
 	if reason := strings.Join(strings.Fields(e.Reason), " "); reason != "" {
 		message += " The reason given is " + object.Quote(reason) + "."

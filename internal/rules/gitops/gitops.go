@@ -33,12 +33,12 @@ var (
 			"Remove the mark. If the Application is defined elsewhere, list it in `gitops.applications`.",
 	}
 	BrokenSource = &rules.Rule{
-		ID: "gitops/broken-source", Level: report.Error,
+		ID: "gitops/broken-source", Level: report.Error, Traits: report.Traits{NeedsBase: true},
 		Summary: "a pull request leaves a root without its path, or without a values file that it requires",
 		Doc:     "The deployment stops syncing, and keeps the access that it has. Restore the path, or point the root at its new place.",
 	}
 	ChartNotBumped = &rules.Rule{
-		ID: "gitops/chart-not-bumped", Level: report.Warning,
+		ID: "gitops/chart-not-bumped", Level: report.Warning, Traits: report.Traits{NeedsBase: true},
 		Summary: "a chart's permissions change and its version does not, and a HelmRelease deploys it by version",
 		Doc: "With `reconcileStrategy: ChartVersion`, the default, Flux ignores edits to a chart until `version` in `Chart.yaml` changes, " +
 			"so the change would ship unannounced with some later release. Raise the version, or set `reconcileStrategy: Revision`.",
@@ -48,5 +48,5 @@ var (
 // Checks names the rules. Most judge the repository and no unit, so the review calls Judge and Unbumped itself.
 var Checks = []rules.Check{
 	{Rules: []*rules.Rule{HelmOnly}, Side: helmOnly},
-	{Rules: []*rules.Rule{Unreached, Unmanaged, UnknownApplication, BrokenSource, ChartNotBumped}},
+	{Rules: []*rules.Rule{Unreached, Unmanaged, UnknownApplication, BrokenSource, ChartNotBumped}, Repository: coverage},
 }

@@ -4,10 +4,12 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/gitops"
+	"github.com/rbacbot/rbacbot/internal/gitops/deployed"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/tree"
@@ -28,8 +30,59 @@ type Side struct {
 	Changed []string
 }
 
-// Judge returns the findings of one side.
-func Judge(s *Side) []rules.Finding {
+func sideOf(g *deployed.Graphs, side object.Side) *Side {
+	s := &Side{Files: g.Layout(side).Tree, Graph: *g.Graph.Of(side), Manifests: g.Manifests(side), Elsewhere: g.Config.GitOps.Applications}
+	for _, both := range g.Reached() {
+		if d := *both.Of(side); d != nil {
+			s.Deployments = append(s.Deployments, d)
+		}
+	}
+	if side == object.Head && g.Diff != nil {
+		s.Base, s.Changed = sideOf(g, object.Base), g.Diff.Files
+	}
+	return s
+}
+
+// coverage judges how roots and files fit together.
+func coverage(pass *rules.RepositoryPass) []rules.Finding {
+	g := pass.Graphs
+	if g == nil {
+		return nil
+	}
+	s := sideOf(g, pass.Side)
+	findings := s.judge()
+	if s.Base != nil {
+		findings = append(findings, unbumped(g.Base, g.Head, g.Diff.Files, g.Reached())...)
+	}
+	for i, f := range findings {
+		if findings[i].Unit = path.Dir(f.At.File); f.Rule == Unreached && s.Base != nil && g.Base.Exists(f.At.File) && g.Graph.Base.Reach(f.At.File).Reached {
+			joinRemoval(g, &findings[i])
+		}
+	}
+	return findings
+}
+
+// joinRemoval gives the finding for a file that was cut off from its root the unit and the decision of its removal, so that they share a comment.
+func joinRemoval(g *deployed.Graphs, f *rules.Finding) {
+	for _, both := range g.Reached() {
+		if both.Base == nil || !both.Base.Reads(f.At.File) {
+			continue
+		}
+		for _, o := range both.Base.Render().Objects {
+			if o.Template == f.At.File && (o.IsBinding() || (o.IsRole() && f.Decision == "")) {
+				f.Decision = "removal " + o.String()
+			}
+		}
+		if both.Head == nil {
+			f.Related = append(f.Related, both.Base.Root.Root().Origin().Span())
+		}
+		u, _ := g.UnitOf(both)
+		f.Unit = u.Path
+		return
+	}
+}
+
+func (s *Side) judge() []rules.Finding {
 	findings, moved := s.brokenSources()
 	// What moved away from under its root is reached again once that is repaired.
 	subjects := slices.DeleteFunc(subjectsAmong(s.Manifests), func(o *object.Object) bool {

@@ -10,6 +10,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/rbacbot/rbacbot/internal/gitops"
+	"github.com/rbacbot/rbacbot/internal/gitops/deployed"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/tree"
@@ -80,11 +81,11 @@ func (s *Side) repoint(missing gitops.Missing, moved string) []object.Candidate 
 	return []object.Candidate{{Title: "Name " + object.Quote(written), Edits: []object.Edit{{File: missing.At.File, Line: missing.At.Line, EndLine: missing.At.Line, Text: text}}}}
 }
 
-// Unbumped reports the charts whose permissions change while a HelmRelease waits for their version to.
-func Unbumped(base, head *tree.Tree, changed []string, deployments [][2]*gitops.Deployment, changesAccess func(base, head *object.Render) bool) []rules.Finding {
+// unbumped reports the charts whose permissions change while a HelmRelease waits for their version to.
+func unbumped(base, head *tree.Tree, changed []string, deployments []gitops.Both) []rules.Finding {
 	var findings []rules.Finding
 	for _, both := range deployments {
-		before, after := both[0], both[1]
+		before, after := both.Base, both.Head
 		if before == nil || after == nil || len(before.Sources) != 1 || len(after.Sources) != 1 || after.Pinned != "" {
 			continue
 		}
@@ -106,7 +107,7 @@ func Unbumped(base, head *tree.Tree, changed []string, deployments [][2]*gitops.
 			}
 		}
 		was, is := after.RenderOn(head.With(packaged)), after.Render()
-		if was.Unloadable != nil || is.Unloadable != nil || !changesAccess(&was.Render, &is.Render) {
+		if was.Unloadable != nil || is.Unloadable != nil || !deployed.ChangesAccess(&was.Render, &is.Render) {
 			continue
 		}
 		at := object.Origin{File: manifest, Line: line}

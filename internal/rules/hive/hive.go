@@ -15,14 +15,14 @@ import (
 // The rules.
 var (
 	SharedObjectDeleted = &rules.Rule{
-		ID: "hive/shared-object-deleted", Level: report.Warning,
+		ID: "hive/shared-object-deleted", Level: report.Warning, Traits: report.Traits{MergesCopies: true},
 		Summary: "a set deletes an RBAC object that another set still holds",
 		Doc: "Hive deletes what a `Sync` set drops without asking the other sets. If the other is unchanged or runs earlier, the object is missing " +
 			"until the next full reapply, up to 2 hours by default. It is a note where the sets' targets only may overlap. " +
 			"Switch the old set to `Upsert` in one pull request, and drop the object in the next.",
 	}
 	RejectedResource = &rules.Rule{
-		ID: "hive/rejected-resource", Level: report.Error,
+		ID: "hive/rejected-resource", Level: report.Error, Traits: report.Traits{MergesCopies: true},
 		Summary: "a set holds a role or binding of `authorization.openshift.io`",
 		Doc:     "Hive refuses the whole set, so none of its changes reach a cluster. Write the object in `rbac.authorization.k8s.io/v1`.",
 	}
@@ -32,6 +32,7 @@ var (
 var Checks = []rules.Check{
 	{Rules: []*rules.Rule{SharedObjectDeleted}, Change: checkShared},
 	{Rules: []*rules.Rule{RejectedResource}, Side: checkResources},
+	{Annotate: addPatchGaps},
 }
 
 func checkShared(pass *rules.Pass) []rules.Finding {
@@ -117,7 +118,7 @@ func checkResources(side *rules.Side) []rules.Finding {
 		}
 	}
 	for i := range findings {
-		findings[i].Message += removalrules.Elsewhere(places[i])
+		findings[i].Also = places[i]
 	}
 	return findings
 }

@@ -17,14 +17,14 @@ import (
 // The rules.
 var (
 	DeleteDenied = &rules.Rule{
-		ID: "protected/delete-denied", Level: report.Error,
+		ID: "protected/delete-denied", Level: report.Error, Traits: report.Traits{MergesCopies: true},
 		Summary: "the cluster's guard will refuse to delete a protected ClusterRole",
 		Doc: "Managed OpenShift lets few identities delete its own roles. The role then stays, and the sync fails on every retry. " +
 			"Renaming a Hive set or moving the role to another counts too, since the old set deletes it first. " +
 			"Restore the role or the set's name, or have the guard's owners allow the identity first.",
 	}
 	RoleDeleted = &rules.Rule{
-		ID: "protected/role-deleted", Level: report.Warning,
+		ID: "protected/role-deleted", Level: report.Warning, Traits: report.Traits{MergesCopies: true},
 		Summary: "a protected ClusterRole is deleted",
 		Doc: "Everyone who is bound to it loses that access, also through bindings that are not in the repository. " +
 			"It is an error for `cluster-admin`, `admin`, `edit` and `view`. Restore the role, or list it under `protectedRoles.except`. " +

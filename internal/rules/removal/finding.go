@@ -1,7 +1,6 @@
 package removalrules
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -40,13 +39,13 @@ func (g Group) Finding(pass *rules.Pass, rule *rules.Rule, message string) rules
 	at, inBase := pass.Removals.Locate(r)
 	return rules.Finding{
 		Rule: rule, Key: r.Object.String(), Decision: "removal " + r.Object.String(),
-		At: at.Span(), InBase: inBase, Witness: r.Variant(), Message: message + g.elsewhere(),
+		At: at.Span(), InBase: inBase, Witness: r.Variant(), Message: message, Also: g.elsewhere(),
 		NoFix: "whether and how to remove it is a decision",
 	}
 }
 
 // elsewhere names the other carriers and files in which the same happens.
-func (g Group) elsewhere() string {
+func (g Group) elsewhere() []string {
 	var places []string
 	for _, r := range g[1:] {
 		switch {
@@ -56,26 +55,7 @@ func (g Group) elsewhere() string {
 			places = append(places, object.Quote(r.Object.Template))
 		}
 	}
-	return Elsewhere(places)
-}
-
-// Elsewhere returns a sentence that lists more places where a finding holds, or "".
-func Elsewhere(places []string) string {
-	if len(places) == 0 {
-		return ""
-	}
-	return elsewhereLead + List(slices.Sorted(slices.Values(places))) + "."
-}
-
-const elsewhereLead = " The same holds in "
-
-// CutElsewhere splits a message into what it says, and the places that Elsewhere added.
-func CutElsewhere(message string) (said string, places []string) {
-	said, listed, found := strings.Cut(message, elsewhereLead)
-	if !found {
-		return message, nil
-	}
-	return said, strings.Split(strings.ReplaceAll(strings.TrimSuffix(listed, "."), "` and ", "`, "), ", ")
+	return places
 }
 
 // Event says, without a full stop, what the change does to an object: "ClusterRole `a` is removed from SyncSet `b`".
@@ -96,7 +76,7 @@ func happens(r *removal.Removal, verb string) string {
 	case r.Cause == removal.CarrierGone:
 		verb += " along with " + nameOf(r.Carrier)
 	case r.Cause == removal.Retargeted && len(r.Targets.Clusters) > 0:
-		verb += " for " + List(quoted(r.Targets.Clusters)) + ", which " + nameOf(r.Carrier) + " no longer lists"
+		verb += " for " + object.List(quoted(r.Targets.Clusters)) + ", which " + nameOf(r.Carrier) + " no longer lists"
 	case r.Cause == removal.Retargeted:
 		verb += " for the clusters that " + nameOf(r.Carrier) + " no longer selects"
 	case strings.HasSuffix(verb, "removed"):
@@ -134,28 +114,5 @@ func Names(objects []*object.Object) string {
 	for _, o := range objects {
 		names = append(names, o.Describe())
 	}
-	return List(names)
-}
-
-const maxListed = 5
-
-// List joins the first few of some phrases, each once: "a, b and c".
-func List(phrases []string) string {
-	phrases = distinct(phrases)
-	if len(phrases) > maxListed+1 {
-		phrases = append(phrases[:maxListed], object.Count(len(phrases)-maxListed, "other"))
-	}
-	if last := len(phrases) - 1; last > 0 {
-		return strings.Join(phrases[:last], ", ") + " and " + phrases[last]
-	}
-	return strings.Join(phrases, "")
-}
-
-func distinct(phrases []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(phrases), func(phrase string) bool {
-		repeated := seen[phrase]
-		seen[phrase] = true
-		return repeated
-	})
+	return object.List(names)
 }

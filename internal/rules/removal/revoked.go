@@ -85,15 +85,15 @@ func describeAccess(access []survivor) string {
 		lists, byVerbs[list] = append(lists, list), append(byVerbs[list], target)
 	}
 	for _, list := range lists {
-		abilities = append(abilities, list+" on "+List(byVerbs[list]))
+		abilities = append(abilities, list+" on "+object.List(byVerbs[list]))
 	}
-	abilities = distinct(abilities)
+	abilities = object.Distinct(abilities)
 	if len(abilities) > maxAbilities {
 		abilities = append(abilities[:maxAbilities], "and more")
 	}
 	text := first.Describe() + " keeps " + strings.Join(abilities, "; ") + "."
 	if len(others) > 0 {
-		text += " Access also stays with " + List(others) + "."
+		text += " Access also stays with " + object.List(others) + "."
 	}
 	return text
 }
@@ -127,5 +127,5 @@ func byHand(objects []*object.Object, lead string) string {
 		}
 		commands = append(commands, object.Quote(command))
 	}
-	return lead + List(commands)
+	return lead + object.List(commands)
 }

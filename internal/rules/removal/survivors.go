@@ -72,8 +72,8 @@ func leftovers(r *removal.Removal) []*object.Object {
 	return left
 }
 
-// MarkFates gives their fate to the losses that the merge does not bring about for every holder.
-func MarkFates(removals *removal.Removals, changes []report.Change) {
+// markFates gives their fate to the losses that the merge does not bring about for every holder.
+func markFates(removals *removal.Removals, changes []report.Change) {
 	if !slices.ContainsFunc(changes, func(c report.Change) bool { return c.Direction == report.Lost }) {
 		return
 	}

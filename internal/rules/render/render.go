@@ -19,7 +19,7 @@ var (
 			"Repair the file, give the values that it needs with `--values`, or list the unit under `exclude` in `.rbacbot.yaml`.",
 	}
 	Variant = &rules.Rule{
-		ID: "render/variant", Level: report.Warning,
+		ID: "render/variant", Level: report.Warning, Traits: report.Traits{InRemoteChart: report.IfDeployed},
 		Summary: "values under which the base renders make head fail",
 		Doc: "Whoever deploys with these values can no longer upgrade, and what head grants under them was not seen. " +
 			"It is an error for values that the repository names. To refuse values on purpose, use `fail` or `required`.",
@@ -30,7 +30,7 @@ var (
 		Doc:     "Head is still checked, but there is nothing to compare it with: its findings all count as new, and gains and losses are not listed.",
 	}
 	Unreached = &rules.Rule{
-		ID: "render/unreached", Level: report.Warning,
+		ID: "render/unreached", Level: report.Warning, Traits: report.Traits{InRemoteChart: report.Never},
 		Summary: "a branch of a changed template was not seen in any variant",
 		Doc: "The change may grant something there that the review does not show. " +
 			"Read the branch, or add values that enter it as `ci/*.yaml` in the chart or under `units` in `.rbacbot.yaml`.",
@@ -55,7 +55,7 @@ var Checks = []rules.Check{
 	{Rules: []*rules.Rule{Variant}, Side: brokenVariants},
 	{Rules: []*rules.Rule{Base}, Change: failedBase},
 	{Rules: []*rules.Rule{Unreached}, Change: unreached},
-	{Rules: []*rules.Rule{UnseenRBAC, Unseen}},
+	{Rules: []*rules.Rule{UnseenRBAC, Unseen}, Repository: unseen},
 }
 
 const byHand = "only the author knows what was meant"
@@ -70,10 +70,11 @@ func failed(side *rules.Side) []rules.Finding {
 		} else if side.Unloadable != nil {
 			message = fmt.Sprintf("the %s does not load: %s. Its RBAC was not reviewed; repair %s", side.Unit.Kind, object.Quote(f.Message), object.Quote(f.At.File))
 		}
-		findings = append(findings, rules.Finding{
-			Rule: Failed, Key: f.Template, Message: message, At: f.At.Span(), NoFix: byHand,
-			Related: []object.Span{{File: f.Template, Line: 1, EndLine: 1}},
-		})
+		finding := rules.Finding{Rule: Failed, Key: f.Template, Message: message, At: f.At.Span(), NoFix: byHand, Standing: side.HidesRBAC != nil && side.HidesRBAC()}
+		if side.IsForeign == nil || !side.IsForeign(f.At) { // else the template is no file of the repository
+			finding.Related = []object.Span{{File: f.Template, Line: 1, EndLine: 1}}
+		}
+		findings = append(findings, finding)
 	}
 	return findings
 }

@@ -12,11 +12,17 @@ import (
 // unrendered starts the decision that a failing line shares with the change that it hides.
 const unrendered = "unrendered "
 
-// OfGaps returns a finding for each gap that the change reaches into.
-func OfGaps(gaps []object.Gap) []rules.Finding {
-	var findings []rules.Finding
-	for _, gap := range gaps {
-		f := rules.Finding{Rule: Unseen, Key: gap.File + " " + gap.Subject, At: gap.Span(), Message: "a part of this change was not reviewed; " + gap.Reason}
+func unseen(pass *rules.RepositoryPass) (findings []rules.Finding) {
+	for _, u := range pass.Units {
+		findings = append(findings, ofGaps(u)...)
+	}
+	return findings
+}
+
+// ofGaps returns a finding for each gap that the change reaches into.
+func ofGaps(u report.Unit) (findings []rules.Finding) {
+	for _, gap := range u.Gaps {
+		f := rules.Finding{Rule: Unseen, Unit: u.Path, Key: gap.File + " " + gap.Subject, At: gap.Span(), Message: "a part of this change was not reviewed; " + gap.Reason}
 		if gap.HidesRBAC {
 			what := "this change"
 			if gap.Sign != "" {

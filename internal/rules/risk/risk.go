@@ -15,7 +15,7 @@ import (
 )
 
 // Checks is the family's one check.
-var Checks = []rules.Check{{Rules: allRules, Change: check}}
+var Checks = []rules.Check{{Rules: allRules, Change: check}, {Annotate: func(pass *rules.Pass, part *report.Report) { Flag(pass, part.Changes) }}}
 
 var allRules, ruleOf = describeRisks()
 
@@ -142,6 +142,9 @@ func (a *assessor) holder(e *rbac.Effect) *holder {
 
 // Flag sets Risk and Severity on those of the pass's changes that bring a risk.
 func Flag(pass *rules.Pass, changes []report.Change) {
+	if len(changes) == 0 {
+		return
+	}
 	type key struct {
 		role object.ID
 		object.Permission

@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/report"
+)
+
+// Holdings says who holds a permission in the variants of a unit.
+func (r *Repository) Holdings(job render.Job, renders []*object.Render, question rbac.Question) (holdings []report.Holding) {
+	for _, a := range rbac.WhoCan(r.withOutsideRoles(job, renders), question) {
+		h := report.Holding{
+			Unit: job.Current().Path, Role: a.Role, Permission: a.Permission, Unknown: a.Unknown,
+			Witness: report.WitnessOf(renders[a.Variant].Variant), Origin: cmp.Or(a.Origin, a.HolderLine),
+		}
+		if a.Holder.Kind != "" {
+			h.Subject, h.BoundAt = &a.Holder, &a.HolderLine
+		}
+		holdings = append(holdings, h)
+	}
+	return holdings
+}
+
+// withOutsideRoles adds to each own the roles that the unit binds and only other folders define.
+func (r *Repository) withOutsideRoles(p render.Job, renders []*object.Render) []*object.Render {
+	rest, objects := r.View(p, object.Sides[[]*object.Render]{Head: renders}), object.RBACIn(renders...)
+	policy := rbac.NewPolicy(objects)
+	type roleIn struct {
+		object.ID
+		cluster string
+	}
+	roles, joined := map[roleIn][]*object.Object{}, make([]*object.Render, len(renders))
+	for i, own := range renders {
+		joined[i] = &object.Render{Variant: own.Variant, Objects: slices.Clip(own.Objects)}
+		for _, o := range own.Objects {
+			role := roleIn{rbac.RoleOf(o), own.Variant.Cluster()}
+			if _, asked := roles[role]; o.IsBinding() && !asked && !policy.Knows(role.ID) {
+				_, found := rest.Role(role.ID, role.cluster)
+				roles[role] = slices.DeleteFunc(found, func(o *object.Object) bool { return !o.IsRole() })
+			}
+			if defined := roles[role]; len(defined) > 0 && !slices.Contains(joined[i].Objects, defined[0]) {
+				joined[i].Objects = append(joined[i].Objects, defined...)
+			}
+		}
+	}
+	return joined
+}
+
+// WithoutBound drops the holdings of a role that its own folder leaves unbound, if another binds it.
+func WithoutBound(holdings []report.Holding) []report.Holding {
+	type grant struct {
+		object.ID
+		object.Origin
+	}
+	bound := map[grant]bool{}
+	for _, h := range holdings {
+		bound[grant{h.Role, h.Origin}] = bound[grant{h.Role, h.Origin}] || h.Subject != nil
+	}
+	return slices.DeleteFunc(holdings, func(h report.Holding) bool { return h.Subject == nil && bound[grant{h.Role, h.Origin}] })
+}

@@ -1,0 +1,152 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/rbacbot/rbacbot/internal/config"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
+	"github.com/rbacbot/rbacbot/internal/unit"
+)
+
+// Charts fetches the remote charts that the jobs of a review need.
+type Charts struct {
+	*render.Change
+	Settled *config.Config       // the configuration that the change has no say in
+	Named   []object.RemoteChart // those of the base's deployments
+	Offline bool
+}
+
+// upgrade is remote charts that are compared with each other, so that none is of use without the rest.
+type upgrade struct {
+	charts   []object.RemoteChart
+	vendored []object.RemoteChart // those of them that a side has a copy of
+	at       object.Origin
+}
+
+// Supply fills the jobs' Archives.
+func (c *Charts) Supply(ctx context.Context, jobs []render.Job) {
+	if c.Diff == nil {
+		return
+	}
+	upgrades := make([][]upgrade, len(jobs))
+	var wanted []object.RemoteChart
+	for i, p := range jobs {
+		upgrades[i] = append(c.dependencyUpgrades(p), upgrade{charts: p.Wanted})
+		for _, u := range upgrades[i] {
+			for _, chart := range u.charts {
+				if !slices.Contains(u.vendored, chart) && !slices.Contains(wanted, chart) {
+					wanted = append(wanted, chart)
+				}
+			}
+		}
+	}
+	if len(wanted) == 0 {
+		return
+	}
+	archives := c.fetchAll(ctx, wanted)
+	for i := range jobs {
+		jobs[i].Archives = settle(upgrades[i], archives)
+	}
+}
+
+func (c *Charts) fetchAll(ctx context.Context, wanted []object.RemoteChart) map[object.RemoteChart]object.Archive {
+	const atOnce = 4
+	client := New(int64(c.Settled.Limits.OrDefault().ArchiveMB) << 20)
+	allows := c.repositoryGate()
+	results, slots := make([]object.Archive, len(wanted)), make(chan struct{}, atOnce)
+	var group sync.WaitGroup
+	for i, chart := range wanted {
+		switch {
+		case c.Offline:
+			results[i].Problem = "the review is offline; run it without `--offline`"
+		case os.Getenv("RBACBOT_OFFLINE") != "":
+			results[i].Problem = "the review is offline; run it without `RBACBOT_OFFLINE`"
+		case !allows(chart.Repository):
+			results[i].Problem = "the base takes no chart from " + object.Quote(Shown(chart.Repository)) +
+				"; add that to `gitops.chartRepositories` in a pull request of its own"
+		default:
+			group.Go(func() {
+				slots <- struct{}{}
+				results[i] = client.Fetch(ctx, chart)
+				<-slots
+			})
+		}
+	}
+	group.Wait()
+	archives := map[object.RemoteChart]object.Archive{}
+	for i, chart := range wanted {
+		archives[chart] = results[i]
+	}
+	return archives
+}
+
+// repositoryGate returns the test of where charts may come from. It reads nothing of head, or a pull request could allow its own address.
+func (c *Charts) repositoryGate() func(repository string) bool {
+	ofDependencies := sync.OnceValue(func() (charts []object.RemoteChart) {
+		for _, dir := range unit.Candidates(c.Base, ".") {
+			for _, d := range helm.Dependencies(c.Base, dir) {
+				charts = append(charts, d.Chart)
+			}
+		}
+		return charts
+	})
+	return func(repository string) bool {
+		same := func(chart object.RemoteChart) bool { return Same(repository, chart.Repository) }
+		return slices.ContainsFunc(c.Settled.GitOps.ChartRepositories, func(address string) bool { return Within(repository, address) }) ||
+			slices.ContainsFunc(c.Named, same) || slices.ContainsFunc(ofDependencies(), same)
+	}
+}
+
+// settle gives a job its archives. If one side of an upgrade is missing, the other
+// is withheld too: alone it would read as everything gained, or everything lost.
+func settle(upgrades []upgrade, archives map[object.RemoteChart]object.Archive) []render.Fetched {
+	failed := map[object.RemoteChart]render.Fetched{}
+	for _, u := range upgrades {
+		for _, chart := range u.charts {
+			if problem := archives[chart].Problem; problem != "" && !slices.Contains(u.vendored, chart) {
+				for _, withheld := range u.charts { // head's comes last, and is the one to name
+					failed[withheld] = render.Fetched{Archive: object.Archive{Problem: notAnalysed(chart, problem)}, At: u.at}
+				}
+			}
+		}
+	}
+	// Two aliases of a chart may share a version, and then share their fate.
+	for range upgrades {
+		for _, u := range upgrades {
+			if i := slices.IndexFunc(u.charts, func(chart object.RemoteChart) bool { return failed[chart] != render.Fetched{} }); i >= 0 {
+				for _, chart := range u.charts {
+					if _, done := failed[chart]; !done {
+						failed[chart] = failed[u.charts[i]]
+					}
+				}
+			}
+		}
+	}
+	var settled []render.Fetched
+	for _, u := range upgrades {
+		for _, chart := range u.charts {
+			f, withheld := failed[chart]
+			if f.Chart = chart; !withheld {
+				f.Archive = archives[chart]
+			}
+			if withheld || f.Archive.Path != "" {
+				settled = append(settled, f)
+			}
+		}
+	}
+	return settled
+}
+
+func notAnalysed(chart object.RemoteChart, problem string) string {
+	name := object.Quote(chart.Name)
+	if chart.Version != "" {
+		name += " " + object.Quote(chart.Version)
+	}
+	return fmt.Sprintf("the chart %s was not fetched: %s", name, problem)
+}

@@ -1,5 +1,0 @@
-package review
-
-import "github.com/rbacbot/rbacbot/internal/rules/coverage"
-
-var resourcesOf = coverage.Resources
