@@ -193,9 +193,7 @@ func (y *yield) gap(root *object.Object, reason string) {
 func filesOf(o *object.Object) []string {
 	var files []string
 	for _, line := range o.Lines {
-		if !slices.Contains(files, line.File) {
-			files = append(files, line.File)
-		}
+		files = object.AppendNew(files, line.File)
 	}
 	return files
 }

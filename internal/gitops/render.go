@@ -78,15 +78,7 @@ func (r *Result) add(other Result) {
 	r.Unloadable = cmp.Or(r.Unloadable, other.Unloadable)
 }
 
-func union[T comparable](items, more []T) []T {
-	items = slices.Clip(items)
-	for _, item := range more {
-		if !slices.Contains(items, item) {
-			items = append(items, item)
-		}
-	}
-	return items
-}
+func union[T comparable](items, more []T) []T { return object.AppendNew(slices.Clip(items), more...) }
 
 // changeFailures changes copies, since results share their failures.
 func (r *Result) changeFailures(change func(*object.Failure)) {

@@ -1,7 +1,6 @@
 package object
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -20,12 +19,15 @@ func Quote(s string) string {
 }
 
 // QuoteAll quotes each item and joins them with commas.
-func QuoteAll(items []string) string {
+func QuoteAll(items []string) string { return strings.Join(Quoted(items), ", ") }
+
+// Quoted quotes each item.
+func Quoted(items []string) []string {
 	quoted := make([]string, len(items))
 	for i, item := range items {
 		quoted[i] = Quote(item)
 	}
-	return strings.Join(quoted, ", ")
+	return quoted
 }
 
 // Printable replaces what could steer a terminal or break a line with its Go escape.
@@ -52,7 +54,7 @@ func Count(n int, noun string) string {
 // List joins the first few of some phrases, each once: "a, b and c".
 func List(phrases []string) string {
 	const maxListed = 5
-	phrases = Distinct(phrases)
+	phrases = AppendNew(nil, phrases...)
 	if len(phrases) > maxListed+1 {
 		phrases = append(phrases[:maxListed], Count(len(phrases)-maxListed, "other"))
 	}
@@ -60,14 +62,4 @@ func List(phrases []string) string {
 		return strings.Join(phrases[:last], ", ") + " and " + phrases[last]
 	}
 	return strings.Join(phrases, "")
-}
-
-// Distinct leaves out the repeats of a list.
-func Distinct(phrases []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(phrases), func(phrase string) bool {
-		repeated := seen[phrase]
-		seen[phrase] = true
-		return repeated
-	})
 }

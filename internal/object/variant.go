@@ -26,6 +26,8 @@ type Variant struct {
 
 	// Helm4 is set if values are merged as Helm 4 does it. That is no departure from the defaults, but a second reading of them.
 	Helm4 bool
+
+	NoValues bool // the unit takes none, so messages do not speak of its defaults
 }
 
 // Placeholder is the word in every value that the search for variants makes up.
@@ -166,6 +168,14 @@ func (v Variant) Describe() string {
 		return "with default values"
 	}
 	return "when " + strings.Join(parts, " and ")
+}
+
+// After is Describe after a separator. It is empty for the defaults of a unit that takes no values.
+func (v Variant) After(separator string) string {
+	if v.NoValues && v.Deployment == nil {
+		return ""
+	}
+	return separator + v.Describe()
 }
 
 // Key is equal for settings that give one path the same value.

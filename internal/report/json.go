@@ -16,7 +16,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 		c.Others = fill(c.Others, func(h *Holders) { h.Subjects, h.Witness.Values = fill(h.Subjects, nil), fillMap(h.Witness.Values) })
 	})
 	filled.Findings = fill(r.Findings, func(f *Finding) {
-		f.Related = fill(f.Related, nil)
+		f.Related, f.Gap = fill(f.Related, nil), ""
 		f.Witness.Values = fillMap(f.Witness.Values)
 		f.Fixes = fill(f.Fixes, func(fix *Fix) { fix.Edits = fill(fix.Edits, nil) })
 	})
@@ -38,7 +38,7 @@ func fillUnits(units []Unit) []Unit {
 	return fill(units, func(u *Unit) {
 		u.BaseValues = fillMap(u.BaseValues)
 		u.MissingDependencies = fill(u.MissingDependencies, nil)
-		u.Gaps = fill(u.Gaps, nil)
+		u.Gaps = fill(u.Gaps, func(g *Gap) { *g = g.Stored() })
 	})
 }
 

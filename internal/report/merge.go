@@ -47,7 +47,26 @@ func Read(in io.Reader) (*Report, error) {
 	if r.Schema != Schema {
 		return nil, fmt.Errorf("its schema is %d, and this version reads %d", r.Schema, Schema)
 	}
+	for _, u := range r.Units {
+		for i := range u.Gaps {
+			r.recoverGap(&u.Gaps[i], u.MissingDependencies)
+		}
+	}
 	return r, nil
+}
+
+// recoverGap takes from the wording what the views need to know of a gap, and a saved report does not store.
+func (r *Report) recoverGap(g *Gap, missing []string) {
+	for _, name := range missing {
+		if strings.HasPrefix(g.Reason, "the dependency "+object.Quote(name)+" is not in the repository") {
+			g.Kind, g.Subject = object.MissingDependency, name
+		}
+	}
+	for i, f := range r.Findings {
+		if f.Start() == g.Origin && strings.Contains(f.Message, g.Reason) {
+			r.Findings[i].Gap = g.Reason
+		}
+	}
 }
 
 // Sort puts units, changes and findings in the order in which they are shown, however they were gathered.
@@ -134,7 +153,9 @@ func (r *Report) foldUnits() {
 			return cmp.Or(cmp.Compare(a.Branches.Total, b.Branches.Total), cmp.Compare(a.Variants, b.Variants))
 		})
 		for _, other := range alike {
-			u.Gaps = append(slices.Clip(u.Gaps), slices.DeleteFunc(slices.Clone(other.Gaps), func(g Gap) bool { return slices.Contains(u.Gaps, g) })...)
+			u.Gaps = append(slices.Clip(u.Gaps), slices.DeleteFunc(slices.Clone(other.Gaps), func(g Gap) bool {
+				return slices.ContainsFunc(u.Gaps, func(known Gap) bool { return known.Stored() == g.Stored() })
+			})...)
 			if slices.Index(WorstFirst, other.Status) < slices.Index(WorstFirst, u.Status) {
 				u.Status = other.Status
 			}

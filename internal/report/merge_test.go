@@ -3,12 +3,14 @@ package report_test
 import (
 	"bytes"
 	"errors"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
@@ -56,5 +58,20 @@ func TestJSONHasNoNull(t *testing.T) {
 		if err := r.WriteJSON(&out); err != nil || strings.Contains(out.String(), "null") {
 			t.Errorf("%v\n%s", err, out.String())
 		}
+	}
+}
+
+func TestAGapsInnerFieldsAreRecoveredAndNotStored(t *testing.T) {
+	gap := report.Gap{Reason: "the dependency `db` is not in the repository", Kind: object.MissingDependency, Subject: "db"}
+	r := &report.Report{Schema: report.Schema, Findings: []report.Finding{{Message: "unseen; " + gap.Reason, Gap: gap.Reason}, {Message: "another"}}}
+	r.Units = []report.Unit{{MissingDependencies: []string{"cache", "db"}, Gaps: []report.Gap{gap, {Reason: "a plugin", Input: "hunter2"}}}}
+	var saved strings.Builder
+	if err := r.WriteJSON(&saved); err != nil || regexp.MustCompile(`hunter2|"subject"|"gap"`).MatchString(saved.String()) {
+		t.Fatalf("%v\n%s", err, saved.String())
+	}
+	r.Units[0].Gaps[1].Input = ""
+	read, err := report.Read(strings.NewReader(saved.String()))
+	if diff := cmp.Diff(r, read, cmpopts.EquateEmpty()); err != nil || diff != "" {
+		t.Error(err, diff)
 	}
 }

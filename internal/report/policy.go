@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -104,9 +103,7 @@ func (p PolicyPermission) target() string { return p.Resource + " " + object.Quo
 func policyPhrase(alike []PolicyPermission) string {
 	var actions []string
 	for _, p := range alike {
-		if !slices.Contains(actions, p.action()) {
-			actions = append(actions, p.action())
-		}
+		actions = object.AppendNew(actions, p.action())
 	}
 	text := strings.Join(actions, ", ")
 	if !strings.HasSuffix(text, " inside") {

@@ -185,6 +185,7 @@ type Finding struct {
 
 	Severity Severity `json:"severity,omitempty"` // of a risk
 	Decision string   `json:"decision,omitempty"` // findings of a unit that have the same one share a comment
+	Gap      string   `json:"gap,omitempty"`      // the reason of the gap at its line, if the message gives it; not stored
 
 	// Related lists the other lines of head that take part, the likeliest cause first.
 	Related []object.Span `json:"related"`
@@ -244,4 +245,16 @@ func (f Fix) Label() string {
 		return f.Title
 	}
 	return f.Title + " (" + strings.Join(cautions, "; ") + ")"
+}
+
+// Export is the account of the objects in a cluster's export.
+type Export struct {
+	File        string `json:"file"`
+	GitOpsFound bool   `json:"gitopsFound"` // if false, every object is skipped
+
+	// Evaluated objects pass, are undetermined, or have a finding, which the configuration may hide.
+	Evaluated    int `json:"evaluated"`
+	Passed       int `json:"passed"`
+	Undetermined int `json:"undetermined"`
+	Skipped      int `json:"skipped"`
 }

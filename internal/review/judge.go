@@ -152,7 +152,7 @@ func (w *workspace) describe(f rules.Finding, owner string, isNew bool) report.F
 		Rule: f.Rule.ID, Level: f.Level, New: isNew, Fingerprint: hex.EncodeToString(fingerprint[:12]),
 		Message: f.Message, Unit: f.Unit, Span: f.At, InBase: f.InBase, Related: f.Related,
 		Severity: f.Severity, Decision: f.Decision, Witness: report.WitnessOf(f.Witness), Options: f.Options,
-		Also: f.Also, Traits: all.Families.TraitsOf(f.Rule.ID),
+		Also: f.Also, Gap: f.Gap, Traits: all.Families.TraitsOf(f.Rule.ID),
 	}
 	content, _ := (*w.Trees().Of(object.Side(!f.InBase))).ReadFile(f.At.File) // a finding may be about a missing file
 	if lines := tree.Lines(content); f.At.Line >= 1 && f.At.Line <= len(lines) && !slices.Contains(content, 0) {

@@ -34,6 +34,7 @@ type Finding struct {
 
 	Severity report.Severity // of a risk
 	Decision string          // findings that have the same one share a comment; most have none
+	Gap      string          // the reason of the gap at its line, if the message gives it
 
 	// Repairs is called only if the finding will be shown with its fixes.
 	Repairs func() []object.Repair

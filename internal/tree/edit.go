@@ -18,11 +18,7 @@ const byteOrderMark = "\ufeff"
 // SortEdits orders edits by position and drops repeats. Insertions at one line keep their order.
 func SortEdits(edits []object.Edit) []object.Edit {
 	var sorted []object.Edit
-	for _, edit := range edits {
-		if !slices.Contains(sorted, edit) {
-			sorted = append(sorted, edit)
-		}
-	}
+	sorted = object.AppendNew(sorted, edits...)
 	slices.SortStableFunc(sorted, func(a, b object.Edit) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.EndLine, b.EndLine))
 	})

@@ -26,7 +26,7 @@ func (c Change) Compare(base, head []object.Gap) []object.Gap {
 		} else if !slices.ContainsFunc(base, func(old object.Gap) bool { return old.Reason == g.Reason && old.Input == g.Input }) {
 			marked[i] = c.given(g, parsed(base[twin].Input), parsed(g.Input))
 		}
-		marked[i].Weighed = g.Kind != object.OtherGap
+		marked[i].Weighed = g.Kind != object.OtherGap && g.Kind != object.MissingDependency
 	}
 	for _, g := range base {
 		if len(head) > 0 && g.Kind == object.UnseenPatch && twinIn(head, g) < 0 {

@@ -148,11 +148,7 @@ func PolicySummary(in report.PolicyInstance) string {
 	}
 	if len(in.UnheldRoles) > 0 {
 		const maxRoles = 10
-		quoted := make([]string, len(in.UnheldRoles))
-		for i, role := range in.UnheldRoles {
-			quoted[i] = object.Quote(role)
-		}
-		text += " Changed, and held by nobody: " + strings.Join(FirstOf(quoted, maxRoles), ", ") + "."
+		text += " Changed, and held by nobody: " + strings.Join(FirstOf(object.Quoted(in.UnheldRoles), maxRoles), ", ") + "."
 	}
 	if in.Approximate != "" {
 		text += " Its changes are approximate: " + in.Approximate + "."
@@ -182,19 +178,11 @@ func policyCounts(r *report.Report) []string {
 				known[c.PolicyPermission] = true
 			}
 		}
-		if len(known) > 0 && len(parts) > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", len(known), direction))
-		} else if len(known) > 0 {
-			parts = append(parts, object.Count(len(known), "Argo CD permission")+" "+string(direction))
-		}
+		parts = withCount(parts, len(known), "Argo CD permission", direction)
 	}
-	if len(parts) == 0 && policyUncertain(r) {
+	uncertain := func(in report.PolicyInstance) bool { return len(ChangedLines(in)) > 0 }
+	if len(parts) == 0 && slices.ContainsFunc(r.PolicyInstances, uncertain) {
 		return []string{"Argo CD's policy changed"}
 	}
 	return parts
-}
-
-// policyUncertain reports whether lines changed whose effect could not be worked out in full.
-func policyUncertain(r *report.Report) bool {
-	return slices.ContainsFunc(r.PolicyInstances, func(in report.PolicyInstance) bool { return len(in.AddedLines)+len(in.RemovedLines) > 0 })
 }

@@ -3,7 +3,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
@@ -49,14 +48,8 @@ type entry struct {
 }
 
 // EffectiveChanges returns the changes that the views show.
-func EffectiveChanges(r *report.Report) iter.Seq[report.Change] {
-	return func(yield func(report.Change) bool) {
-		for _, c := range r.Changes {
-			if c.Effective && !yield(c) {
-				return
-			}
-		}
-	}
+func EffectiveChanges(r *report.Report) []report.Change {
+	return slices.DeleteFunc(slices.Clone(r.Changes), func(c report.Change) bool { return !c.Effective })
 }
 
 // HoldersOf returns all who gain or lose the permission, starting with those of the witness.
@@ -105,7 +98,7 @@ func rowsByHolders(r *report.Report) []Row {
 		reported[[2]string{f.Unit, f.Rule}] = true
 	}
 	var all []Row
-	for c := range EffectiveChanges(r) {
+	for _, c := range EffectiveChanges(r) {
 		if !reported[[2]string{c.Unit, c.Risk}] {
 			c.Risk, c.Severity = "", ""
 		}

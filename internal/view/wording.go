@@ -70,41 +70,41 @@ func changeCounts(r *report.Report) []string {
 		unit string
 		object.Permission
 	}
-	var parts []string
-	left := map[report.Fate]map[key]bool{report.Kept: {}, report.Pending: {}, report.Unsure: {}}
-	for c := range EffectiveChanges(r) {
-		if left[c.Fate] != nil {
-			left[c.Fate][key{c.Unit, c.Permission}] = true
+	known := map[string]map[key]bool{} // by fate or, if there is none, by direction
+	unknown := map[report.Direction]bool{}
+	for _, c := range EffectiveChanges(r) {
+		outcome := cmp.Or(string(c.Fate), string(c.Direction))
+		if known[outcome] == nil {
+			known[outcome] = map[key]bool{}
+		}
+		if c.Unknown && c.Fate == "" {
+			unknown[c.Direction] = true
+		} else {
+			known[outcome][key{c.Unit, c.Permission}] = true
 		}
 	}
+	var parts []string
 	for _, direction := range []report.Direction{report.Gained, report.Lost} {
-		known, unknown := map[key]bool{}, false
-		for c := range EffectiveChanges(r) {
-			switch {
-			case c.Direction != direction || c.Fate != "":
-			case c.Unknown:
-				unknown = true
-			default:
-				known[key{c.Unit, c.Permission}] = true
-			}
-		}
-		if n := len(known); n > 0 && len(parts) > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, direction))
-		} else if n > 0 {
-			parts = append(parts, object.Count(n, "permission")+" "+string(direction))
-		}
-		if unknown {
+		parts = withCount(parts, len(known[string(direction)]), "permission", direction)
+		if unknown[direction] {
 			parts = append(parts, "unknown permissions "+string(direction))
 		}
 	}
-	if n := len(left[report.Kept]); n > 0 {
-		parts = append(parts, object.Count(n, "permission")+" removed from Git and still granted")
+	words := map[report.Fate]string{report.Kept: "removed from Git and still granted", report.Pending: "revoked after a manual step", report.Unsure: "perhaps lost"}
+	for _, fate := range []report.Fate{report.Kept, report.Pending, report.Unsure} {
+		if n := len(known[string(fate)]); n > 0 {
+			parts = append(parts, object.Count(n, "permission")+" "+words[fate])
+		}
 	}
-	if n := len(left[report.Pending]); n > 0 {
-		parts = append(parts, object.Count(n, "permission")+" revoked after a manual step")
-	}
-	if n := len(left[report.Unsure]); n > 0 {
-		parts = append(parts, object.Count(n, "permission")+" perhaps lost")
+	return parts
+}
+
+// withCount adds a count to others. Only the first names what is counted.
+func withCount(parts []string, n int, noun string, direction report.Direction) []string {
+	if n > 0 && len(parts) > 0 {
+		return append(parts, fmt.Sprintf("%d %s", n, direction))
+	} else if n > 0 {
+		return append(parts, object.Count(n, noun)+" "+string(direction))
 	}
 	return parts
 }
@@ -206,4 +206,63 @@ func ExportSummary(e *report.Export) string {
 		text += " An instance label may name an Application, and none is known: add `applications.argoproj.io` to the export."
 	}
 	return text
+}
+
+// Noteworthy reports whether the review has something to tell a pull request's author:
+// a change of access, a new finding, or something that changed and was not seen.
+func Noteworthy(r *report.Report) bool {
+	changed := slices.ContainsFunc(r.Changes, func(c report.Change) bool { return c.Effective })
+	return changed || len(policyCounts(r)) > 0 || len(r.NewFindings()) > 0 || unreviewed(r) > 0
+}
+
+// unreviewed counts the places at which the change was not seen.
+func unreviewed(r *report.Report) int {
+	places := map[object.Origin]bool{}
+	for _, u := range r.Units {
+		if u.Status == report.Failed && r.Base != "" && !u.HidesChange() {
+			places[object.Origin{File: u.Path}] = true
+		}
+		for _, g := range u.Gaps {
+			if g.Changed {
+				places[g.Origin] = true
+			}
+		}
+	}
+	return len(places)
+}
+
+// ShownGaps returns the unit's brief gaps, but for those that a finding tells of.
+func ShownGaps(r *report.Report, u report.Unit) []report.Gap {
+	return slices.DeleteFunc(briefGaps(u), func(g report.Gap) bool {
+		// A cause may have been added to the reason since.
+		tells := func(f report.Finding) bool {
+			return f.New && f.Start() == g.Origin && f.Gap != "" && strings.HasPrefix(g.Reason, f.Gap)
+		}
+		return g.Changed && slices.ContainsFunc(r.Findings, tells)
+	})
+}
+
+// briefGaps returns the unit's gaps, with one for all the dependencies that a file names and the repository lacks.
+func briefGaps(u report.Unit) []report.Gap {
+	isMissing := func(g report.Gap) bool {
+		return g.Kind == object.MissingDependency && slices.Contains(u.MissingDependencies, g.Subject)
+	}
+	var brief []report.Gap
+	for _, alike := range object.GroupBy(u.Gaps, func(g report.Gap) report.Gap {
+		if isMissing(g) {
+			return report.Gap{Origin: object.Origin{File: g.File}}
+		}
+		return g.Stored()
+	}) {
+		gap := alike[0]
+		if len(alike) > 1 && isMissing(gap) {
+			var names []string
+			for _, g := range alike {
+				names = append(names, g.Subject)
+			}
+			gap.Reason = "the dependencies " + object.QuoteAll(names) + " are not in the repository, so their RBAC was not rendered"
+		}
+		brief = append(brief, gap)
+	}
+	return brief
 }

@@ -95,7 +95,8 @@ func (c *collector) missDependency(dependency *chart.Dependency, manifest chartF
 			}
 		}
 	}
-	c.gaps = append(c.gaps, object.Gap{Origin: at, Reason: "the dependency " + object.Quote(dependency.Name) + " is not in the repository, so its RBAC was not rendered"})
+	reason := "the dependency " + object.Quote(dependency.Name) + " is not in the repository, so its RBAC was not rendered"
+	c.gaps = append(c.gaps, object.Gap{Origin: at, Kind: object.MissingDependency, Subject: dependency.Name, Reason: reason})
 }
 
 // FromMissingDependency reports whether a dependency that is not in the repository would bring the defaults at a path.

@@ -219,9 +219,7 @@ func (c *Chart) weigh(t *Template, outputs map[*Template]*output) (leftOut *gues
 	}
 	for _, g := range outputs[t].guesses {
 		noted := notedGuess{g, t, c.carriesChange(t, g, hasRole)}
-		if !slices.Contains(c.guesses, noted) {
-			c.guesses = append(c.guesses, noted)
-		}
+		c.guesses = object.AppendNew(c.guesses, noted)
 		if noted.hidesChange || g.part == theTemplate {
 			leftOut = cmp.Or(leftOut, &g)
 		}
@@ -261,7 +259,7 @@ func (c *Chart) WithGuesses(gaps []object.Gap, values map[string]any) []object.G
 func (c *Chart) WithoutGuessed(gaps []object.Gap) []object.Gap {
 	return slices.DeleteFunc(slices.Clone(gaps), func(gap object.Gap) bool {
 		return slices.ContainsFunc(c.guesses, func(g notedGuess) bool {
-			return gap.Subject == g.helper || (gap.Origin == g.at && gap.Helper != "")
+			return (gap.Subject == g.helper && gap.Kind != object.MissingDependency) || (gap.Origin == g.at && gap.Helper != "")
 		})
 	})
 }

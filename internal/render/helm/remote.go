@@ -60,9 +60,7 @@ func (c *collector) addRemoteDependencies(parent *chart.Chart, manifest chartFil
 		at := d.Origin(func(at object.Origin) bool { return c.session.Changed != nil && c.session.Changed(c.files, at) })
 		if archive.Problem != "" {
 			c.unfetched, c.gaps = append(c.unfetched, d.entry), append(c.gaps, object.Gap{Origin: at, Reason: archive.Problem})
-			if !slices.Contains(c.missing, d.Chart.Name) {
-				c.missing = append(c.missing, d.Chart.Name)
-			}
+			c.missing = object.AppendNew(c.missing, d.Chart.Name)
 			continue
 		}
 		sub, err := c.buildFetched(d.Chart, at, depth+1)

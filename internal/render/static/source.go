@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
@@ -52,7 +51,9 @@ func renderIn(c *render.Change, files *tree.Tree, u unit.Unit) *Result {
 	if c.Diff != nil {
 		options.Base, options.Head, options.Touches = c.Base, c.Head, c.Diff.Touches
 	}
-	return Render(files, u, options)
+	result := Render(files, u, options)
+	result.Variant.NoValues = true
+	return result
 }
 
 type loaded struct {
@@ -132,20 +133,14 @@ func (l *loaded) Finish(part *report.Report) {
 	}
 	part.Findings = slices.DeleteFunc(part.Findings, l.isNotAppliedAsWritten)
 	for i, f := range part.Findings {
-		part.Findings[i].Message = withoutValues.Replace(f.Message)
 		if f.New && l.Diff != nil && !l.Diff.Changed(f.Start(), f.InBase) {
 			part.Findings[i].Related = append(f.Related, l.KustomizationEdits(l.job.Head)...)
 		}
 	}
 }
 
-var (
-	// A unit that takes no values has no default ones to speak of.
-	withoutValues = strings.NewReplacer(", with default values", "", " with default values", "")
-
-	// substitution is text that Flux, envsubst or a template engine replaces before the API server sees it.
-	substitution = regexp.MustCompile(`^[^#]*(\$\{|\$\(|\$[A-Z_]{2}|\{\{|<[\w -]+>)`)
-)
+// substitution is text that Flux, envsubst or a template engine replaces before the API server sees it.
+var substitution = regexp.MustCompile(`^[^#]*(\$\{|\$\(|\$[A-Z_]{2}|\{\{|<[\w -]+>)`)
 
 // isNotAppliedAsWritten reports whether a finding is about text that the API server will not get:
 // a placeholder, or an unlisted file beside a kustomization, which may be a patch and so incomplete.

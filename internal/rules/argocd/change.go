@@ -21,18 +21,7 @@ func (j *judge) changes(test func(argopolicy.Change) bool) []argopolicy.Change {
 	return found
 }
 
-// byCause groups changes by the line that brings them, in order.
-func byCause(changes []argopolicy.Change) [][]argopolicy.Change {
-	var groups [][]argopolicy.Change
-	position := map[argopolicy.Cause]int{}
-	for _, c := range changes {
-		if _, known := position[c.Cause]; !known {
-			position[c.Cause], groups = len(groups), append(groups, nil)
-		}
-		groups[position[c.Cause]] = append(groups[position[c.Cause]], c)
-	}
-	return groups
-}
+func causeOf(c argopolicy.Change) argopolicy.Cause { return c.Cause }
 
 // modeChanges reports who gains or loses because inheritance or the enforcement of logs flips.
 func (j *judge) modeChanges() {
@@ -104,7 +93,7 @@ func (j *judge) openToEveryone() {
 		return c.Gained && c.Kind == report.Everyone && c.Action != "get" &&
 			!slices.ContainsFunc(anonymous, func(other argopolicy.Change) bool { return other.Region == c.Region })
 	})
-	for _, changes := range byCause(slices.Concat(anonymous, everyone)) {
+	for _, changes := range object.GroupBy(slices.Concat(anonymous, everyone), causeOf) {
 		writes := slices.DeleteFunc(slices.Clone(changes), func(c argopolicy.Change) bool { return c.Action == "get" })
 		level := report.Error
 		if len(writes) == 0 {
@@ -172,7 +161,7 @@ func (j *judge) sensitiveGrants() {
 	sensitive := j.changes(func(c argopolicy.Change) bool {
 		return c.Gained && c.Name != "" && danger(c) != "" && !wasDormant(c) && !slices.Contains(j.pass.Trusted, c.Name)
 	})
-	for _, changes := range byCause(sensitive) {
+	for _, changes := range object.GroupBy(sensitive, causeOf) {
 		f := j.causedBy(sensitiveGrant, factOf(changes[0]), changes[0].Cause)
 		why, remedy := danger(changes[0]), "Narrow the action or the object"
 		if j.diff.WholeRole(changes[0]) == argopolicy.AdminRole {

@@ -111,8 +111,8 @@ func checkResources(side *rules.Side) []rules.Finding {
 			index[o.ID], places = len(findings), append(places, nil)
 			findings = append(findings, rules.Finding{
 				Rule: RejectedResource, Key: o.String(), Faults: []string{fact}, At: at.Span(), Witness: render.Variant,
-				Message: fmt.Sprintf("Hive refuses %s %s, %s, because its %s %s is of the group `authorization.openshift.io`. Write it in `rbac.authorization.k8s.io/v1`.",
-					o.Set.Kind, object.Quote(o.Set.Name), render.Variant.Describe(), o.OpenShiftKind(), object.Quote(o.Name)),
+				Message: fmt.Sprintf("Hive refuses %s %s%s, because its %s %s is of the group `authorization.openshift.io`. Write it in `rbac.authorization.k8s.io/v1`.",
+					o.Set.Kind, object.Quote(o.Set.Name), render.Variant.After(", "), o.OpenShiftKind(), object.Quote(o.Name)),
 				NoFix: "the two APIs spell subjects and `roleRef` differently",
 			})
 		}

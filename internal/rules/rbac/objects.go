@@ -120,7 +120,7 @@ func (c *checker) report(o *object.Object, f fault, variant object.Variant) {
 	c.reported[where] = true
 	finding := rules.Finding{
 		Rule: f.rule, At: at.Origin().Span(), Witness: variant, NoFix: f.noFix,
-		Message: fmt.Sprintf("%s %s, %s. %s", o.Describe(), f.what, variant.Describe(), f.advice),
+		Message: fmt.Sprintf("%s %s%s. %s", o.Describe(), f.what, variant.After(", "), f.advice),
 		Repairs: func() []object.Repair { return c.repairs(o, f) },
 	}
 	for _, value := range f.values {

@@ -123,9 +123,7 @@ func (r policyRule) wrongGroups() []fault {
 		if f.values = append(f.values, resource); f.path == nil {
 			f.path = r.path.To("resources", i)
 		}
-		if !slices.Contains(groups, homes[0].Group) {
-			groups = append(groups, homes[0].Group)
-		}
+		groups = object.AppendNew(groups, homes[0].Group)
 	}
 	if f.path == nil {
 		return nil

@@ -37,8 +37,8 @@ func checkRoleRefs(pass *rules.Pass) []rules.Finding {
 		}
 		findings = append(findings, rules.Finding{
 			Rule: RoleRefChanged, Key: b.head.String(), At: at.Origin().Span(), Witness: b.variant,
-			Message: fmt.Sprintf("%s changes its `roleRef` from %s to %s, %s. That field is immutable, so every upgrade fails. Give the binding a new name.",
-				b.head.Describe(), rbac.RoleOf(b.base).Describe(), rbac.RoleOf(b.head).Describe(), b.variant.Describe()),
+			Message: fmt.Sprintf("%s changes its `roleRef` from %s to %s%s. That field is immutable, so every upgrade fails. Give the binding a new name.",
+				b.head.Describe(), rbac.RoleOf(b.base).Describe(), rbac.RoleOf(b.head).Describe(), b.variant.After(", ")),
 			Repairs: func() []object.Repair { return rename(pass.Head, b.head) },
 		})
 	}

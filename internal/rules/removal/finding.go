@@ -76,7 +76,7 @@ func happens(r *removal.Removal, verb string) string {
 	case r.Cause == removal.CarrierGone:
 		verb += " along with " + nameOf(r.Carrier)
 	case r.Cause == removal.Retargeted && len(r.Targets.Clusters) > 0:
-		verb += " for " + object.List(quoted(r.Targets.Clusters)) + ", which " + nameOf(r.Carrier) + " no longer lists"
+		verb += " for " + object.List(object.Quoted(r.Targets.Clusters)) + ", which " + nameOf(r.Carrier) + " no longer lists"
 	case r.Cause == removal.Retargeted:
 		verb += " for the clusters that " + nameOf(r.Carrier) + " no longer selects"
 	case strings.HasSuffix(verb, "removed"):
@@ -99,14 +99,6 @@ func variantOf(r *removal.Removal) string {
 }
 
 func nameOf(carrier *object.Object) string { return carrier.Kind + " " + object.Quote(carrier.Name) }
-
-func quoted(names []string) []string {
-	all := make([]string, len(names))
-	for i, name := range names {
-		all[i] = object.Quote(name)
-	}
-	return all
-}
 
 // Names lists some objects in a message.
 func Names(objects []*object.Object) string {

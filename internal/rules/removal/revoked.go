@@ -87,7 +87,7 @@ func describeAccess(access []survivor) string {
 	for _, list := range lists {
 		abilities = append(abilities, list+" on "+object.List(byVerbs[list]))
 	}
-	abilities = object.Distinct(abilities)
+	abilities = object.AppendNew(nil, abilities...)
 	if len(abilities) > maxAbilities {
 		abilities = append(abilities[:maxAbilities], "and more")
 	}

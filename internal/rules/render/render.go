@@ -62,8 +62,9 @@ const byHand = "only the author knows what was meant"
 
 func failed(side *rules.Side) []rules.Finding {
 	var findings []rules.Finding
+	defaults := object.Variant{NoValues: side.Defaults().Variant.NoValues}
 	for _, f := range side.Failures() {
-		message := fmt.Sprintf("%s does not render with default values: %s. Its RBAC was not reviewed; repair this line", object.Quote(f.Template), object.Quote(f.Message))
+		message := fmt.Sprintf("%s does not render%s: %s. Its RBAC was not reviewed; repair this line", object.Quote(f.Template), defaults.After(" "), object.Quote(f.Message))
 		if f.Limit {
 			message = fmt.Sprintf("the review of the %s %s was stopped here: %s. Look for a loop or a recursion that does not end, or raise the limit in `.rbacbot.yaml`",
 				side.Unit.Kind, object.Quote(side.Unit.Path), f.Message)
@@ -128,7 +129,7 @@ func unreached(pass *rules.Pass) []rules.Finding {
 		if pass.Touches(gap.File) && !gap.HidesRBAC && !slices.ContainsFunc(broken, func(f rules.Finding) bool { return f.At.File == gap.File }) {
 			findings = append(findings, rules.Finding{
 				Rule: Unreached, Key: gap.File + " " + gap.Subject, At: gap.Span(), NoFix: "it takes values that enter the branch",
-				Message: gap.Reason + ". Read this branch by hand, or add values that enter it as `ci/*.yaml`",
+				Gap: gap.Reason, Message: gap.Reason + ". Read this branch by hand, or add values that enter it as `ci/*.yaml`",
 			})
 		}
 	}

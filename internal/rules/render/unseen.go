@@ -22,7 +22,10 @@ func unseen(pass *rules.RepositoryPass) (findings []rules.Finding) {
 // ofGaps returns a finding for each gap that the change reaches into.
 func ofGaps(u report.Unit) (findings []rules.Finding) {
 	for _, gap := range u.Gaps {
-		f := rules.Finding{Rule: Unseen, Unit: u.Path, Key: gap.File + " " + gap.Subject, At: gap.Span(), Message: "a part of this change was not reviewed; " + gap.Reason}
+		if gap.Kind == object.MissingDependency {
+			gap.Subject = "" // those of one file share a finding
+		}
+		f := rules.Finding{Rule: Unseen, Gap: gap.Reason, Unit: u.Path, Key: gap.File + " " + gap.Subject, At: gap.Span(), Message: "a part of this change was not reviewed; " + gap.Reason}
 		if gap.HidesRBAC {
 			what := "this change"
 			if gap.Sign != "" {

@@ -16,18 +16,10 @@ func check(pass *rules.Pass) []rules.Finding {
 		at          object.Origin
 		permissions string
 	}
-	var order []decision
-	groups := map[decision][]*exposure{}
-	for _, x := range exposures(withoutRepeats(pass, assess(pass))) {
-		key := decision{x.risk, x.CauseLine(), describePermissions(x.gains)}
-		if groups[key] == nil {
-			order = append(order, key)
-		}
-		groups[key] = append(groups[key], x)
-	}
-	findings := make([]rules.Finding, len(order))
-	for i, key := range order {
-		findings[i] = finding(pass.Diff, groups[key])
+	decisionOf := func(x *exposure) decision { return decision{x.risk, x.CauseLine(), describePermissions(x.gains)} }
+	var findings []rules.Finding
+	for _, group := range object.GroupBy(exposures(withoutRepeats(pass, assess(pass))), decisionOf) {
+		findings = append(findings, finding(pass.Diff, group))
 	}
 	return findings
 }

@@ -2,7 +2,6 @@ package risk
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -18,7 +17,7 @@ func message(diff *rbac.Diff, group []*exposure) string {
 		if other.Variant == x.Variant && other.Holder.Scope == x.Holder.Scope {
 			holders = append(holders, other.describeHolder())
 		} else {
-			others = append(others, fmt.Sprintf("%s (%s, %s)", other.describeHolder(), other.describeScope(), diff.Variant(other.Variant).Describe()))
+			others = append(others, fmt.Sprintf("%s (%s%s)", other.describeHolder(), other.describeScope(), diff.Variant(other.Variant).After(", ")))
 		}
 	}
 	verb, sentence := "gains", x.sentence
@@ -28,8 +27,8 @@ func message(diff *rbac.Diff, group []*exposure) string {
 			sentence = "Each " + rest
 		}
 	}
-	text := fmt.Sprintf("%s %s %s, %s, %s%s. %s.", list(holders), verb, describePermissions(x.gains),
-		x.describeScope(), x.describeCause(), diff.Variant(x.Variant).Describe(), sentence)
+	text := fmt.Sprintf("%s %s %s, %s%s%s. %s.", list(holders), verb, describePermissions(x.gains),
+		x.describeScope(), x.describeCause(), diff.Variant(x.Variant).After(", "), sentence)
 	if len(others) > 0 {
 		text += " The same goes for " + list(others) + "."
 	}
@@ -76,10 +75,10 @@ func (g gain) describeScope() string {
 func (g gain) describeCause() string {
 	switch g.Cause {
 	case report.ByAccount:
-		return "by running as " + g.Account().Describe() + ", "
+		return ", by running as " + g.Account().Describe()
 	case report.ByBinding, report.ByAggregation:
 		if !g.Unknown {
-			return "through " + g.Role.Describe() + ", "
+			return ", through " + g.Role.Describe()
 		}
 	}
 	return ""
@@ -98,21 +97,11 @@ func describePermissions(gains []gain) string {
 		if verbs[target] == nil {
 			targets = append(targets, target)
 		}
-		if !slices.Contains(verbs[target], verb) {
-			verbs[target] = append(verbs[target], verb)
-		}
+		verbs[target] = object.AppendNew(verbs[target], verb)
 	}
-	var verbLists []string
-	alike := map[string][]string{}
-	for _, target := range targets {
-		joined := strings.Join(verbs[target], ", ")
-		if alike[joined] == nil {
-			verbLists = append(verbLists, joined)
-		}
-		alike[joined] = append(alike[joined], target)
-	}
-	for _, joined := range verbLists {
-		phrases = append(phrases, joined+" on "+list(alike[joined]))
+	verbsOn := func(target string) string { return strings.Join(verbs[target], ", ") }
+	for _, alike := range object.GroupBy(targets, verbsOn) {
+		phrases = append(phrases, verbsOn(alike[0])+" on "+list(alike))
 	}
 	if len(phrases) > maxListed {
 		phrases = append(phrases[:maxListed-1], "more")

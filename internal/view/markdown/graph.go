@@ -22,7 +22,7 @@ type edge struct {
 
 func (r View) edges() []edge {
 	var edges []edge
-	for c := range view.EffectiveChanges(r.Report) {
+	for _, c := range view.EffectiveChanges(r.Report) {
 		if len(c.Bindings) == 0 || c.Cause == report.ByAccount {
 			continue
 		}

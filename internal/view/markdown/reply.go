@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -52,15 +53,10 @@ func shortList(heading string, items []string) string {
 		}
 		list += "- " + item + "\n"
 	}
-	return list
+	return strings.TrimSuffix(list, "\n")
 }
 
 func paragraphs(before []string, middle string, after []string) string {
-	var kept []string
-	for _, text := range append(append(before, middle), after...) {
-		if text != "" {
-			kept = append(kept, strings.TrimSuffix(text, "\n"))
-		}
-	}
+	kept := slices.DeleteFunc(slices.Concat(before, []string{middle}, after), func(text string) bool { return text == "" })
 	return strings.Join(kept, "\n\n")
 }

@@ -136,7 +136,7 @@ type riskAt struct {
 
 func (r View) risksInTable() map[riskAt]bool {
 	shown := map[riskAt]bool{}
-	for c := range view.EffectiveChanges(r.Report) {
+	for _, c := range view.EffectiveChanges(r.Report) {
 		for _, h := range view.HoldersOf(c) {
 			shown[riskAt{c.Unit, c.Risk, view.Location{Origin: h.Origin, InBase: h.InBase}}] = c.Risk != ""
 		}

@@ -15,19 +15,13 @@ import (
 func WriteHoldings(h *report.Holdings, w io.Writer, colour bool) error {
 	t := &terminal{colour: colour}
 	subjects := map[object.ID]bool{}
-	for _, kind := range []func(report.Holding) bool{
-		func(held report.Holding) bool { return held.Subject != nil && !held.Unknown },
-		func(held report.Holding) bool { return held.Subject == nil },
-		func(held report.Holding) bool { return held.Subject != nil && held.Unknown },
-	} {
-		for _, held := range h.Holdings {
-			if !kind(held) {
-				continue
-			}
-			t.line(t.paint(bold, view.Location{Origin: held.Origin}.String()+":"), t.paint(plain, describeHolding(h, held)))
-			if held.Subject != nil && !held.Unknown {
-				subjects[held.Subject.ID] = true
-			}
+	rank := func(held report.Holding) int {
+		return slices.Index([]bool{held.Subject != nil && !held.Unknown, held.Subject == nil, true}, true)
+	}
+	for _, held := range slices.SortedStableFunc(slices.Values(h.Holdings), func(a, b report.Holding) int { return rank(a) - rank(b) }) {
+		t.line(t.paint(bold, view.Location{Origin: held.Origin}.String()+":"), t.paint(plain, describeHolding(h, held)))
+		if rank(held) == 0 {
+			subjects[held.Subject.ID] = true
 		}
 	}
 	incomplete := 0

@@ -1,5 +1,7 @@
 package object
 
+import "slices"
+
 // GroupBy parts a list by a key, and keeps its order.
 func GroupBy[T any, K comparable](list []T, keyOf func(T) K) [][]T {
 	var groups [][]T
@@ -12,4 +14,14 @@ func GroupBy[T any, K comparable](list []T, keyOf func(T) K) [][]T {
 		groups[index[key]] = append(groups[index[key]], item)
 	}
 	return groups
+}
+
+// AppendNew appends the items that the list lacks.
+func AppendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }
