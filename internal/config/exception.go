@@ -46,7 +46,7 @@ func (c *Config) span(at yamlfile.Path) object.Span {
 // Exceptions lists the entries of the file's `exclude-rules`.
 func (l *Linter) Exceptions() []Exception {
 	var all []Exception
-	for _, rule := range slices.Sorted(maps.Keys(l.exclusions)) {
+	for _, rule := range object.SortedKeys(l.exclusions) {
 		for i, excluded := range l.exclusions[rule] {
 			what := object.Quote(excluded.Name)
 			if excluded.Kind != "" {

@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -92,7 +91,7 @@ func (p *linterParser) mapping(at yamlfile.Path, valid ...string) {
 }
 
 func (p *linterParser) level(block yamlfile.Path) report.Level {
-	at, valid := block.To("impact"), object.QuoteAll(slices.Sorted(maps.Keys(linterLevels)))
+	at, valid := block.To("impact"), object.QuoteAll(object.SortedKeys(linterLevels))
 	if !p.has(at, yaml.ScalarNode, "one of "+valid) {
 		return ""
 	}

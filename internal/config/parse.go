@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -62,7 +61,7 @@ func (c *checker) levels() {
 	for _, level := range report.Levels {
 		names = append(names, string(level))
 	}
-	for _, key := range slices.Sorted(maps.Keys(c.Levels)) {
+	for _, key := range object.SortedKeys(c.Levels) {
 		if level := string(c.Levels[key]); !slices.Contains(names, level) {
 			c.refuse(yamlfile.Path{"levels", key}, "is %s, which is no level; %s", object.Quote(level), yamlfile.Suggest(level, names))
 		}
@@ -161,7 +160,7 @@ func (c *checker) units() {
 		if u.Namespace != "" && len(validation.IsDNS1123Label(u.Namespace)) > 0 {
 			c.refuse(at.To("namespace"), "is %s, which is no namespace; use at most 63 lowercase letters, digits and inner `-`", object.Quote(u.Namespace))
 		}
-		for _, name := range slices.Sorted(maps.Keys(u.Variants)) {
+		for _, name := range object.SortedKeys(u.Variants) {
 			c.variant(at.To("variants", name), name, u.Variants[name])
 		}
 	}

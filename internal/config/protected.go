@@ -1,7 +1,6 @@
 package config
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -109,7 +108,7 @@ func (c *checker) appliers() {
 
 func (c *checker) templateParameters() {
 	parameterName := regexp.MustCompile(`^\w+$`)
-	for _, name := range slices.Sorted(maps.Keys(c.TemplateParameters)) {
+	for _, name := range object.SortedKeys(c.TemplateParameters) {
 		if !parameterName.MatchString(name) {
 			c.refuse(yamlfile.Path{"templateParameters", name}, "is no parameter's name; write it bare, in letters, digits and `_`")
 		}

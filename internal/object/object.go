@@ -132,9 +132,10 @@ type Failure struct {
 	Template string // the repository file that was executed
 	At       Origin // where it stopped, which may be in a helper
 	Message  string
-	Refused  bool // by `fail` or `required`: the chart means to reject these values
-	Limit    bool // the unit broke a limit of time or memory; Message is then our own text
-	Doubtful bool // what failed may have no bearing on access
+	Helper   string // the missing one that decides RBAC, if that is the cause
+	Refused  bool   // by `fail` or `required`: the chart means to reject these values
+	Limit    bool   // the unit broke a limit of time or memory; Message is then our own text
+	Doubtful bool   // what failed may have no bearing on access
 }
 
 // RBACIn lists the roles, bindings, accounts and Hive sets of some renders, each once.

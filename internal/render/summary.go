@@ -21,7 +21,7 @@ func (o *Outcome) Doubts(unseen []object.Gap) []object.Gap {
 	for _, f := range o.Defaults().Failures {
 		if f.Doubtful {
 			reason := fmt.Sprintf("%s may hold RBAC, and does not render: %s", object.Quote(f.Template), object.Quote(f.Message))
-			gaps = append(gaps, object.Gap{Origin: f.At, Reason: reason})
+			gaps = append(gaps, object.Gap{Origin: f.At, Reason: reason, Helper: f.Helper})
 		}
 	}
 	for _, broken := range o.Broken {

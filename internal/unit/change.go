@@ -2,7 +2,6 @@ package unit
 
 import (
 	"cmp"
-	"maps"
 	"path"
 	"slices"
 
@@ -68,7 +67,7 @@ func (c *Change) Charts() []Pair {
 		}
 	}
 	var pairs []Pair
-	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
+	for _, dir := range object.SortedKeys(dirs) {
 		if !dirs[dir] {
 			continue
 		}

@@ -234,9 +234,8 @@ func unreviewed(r *report.Report) int {
 // ShownGaps returns the unit's brief gaps, but for those that a finding tells of.
 func ShownGaps(r *report.Report, u report.Unit) []report.Gap {
 	return slices.DeleteFunc(briefGaps(u), func(g report.Gap) bool {
-		// A cause may have been added to the reason since.
 		tells := func(f report.Finding) bool {
-			return f.New && f.Start() == g.Origin && f.Gap != "" && strings.HasPrefix(g.Reason, f.Gap)
+			return f.New && f.Start() == g.Origin && f.Gap == g.Reason
 		}
 		return g.Changed && slices.ContainsFunc(r.Findings, tells)
 	})

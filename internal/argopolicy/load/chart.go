@@ -3,7 +3,6 @@ package load
 import (
 	"cmp"
 	"io/fs"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -121,7 +120,7 @@ func (p *Policy) loadVersion(s *source, files *tree.Tree) *chart.Version {
 			return nil
 		})
 	}
-	for _, name := range slices.Sorted(maps.Keys(found)) {
+	for _, name := range object.SortedKeys(found) {
 		if slices.ContainsFunc(v.Named, func(named object.Variant) bool { return slices.Contains(named.Files, name) }) {
 			continue
 		}

@@ -3,7 +3,6 @@ package load
 import (
 	"bytes"
 	"cmp"
-	"maps"
 	"math"
 	"path"
 	"regexp"
@@ -53,7 +52,7 @@ func (p *Policy) policySources() []*source {
 		}
 	}
 	var sources []*source
-	for _, key := range slices.Sorted(maps.Keys(found)) {
+	for _, key := range object.SortedKeys(found) {
 		s := found[key]
 		s.touched = (s.touched || p.touchesSource(s)) && p.Selects(s.Current().Path, "")
 		sources = append(sources, s)

@@ -92,7 +92,7 @@ func (l *loaded) renderDeployment(d *deployment, side object.Side) {
 	case side == object.Head && !own.Approximate && own.Pinned == "":
 		d.broken = &object.Render{Variant: (*d.renders.Of(side)).Variant, Failures: failures}
 	default:
-		d.gaps = append(d.gaps, object.Gap{Origin: failures[0].At, Changed: l.Diff != nil, Reason: fmt.Sprintf("this does not render%s %s, so gains and losses there are not listed: %s",
+		d.gaps = append(d.gaps, object.Gap{Origin: failures[0].At, Helper: failures[0].Helper, Changed: l.Diff != nil, Reason: fmt.Sprintf("this does not render%s %s, so gains and losses there are not listed: %s",
 			where, (*d.renders.Of(side)).Variant.Describe(), object.Quote(failures[0].Message))})
 	}
 }

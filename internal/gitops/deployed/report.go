@@ -60,7 +60,7 @@ func (l *loaded) Finish(part *report.Report) {
 		dropUnderOtherValues(part)
 	}
 	for i := range part.Changes {
-		c := part.Changes[i]
+		c := &part.Changes[i]
 		if value, found := l.ValueBehind(c.Witness.Deployment, c.Origin, c.InBase); found {
 			c.Origin, c.InBase = value.Origin, value.InBase
 		}

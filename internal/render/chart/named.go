@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"maps"
 	"path"
 	"reflect"
 	"slices"
@@ -21,7 +20,7 @@ func (l *Loaded) namedVariants(files *tree.Tree) ([]object.Variant, error) {
 	var variants []object.Variant
 	current := l.job.Current()
 	configured := l.Config.Unit(current.Path).Variants
-	for _, name := range slices.Sorted(maps.Keys(configured)) {
+	for _, name := range object.SortedKeys(configured) {
 		readings, err := l.readings(object.Variant{Name: name, Files: configured[name]}, files)
 		if err != nil {
 			return nil, err

@@ -65,7 +65,7 @@ func (p *plan) result() *Result {
 		switch g := c.weigh(t, outputs); {
 		case g != nil:
 			result.outputs = append(result.outputs, out)
-			result.Failures = append(result.Failures, object.Failure{Template: t.Path, At: g.at, Message: g.reason(), Doubtful: true})
+			result.Failures = append(result.Failures, object.Failure{Template: t.Path, At: g.at, Message: g.reason(), Helper: g.helper, Doubtful: true})
 		case out.fault != nil:
 			result.fail(t, *out.fault)
 		case t.Condition != "":

@@ -3,7 +3,6 @@ package sources
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -23,7 +22,7 @@ var All = map[string]render.Source{
 
 // Jobs lists the units to review, by path.
 func Jobs(c *render.Change) (jobs []render.Job) {
-	for _, name := range slices.Sorted(maps.Keys(All)) {
+	for _, name := range object.SortedKeys(All) {
 		if c.Diff == nil || len(c.Diff.Files) > 0 {
 			for _, pair := range All[name].Units(c) {
 				jobs = append(jobs, render.Job{Source: name, Pair: pair})
