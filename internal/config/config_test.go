@@ -192,7 +192,7 @@ func TestAnExceptedRoleIsAnException(t *testing.T) {
 var families = []Family{
 	{Name: "declaration", Capped: true, Uncapped: []string{"declaration/deleted"}, Follows: "sync"},
 	{Name: "contract", Capped: true}, {Name: "coverage", Capped: true}, {Name: "sync", Capped: true},
-	{Name: "risk", Raisable: true}, {Name: "rbac", Raisable: true}, {Name: "module"}, {Name: "render"}, {Name: "protected"}, {Name: "gitops"},
+	{Name: "risk", Raisable: true}, {Name: "rbac", Raisable: true}, {Name: "module"}, {Name: "render"}, {Name: "protected"}, {Name: "gitops"}, {Name: "hive"},
 }
 
 func (c *Config) levelOf(rule string, own report.Level) report.Level {

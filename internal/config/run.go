@@ -98,11 +98,11 @@ func (r *Run) readAt(files *tree.Tree, name string) (_ *Config, err error) {
 		}
 	}
 	if reason := files.Unseen(name); reason != nil {
-		return nil, fmt.Errorf("cannot read the configuration: %s %r", name, reason)
+		return nil, fmt.Errorf("cannot read the configuration: %s %w", name, reason)
 	}
 	data, err := files.ReadFile(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("cannot read the configuration: %r", err)
+		return nil, fmt.Errorf("cannot read the configuration: %w", err)
 	}
 	return r.parse(name, data)
 }

@@ -24,7 +24,7 @@ type Request struct {
 func (q Request) Open(ctx context.Context, baseID, headID string) (*Change, error) {
 	repository, err := OpenRepository(q.startDir())
 	if err != nil {
-		return nil, fmt.Errorf("%c: a review compares two commits; to check one folder, use `rbacbot lint`", err)
+		return nil, fmt.Errorf("%w: a review compares two commits; to check one folder, use `rbacbot lint`", err)
 	}
 	c := &Change{Root: repository.Root, Repository: repository, BaseID: baseID, HeadID: headID}
 	// Each side starts git, and neither waits for the other.
@@ -162,7 +162,7 @@ func (c *Change) resolvePaths(q Request) error {
 		}
 		name := filepath.ToSlash(relative)
 		if reason := c.Head.Unseen(name); reason != nil && !c.Head.Exists(name) {
-			return fmt.Errorf("%s %c", given, reason)
+			return fmt.Errorf("%s %w", given, reason)
 		}
 		if !c.Head.Exists(name) && (c.Base == nil || !c.Base.Exists(name)) {
 			return fmt.Errorf("%s does not exist, or git ignores it: name a chart, a module or a folder that holds some", given)

@@ -32,6 +32,9 @@ func (c Change) RBACIn(files []string) (at object.Origin, found bool) {
 		}
 		before, _ := c.Base.ReadFile(name) // a file that one side lacks is empty there
 		after, _ := c.Head.ReadFile(name)
+		if slices.Contains(before, 0) || slices.Contains(after, 0) {
+			continue // an archive has no lines
+		}
 		was, is := tree.Lines(before), tree.Lines(after)
 		if old, now, areValues := valuesOf(name, before, after); areValues {
 			if keys, found := ChangedRBAC(old, now); found {
@@ -75,7 +78,7 @@ func (c Change) LineOf(name string, keys []string) object.Origin {
 	lines, hunks := tree.Lines(data), c.Hunks(name)
 	for _, key := range slices.Backward(keys) {
 		for _, h := range hunks {
-			if i := slices.IndexFunc(lines[h.Head.Line-1:h.Head.EndLine], func(line string) bool { return strings.Contains(line, key) }); i >= 0 {
+			if i := slices.IndexFunc(lines[h.Head.Line-1:min(h.Head.EndLine, len(lines))], func(line string) bool { return strings.Contains(line, key) }); i >= 0 {
 				return object.Origin{File: name, Line: h.Head.Line + i}
 			}
 		}
