@@ -18,10 +18,12 @@ var (
 	action = regexp.MustCompile(`\{\{.*?\}\}`)
 	// A text in an action is harmless where it is compared, or names a helper, a key or a complaint.
 	harmlessText = regexp.MustCompile(`^\{\{-?\s*(?:if|else|range|with)\b.*|\b(?:include|template|define|(?:fail|required)(?:[\s(]+printf)?|index [$.\w]+)[\s(]+"(?:[^"\\]|\\.)*"`)
-	key          = regexp.MustCompile(`(?:(?:^|\r)[\s-]*|[{\[,]\s*)(?:"([^"]*)"\s*:|'([^']*)'\s*:|([^\s"'{}\[\],#]+):(?:\s|$))`)
-	noData       = regexp.MustCompile(`^(?:[\s"'{}\[\],_|>+-]|true|false|null)*$`)
-	policyLine   = regexp.MustCompile(`^[\s"'-]*[pg]\s*,`)
-	ownKind      = regexp.MustCompile(`^(kind|apiVersion): *["']?([\w.]*)`)
+	// Braces with no keyword and no value in them are no action, but a text that was left unquoted.
+	actionSign = regexp.MustCompile(`^\{\{-?\s*(?:/\*|(?:if|else|end|range|with|break|continue|define|block|template|include|fail)\b)|[\s({-](?:\$|\.(?:[A-Za-z]|[\s)}]))`)
+	key        = regexp.MustCompile(`(?:(?:^|\r)[\s-]*|[{\[,]\s*)(?:"([^"]*)"\s*:|'([^']*)'\s*:|([^\s"'{}\[\],#]+):(?:\s|$))`)
+	noData     = regexp.MustCompile(`^(?:[\s"'{}\[\],_|>+-]|true|false|null)*$`)
+	policyLine = regexp.MustCompile(`^[\s"'-]*[pg]\s*,`)
+	ownKind    = regexp.MustCompile(`^(kind|apiVersion): *["']?([\w.]*)`)
 
 	// The keys that rules read, wherever they stand, and those that they read only in some places.
 	readKey = regexp.MustCompile(`^(?:apiVersion|kind|apiGroups?|resources|resourceNames|verbs|nonResourceURLs|serviceAccount(?:Name)?|` +
@@ -197,7 +199,7 @@ func bare(line string) string {
 		line = "   " + rest
 	}
 	line = action.ReplaceAllStringFunc(line, func(match string) string {
-		if strings.ContainsAny(harmlessText.ReplaceAllString(match, ""), "\"`") {
+		if !actionSign.MatchString(match) || strings.ContainsAny(harmlessText.ReplaceAllString(match, ""), "\"`") {
 			return strings.Repeat("x", len(match))
 		}
 		return strings.Repeat("_", len(match))

@@ -78,6 +78,7 @@ data:
 ---
 rbac: {create: true, rules: [{verbs: [get]}], name: »text, other: 1}
 name: »1234
+word: »{{ te.xt }}
 scope: pods
 policy.csv: |
   p, role:dev, applications, get, */*, allow`
