@@ -17,6 +17,10 @@ var (
 	rbacValue = regexp.MustCompile(`^(cluster-admin|(Cluster)?RoleBinding|ClusterRole|Role|rbac\.authorization\.k8s\.io(/\w+)?)$`)
 	// inertPath matches what grants nothing whatever lies above it, and Argo CD's own policy, which is read without its chart.
 	inertPath = regexp.MustCompile(`(?i)rbac-?_?proxy|image|(^|/)(configs/(rbac|cm|params)|server/(rbacConfig|config))(/|$)`)
+	// podSetting matches what sets up a pod, which a component with `rbac` in its name has like any other.
+	podSetting = regexp.MustCompile(`(?i)/(resources/(limits|requests)|replica(s|Count)|tolerations|affinity|nodeSelector|topologySpreadConstraints|` +
+		`\w*annotations|pod(Labels|DisruptionBudget|\w*Affinity\w*)|(extra)?(Env(Vars|From)?|Volumes|VolumeMounts)|\w*securityContext\w*|\w+Probe|priorityClassName|runtimeClassName|` +
+		`\w*strategy|revisionHistoryLimit|hostNetwork|dns(Policy|Config)|log(Level|Format)|autoscaling|ports?|tag|digest)/`)
 )
 
 // ChangedRBAC compares two versions of some values, and returns the keys that lead to the first difference that looks like RBAC.
@@ -41,7 +45,17 @@ func changedBelow(path []string, before, after any) ([]string, bool) {
 		return nil, false
 	}
 	differing := differingItems(before, after)
-	return path, len(differing) > 0 && (slices.ContainsFunc(path, rbacKey.MatchString) || slices.ContainsFunc(differing, showsRBAC))
+	return path, len(differing) > 0 && (namesRBAC(path) || slices.ContainsFunc(differing, showsRBAC))
+}
+
+// namesRBAC reports whether a key of a path speaks of RBAC, with no setting of a pod below it.
+func namesRBAC(path []string) bool {
+	for i, key := range slices.Backward(path) {
+		if rbacKey.MatchString(key) {
+			return !podSetting.MatchString(strings.ReplaceAll(strings.Join(path[i:], "/"), ".", "/") + "/") // `--set` joins keys with dots
+		}
+	}
+	return false
 }
 
 // expanded reads a text of several lines as the YAML that it often is.

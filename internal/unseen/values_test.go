@@ -14,7 +14,10 @@ func TestWhichChangedValuesLookLikeRBAC(t *testing.T) {
 		{`extra: ["kind: Role\nrules: []"]`, `extra: ["kind: Role\nrules: [{}]"]`, "extra"},
 		{`values: "a: 1\nroleRef: {name: x}"`, `values: "a: 1\nroleRef: {name: z}"`, "values.roleRef.name"},
 		{`extra: "{{ if .x }}\nkind: Role\nverbs: [get]"`, `extra: "{{ if .x }}\nkind: Role\nverbs: [list]"`, "extra"},
+		{"rbac: {resources: [pods]}", "rbac: {resources: [secrets]}", "rbac.resources"},
+		{"{}", "rbacManager: {deploy: true}", "rbacManager.deploy"},
 
+		{"{}", "rbacManager: {replicas: 2, resources: {limits: {memory: 2Gi}}, tolerations: [{key: a}], podAnnotations: {a: b}}", ""},
 		{"rbac: {create: true}\nreplicas: 1", "rbac: {create: true}\nreplicas: 2", ""},
 		{"ingress: {rules: [{host: a}]}", "ingress: {rules: [{host: b}]}", ""},
 		{"postgres: {roles: [a]}", "postgres: {roles: [a, b]}", ""},
