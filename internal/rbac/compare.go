@@ -12,7 +12,7 @@ import (
 //
 // The renders pair up by index, in order of preference as witnesses. Either slice is nil
 // for a unit that its side lacks. A template that failed on one side is left out on both,
-// and so is an object that the API server would refuse for a value that was made up.
+// and so is an object that the API server would refuse for a value that was made up, or that such a value binds anew.
 // Outside may be nil.
 func Compare(base, head []*object.Render, outside Outside) *Diff {
 	return NewCache().Compare(base, head, outside)
@@ -58,7 +58,7 @@ func (d *Diff) objects(variant int) (base, head []*object.Object) {
 	}
 	var refused []object.ID
 	for _, o := range slices.Concat(renders[0].Objects, renders[1].Objects) {
-		if d.cache.RefusedForMadeUp(o) {
+		if d.cache.RefusedForMadeUp(o) || ReboundToMadeUp(renders[0], renders[1], o) {
 			refused = append(refused, o.ID)
 		}
 	}

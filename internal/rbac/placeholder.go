@@ -39,6 +39,17 @@ func (c *Cache) RefusedForMadeUp(o *object.Object) bool {
 	return refused
 }
 
+// ReboundToMadeUp reports whether head binds a role that only a made-up value names, in place of one that the base names.
+// Nothing is known of such a role, not even that it is another.
+func ReboundToMadeUp(base, head *object.Render, o *object.Object) bool {
+	if !o.IsBinding() || !MadeUp(head.Variant, o.RoleRef.Name) {
+		return false
+	}
+	defines := func(role *object.Object) bool { return role.IsRole() && role.Name == o.RoleRef.Name }
+	return !slices.ContainsFunc(base.Objects, defines) && !slices.ContainsFunc(head.Objects, defines) &&
+		slices.ContainsFunc(base.Objects, func(old *object.Object) bool { return old.ID == o.ID && !HasPlaceholder(old.RoleRef.Name) })
+}
+
 // nearestNode returns the field at a path or, if that is absent, the part that lacks it.
 func nearestNode(o *object.Object, path yamlfile.Path) *yaml.Node {
 	at := o.Root()

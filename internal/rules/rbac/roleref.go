@@ -28,7 +28,7 @@ func checkRoleRefs(pass *rules.Pass) []rules.Finding {
 	for _, b := range changed {
 		at := b.head.Field("roleRef", "name")
 		isOptIn := unchanged[[2]object.ID{b.base.ID, rbac.RoleOf(b.base)}] && usesNewValue(b.variant, pass.Base.Renders[0])
-		if lines[at.Origin()] || ids[b.head.ID] || isOptIn || len(b.variant.Forced) > 0 || isRecreated(b.head) {
+		if lines[at.Origin()] || ids[b.head.ID] || isOptIn || len(b.variant.Forced) > 0 || isRecreated(b.head) || isInstalledOnce(pass.Head, b) {
 			continue
 		}
 		lines[at.Origin()], ids[b.head.ID] = true, true
@@ -57,7 +57,7 @@ func pairBindings(base, head []*object.Render) (changed []rebinding, unchanged m
 		}
 		for _, o := range head[i].Objects {
 			switch old := before[o.Slot()]; {
-			case old == nil:
+			case old == nil, rbac.ReboundToMadeUp(base[i], head[i], o):
 			case rbac.RoleOf(old) == rbac.RoleOf(o):
 				unchanged[[2]object.ID{o.ID, rbac.RoleOf(o)}] = true
 			case len(rbac.Refusals(old)) == 0 && len(rbac.Refusals(o)) == 0: // else one of them never installs
@@ -80,6 +80,13 @@ func usesNewValue(v object.Variant, defaults *object.Render) bool {
 func isRecreated(o *object.Object) bool {
 	return o.Annotations["helm.sh/hook"] != "" || o.Annotations["argocd.argoproj.io/hook"] != "" ||
 		strings.Contains(o.Annotations["argocd.argoproj.io/sync-options"], "Force=true")
+}
+
+// isInstalledOnce reports whether a binding lies under a chart's crds/, which an upgrade leaves alone. Argo CD applies it like any other.
+func isInstalledOnce(head *rules.Side, b rebinding) bool {
+	name, d := "/"+b.head.Template, b.variant.Deployment
+	byHelm := (d == nil && !head.Unit.IsStatic()) || (d != nil && d.Root.Kind == "HelmRelease")
+	return byHelm && strings.Contains(name, "/crds/") && !strings.Contains(name, "/templates/")
 }
 
 // nameLine splits `name: "x" # why` where a suffix goes.

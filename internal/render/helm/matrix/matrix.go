@@ -78,6 +78,7 @@ func Search(sides ...Side) *Matrix {
 	}
 	if m.access, m.trialByKey = rbac.NewCache(), map[string]*trial{}; len(sides) == 2 {
 		m.sides[0].other, m.sides[1].other = m.sides[1], m.sides[0]
+		m.sides[0].solver.sampler.other, m.sides[1].solver.sampler.other = &m.sides[1].solver.sampler, &m.sides[0].solver.sampler
 	}
 	m.compareFetched()
 	m.supplyDefaults()

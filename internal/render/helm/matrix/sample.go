@@ -19,6 +19,7 @@ type sampler struct {
 	env      symbolic.Env
 	shapes   map[string]symbolic.Shape
 	children map[string][]string // the keys that templates read below a path
+	other    *sampler            // the other side's, if there are two
 }
 
 func newSampler(chart *helm.Chart, env symbolic.Env) sampler {
@@ -49,7 +50,14 @@ func (s sampler) learn(t *helm.Template) {
 // listKeys are the keys of an RBAC object that hold a list of strings.
 var listKeys = []string{"apiGroups", "resources", "resourceNames", "verbs", "nonResourceURLs"}
 
+func (s sampler) reads(path []string) bool {
+	return len(path) > 0 && slices.Contains(s.children[symbolic.PathKey(path[:len(path)-1])], path[len(path)-1])
+}
+
 func (s sampler) sample(path []string) any {
+	if s.other != nil && !s.reads(path) && s.other.reads(path) {
+		return s.other.sample(path) // only that side knows its type
+	}
 	if schema := s.chart.Schema(path); schema != nil {
 		if i := slices.IndexFunc(slices.Concat(schema.Enum, schema.Examples), func(v any) bool { return isScalar(v) && symbolic.IsTrue(v) }); i >= 0 {
 			return slices.Concat(schema.Enum, schema.Examples)[i]

@@ -60,7 +60,7 @@ func (w *walker) shapePrinted(source *Expr, block bool, owner string, depth int)
 		return
 	}
 	for _, choice := range source.Args[1:] {
-		if inner, isBlock := printedSource(choice); isBlock || inner.Op == If {
+		if inner, isBlock := printedSource(choice); isBlock || inner.Op == If || (!block && w.page.naming()) {
 			w.shapePrinted(inner, block || isBlock, owner, depth-1)
 		}
 	}
