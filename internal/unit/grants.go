@@ -28,10 +28,12 @@ type Grant struct {
 	At            int // the line that names its type
 	Text          string
 	Nested        bool // in something else
+	IsRule        bool // it is one policy rule, with no role around it
 
-	source *source
-	first  int // its first row
-	column int // of its keys
+	encoded bool // in base64
+	source  *source
+	first   int // its first row
+	column  int // of its keys
 }
 
 // source is a text in rows. A lone CR ends a row, as in YAML, but not a line, as in Git.
@@ -214,7 +216,7 @@ func (g Grant) Field() string {
 
 // InString reports whether it lies in a string of a YAML document.
 func (g Grant) InString() bool {
-	return strings.Contains(g.Text, `\"kind\"`) || strings.Contains(g.Text, `\nkind`) ||
+	return g.encoded || strings.Contains(g.Text, `\"kind\"`) || strings.Contains(g.Text, `\nkind`) ||
 		slices.ContainsFunc(g.holders(), func(i int) bool { return blockHeader.MatchString("- " + g.source.rows[i].content) })
 }
 
@@ -231,6 +233,11 @@ func (g Grant) IsDescription() bool {
 		})
 	})
 }
+
+var onlyInforms = regexp.MustCompile(`(?im)remediationAction["']?:\s*["']?inform|^\s*disabled: true`)
+
+// OnlyInforms reports whether its text has a policy that is not enforced.
+func (g Grant) OnlyInforms() bool { return onlyInforms.MatchString(g.source.text) }
 
 // IsDropped reports whether it follows another document with no line of `---` between them,
 // as after `...` or where lines end in CR alone. Helm, kustomize and kubectl then read only the first.

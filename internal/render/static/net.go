@@ -9,6 +9,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
+	"github.com/rbacbot/rbacbot/internal/unseen"
 )
 
 // Use is what the jobs of a review do with a file.
@@ -35,10 +36,7 @@ type Net struct {
 	Gains map[string][]int
 }
 
-var (
-	onlyInforms = regexp.MustCompile(`(?im)remediationAction["']?:\s*["']?inform|^\s*disabled: true`)
-	namesItself = regexp.MustCompile(`metadata["']?\s*:|\{\{-?\s*(include|template)`)
-)
+var namesItself = regexp.MustCompile(`metadata["']?\s*:|\{\{-?\s*(include|template)`)
 
 // Gaps returns at most one for each role or binding of a file. In a lint, only what every tool drops is one.
 // It asks for the use of the file only if that matters.
@@ -52,9 +50,22 @@ func (n Net) Gaps(name string, use func() Use) []object.Gap {
 		return head.dropped()
 	}
 	base := n.open(n.Base, name)
+	gaps := n.grantGaps(base, head, purpose, use)
+	if keys, found := unseen.RBACInReleases(name, base.text, head.text); found && len(gaps) == 0 && use() != AsInput {
+		return []object.Gap{{
+			Origin: unseen.Change{Base: n.Base, Head: n.Head, Diff: n.Diff}.LineOf(name, keys), Changed: true, HidesRBAC: purpose == unit.Deployable,
+			Reason: "the chart that is given these values is not rendered. Commit what it yields as a manifest, and list this file under `exclude`",
+			Sign:   object.Setting{Path: keys}.Name(),
+		}}
+	}
+	return gaps
+}
+
+func (n Net) grantGaps(base, head *netFile, purpose unit.Purpose, use func() Use) []object.Gap {
 	if len(base.grants)+len(head.grants) == 0 {
 		return nil
 	}
+	name := head.name
 	hunks := n.Diff.Hunks(name)
 	if base.recoded || head.recoded {
 		hunks = tree.Compare(base.alone(), head.alone()).Hunks(name)
@@ -65,6 +76,9 @@ func (n Net) Gaps(name string, use func() Use) []object.Gap {
 		gaps = append(gaps, object.Gap{Origin: at, Reason: reason, Changed: true, HidesRBAC: applied, Subject: firstName(g)})
 	}
 	for _, g := range head.grants {
+		if g.IsRule && len(gaps) > 0 && gaps[len(gaps)-1].Line >= g.DocumentLine() {
+			continue // one gap stands for the rules of a document
+		}
 		if line, changed := changedLine(g, hunks, base, head); changed {
 			if reason, applied := head.missed(g, use()); reason != "" {
 				isScript := purpose == unit.Unknown && (g.Nested || bytes.Contains(head.text, []byte("<<")))
@@ -133,6 +147,9 @@ func (n Net) open(files *tree.Tree, name string) *netFile {
 	f := &netFile{net: n, files: files, name: name, text: unit.Text(data), recoded: bytes.IndexByte(data, 0) >= 0}
 	if bytes.IndexByte(f.text, 0) < 0 {
 		f.grants, f.lines = unit.Grants(f.text), tree.Lines(f.text)
+		if n.Diff != nil && unit.PurposeOf(name) == unit.Deployable {
+			f.grants = append(f.grants, unit.Traces(f.text, f.grants)...)
+		}
 	}
 	return f
 }
@@ -166,7 +183,7 @@ func (f *netFile) dropped() (gaps []object.Gap) {
 // missed says why no job reviews a grant, or "" if one does, and whether it may be applied all the same.
 func (f *netFile) missed(g unit.Grant, use Use) (reason string, applied bool) {
 	switch {
-	case use == AsInput || g.IsDescription():
+	case use == AsInput || g.IsDescription() || (use == AsTemplate && g.IsRule):
 		return "", false
 	case use == Undeployed:
 		return "no chart of this repository renders this role or binding. Add one that uses it, or list it under `exclude`", false
@@ -178,6 +195,11 @@ func (f *netFile) missed(g unit.Grant, use Use) (reason string, applied bool) {
 		return "", false
 	case (use == AsManifest || use == AsResource) && f.decodes(g, use):
 		return "", false
+	case g.IsRule && f.isGeneratedBundle():
+		return "these rules of a generated bundle are not read. Their source is reviewed in their place", false
+	case g.IsRule:
+		return "these rules are in no role that is rendered, so who holds them is not known. " +
+			"Commit the role that is made of them as a manifest, and list this file under `exclude`", !g.OnlyInforms()
 	case g.InString():
 		return "this role or binding is text inside a string, which is not read. Move it to a manifest of its own", true
 	case use == Unread && !templateMark.MatchString(g.Text):
@@ -185,10 +207,19 @@ func (f *netFile) missed(g unit.Grant, use Use) (reason string, applied bool) {
 	case use == Unread || (use != AsTemplate && f.decoded.failure != nil) || placeholder.MatchString(g.Text):
 		return "this role or binding is in another tool's template, which is not rendered. " +
 			"Commit what that yields as a manifest, and list this file under `exclude`", true
-	case onlyInforms.Match(f.text):
+	case g.OnlyInforms():
 		return "this role or binding is in a policy that is not enforced, so it counts as no grant", false
 	}
 	return "this role or binding is a part of something else, and what is made of it is not known. Move it to a manifest of its own", true
+}
+
+// isGeneratedBundle reports whether the file is an operator's bundle that names its generator, or that changes along with a role.
+func (f *netFile) isGeneratedBundle() bool {
+	return bytes.Contains(f.text, []byte("ClusterServiceVersion")) && (bytes.Contains(f.text, []byte("operatorframework.io/builder")) ||
+		slices.ContainsFunc(f.net.Diff.Files, func(name string) bool {
+			data, _ := f.files.ReadFile(name) // a file that this tree lacks holds nothing
+			return name != f.name && unit.PurposeOf(name) == unit.Deployable && len(unit.Grants(unit.Text(data))) > 0
+		}))
 }
 
 // isUnwrapped reports whether a grant that a template nests in something has the place and the name that decoding asks for.
@@ -199,6 +230,9 @@ func isUnwrapped(g unit.Grant) bool {
 
 // decodes reports whether the job that is given the file yields the grant, or reports that it does not parse.
 func (f *netFile) decodes(g unit.Grant, use Use) bool {
+	if g.IsRule {
+		g.Line = g.DocumentLine() // its role starts before it
+	}
 	within := func(line int) bool { return g.Line-1 <= line && line <= g.EndLine } // in JSON, the brace comes a line before the keys
 	gained := func(line int) bool { return line >= g.Line && within(line) }
 	if f.files == f.net.Head && slices.ContainsFunc(f.net.Gains[f.name], gained) && !placeholder.MatchString(g.Text) {
