@@ -67,7 +67,11 @@ func literalTemplate(manifest []byte) []byte {
 // wrapsGrant reports whether a template has a role or a binding inside another resource, spelled out or from a helper.
 func (c *Chart) wrapsGrant(t *Template, yield gotmpl.Yield, helpersGrant bool) (wraps bool) {
 	if yield == gotmpl.Perhaps {
-		wraps = slices.ContainsFunc(unit.Grants([]byte(t.file.Text)), func(g unit.Grant) bool { return !g.InString() && !g.IsDescription() })
+		for _, g := range unit.Grants([]byte(t.file.Text)) {
+			if !g.IsDescription() {
+				wraps, t.Wrapped = true, t.Wrapped+g.Text
+			}
+		}
 	}
 	if body := t.file.Body(); helpersGrant && body != nil && yield != gotmpl.Surely {
 		gotmpl.Inspect(body.Root, func(node parse.Node) {

@@ -17,6 +17,7 @@ type Template struct {
 	Path      string // in the repository
 	Condition string // set if it only evaluates that condition of the declaration
 	Doubtful  bool   // it is rendered in case it holds RBAC
+	Wrapped   string // the text of the roles and bindings that it spells out inside other resources
 
 	file   *gotmpl.File
 	scope  *scope

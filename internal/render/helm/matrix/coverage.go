@@ -127,7 +127,7 @@ func (m *Matrix) Coverage(side int) Coverage {
 			c.Gaps = append(c.Gaps, object.Gap{Origin: t.branch.At, Reason: reason, Subject: t.text()})
 		}
 	}
-	c.Gaps = slices.Concat(c.Gaps, s.unwalkedGaps(), m.unprintedGaps(side), m.refusedGaps(side))
+	c.Gaps = slices.Concat(c.Gaps, s.unwalkedGaps(), m.unprintedGaps(side), m.refusedGaps(side), m.wrappedGaps(side))
 	return c
 }
 
