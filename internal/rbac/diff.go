@@ -137,6 +137,20 @@ func (d *Diff) Gains() []*Effect { return d.effects(report.Gained) }
 // Losses returns every effective loss, by variant.
 func (d *Diff) Losses() []*Effect { return d.effects(report.Lost) }
 
+// Ineffective returns the changes of roles that alter no holder's access.
+func (d *Diff) Ineffective() (gains, losses []*Effect) {
+	for _, e := range d.order {
+		switch {
+		case e.reach != ineffective:
+		case e.witness.comparison.direction == report.Gained:
+			gains = append(gains, e.witness)
+		default:
+			losses = append(losses, e.witness)
+		}
+	}
+	return gains, losses
+}
+
 func (d *Diff) effects(direction report.Direction) []*Effect {
 	var effects []*Effect
 	for _, e := range d.order {

@@ -148,7 +148,11 @@ func (m *Matrix) try(v object.Variant) *trial {
 		t = &trial{changes: map[change]int{}, entry: entry{variant: v, results: m.render(func(*side) object.Variant { return v })}}
 		if t.usable = len(m.newFaults(&t.entry, 0))+len(m.newFaults(&t.entry, 1)) == 0; t.usable {
 			diff := m.access.Compare([]*object.Render{t.results[0].Render}, []*object.Render{t.results[1].Render}, nil)
-			for i, effects := range [][]*rbac.Effect{diff.Gains(), diff.Losses()} {
+			// A Role in a further namespace is a change even if its holders have the same everywhere. Elsewhere, that is a rename.
+			elsewhere := func(e *rbac.Effect) bool { return e.Role.Namespace != placeholder || v.Namespace == placeholder }
+			gains, losses := diff.Ineffective()
+			gains, losses = slices.DeleteFunc(gains, elsewhere), slices.DeleteFunc(losses, elsewhere)
+			for i, effects := range [][]*rbac.Effect{append(gains, diff.Gains()...), append(losses, diff.Losses()...)} {
 				for _, e := range effects {
 					t.changes[change{i == 0, e.APIGroup, e.Resource, e.Verb}]++
 				}
