@@ -47,7 +47,7 @@ test-image: .tools/debian.tar
 lint:
 	go vet -tags $(TAGS),real,image ./...
 	golangci-lint run --build-tags $(TAGS),real,image ./...
-	go test -count 1 -run TestImportsGoOneWay ./internal
+	go test -count 1 ./internal
 	dead=$$(go run golang.org/x/tools/cmd/deadcode@v0.53.0 -test -tags $(TAGS),real,image ./...) && test -z "$$dead" || { echo "$$dead"; exit 1; }
 	actionlint .github/workflows/*.yml examples/workflows/*.yml
 	shellcheck .ci/run scripts/*.sh examples/demo/run.sh

@@ -85,7 +85,7 @@ func isRecreated(o *object.Object) bool {
 // isInstalledOnce reports whether a binding lies under a chart's crds/, which an upgrade leaves alone. Argo CD applies it like any other.
 func isInstalledOnce(head *rules.Side, b rebinding) bool {
 	name, d := "/"+b.head.Template, b.variant.Deployment
-	byHelm := (d == nil && !head.Unit.IsStatic()) || (d != nil && d.Root.Kind == "HelmRelease")
+	byHelm := (d == nil && head.Unit.TakesValues()) || (d != nil && d.Root.Kind == "HelmRelease")
 	return byHelm && strings.Contains(name, "/crds/") && !strings.Contains(name, "/templates/")
 }
 
