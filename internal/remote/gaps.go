@@ -44,7 +44,7 @@ func weighDependencies(c *render.Change, job render.Job, sides render.Outcomes, 
 				}
 				within := func(values map[string]any) any {
 					value, _ := object.Lookup(values, d.Path...)
-					return object.Variant{Settings: []object.Setting{{Path: d.Path, Value: value}}}.Values()
+					return object.Variant{Settings: []object.Setting{{Path: d.Path, Value: value}, {Path: []string{"global"}, Value: values["global"]}}}.Values()
 				}
 				gaps[i] = unseen.Given(gaps[i], within(before.Values), within(after.Values))
 			}
