@@ -10,7 +10,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/rbacbot/rbacbot/internal/merge"
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules/all"
 )
 
 // merge joins the saved reports of the shards, if they are of this run's head.
@@ -37,7 +39,7 @@ func (s *step) merge(ctx context.Context) (*report.Report, error) {
 		}
 		reports = append(reports, r)
 	}
-	return report.Merge(reports)
+	return merge.Shards(reports, all.Families.TraitsOf)
 }
 
 // reportFiles expands globs, and a folder to the JSON files below it. What is

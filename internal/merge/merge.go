@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
@@ -15,7 +16,7 @@ import (
 // Findings makes one of the findings and changes that several of the units report.
 func Findings(r *report.Report, units []unit.Unit) {
 	dropRepeats(r, units)
-	Copies(r)
+	mergeCopies(r)
 	mergeOverlays(r)
 }
 
@@ -55,8 +56,30 @@ func changeKey(c report.Change, unitPath string) string {
 	return string(key)
 }
 
-// Copies makes one finding of those that several units or copies of a file have alike, and has each message name the other places.
-func Copies(r *report.Report) {
+// Shards joins the reports of a run's shards into the one that a single run would give.
+func Shards(reports []*report.Report, traitsOf func(rule string) report.Traits) (*report.Report, error) {
+	r, err := report.Merge(reports)
+	if err != nil {
+		return nil, err
+	}
+	for i, f := range r.Findings {
+		if r.Findings[i].Traits = traitsOf(f.Rule); len(f.Also) > 0 {
+			r.Findings[i].Message = strings.Replace(f.Message, elsewhere(f.Also), "", 1)
+		}
+	}
+	mergeCopies(r)
+	return r, nil
+}
+
+func elsewhere(places []string) string {
+	if len(places) == 0 {
+		return ""
+	}
+	return " The same holds in " + object.List(slices.Sorted(slices.Values(places))) + "."
+}
+
+// mergeCopies makes one finding of those that several units or copies of a file have alike, and has each message name the other places.
+func mergeCopies(r *report.Report) {
 	type key struct {
 		rule, message string
 		isNew         bool
@@ -77,8 +100,8 @@ func Copies(r *report.Report) {
 		merged = append(merged, f)
 	}
 	for i, f := range merged {
-		if len(f.Also) > 0 {
-			merged[i].Message, merged[i].Also = f.Message+" The same holds in "+object.List(slices.Sorted(slices.Values(f.Also)))+".", nil
+		if merged[i].Message += elsewhere(f.Also); r.Shard.Total == 0 {
+			merged[i].Also = nil // only a shard's report needs it, to be merged again
 		}
 	}
 	r.Findings = merged

@@ -197,7 +197,7 @@ type Finding struct {
 	// Options are further decisions open to a person, shown as text and never applied.
 	Options []Option `json:"options,omitempty"`
 
-	// Also names the other places where it holds, until the message is completed with them.
+	// Also names the other places where it holds. Once the message has them, only a shard's report keeps it.
 	Also   []string `json:"also,omitempty"`
 	Traits Traits   `json:"-"`
 }
