@@ -9,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/all"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
@@ -41,10 +43,15 @@ func explainCommand() *cobra.Command {
 	}
 }
 
+// defaultLevel is the rule's level in a repository that configures none.
+func defaultLevel(r *rules.Rule) report.Level {
+	return all.Families.Level(&config.Config{}, rules.Finding{Rule: r})
+}
+
 func listRules(w io.Writer, listed []*rules.Rule) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, r := range listed {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", r.ID, r.Level, r.Summary)
+		fmt.Fprintf(table, "%s\t%s\t%s\n", r.ID, defaultLevel(r), r.Summary)
 	}
 	fmt.Fprintln(table, "\n`rbacbot explain RULE` says why a rule matters and what to do.")
 	return table.Flush()
@@ -52,7 +59,7 @@ func listRules(w io.Writer, listed []*rules.Rule) error {
 
 func explainRule(w io.Writer, r *rules.Rule) error {
 	_, err := fmt.Fprintf(w, "%s (%s): %s\n\n%s\n\nTo change its level, write `levels: {%s: LEVEL}` in .rbacbot.yaml; to hide it for some paths, list it under `ignore`.\n",
-		r.ID, r.Level, r.Summary, r.Doc, r.ID)
+		r.ID, defaultLevel(r), r.Summary, r.Doc, r.ID)
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rbacbot/rbacbot/internal/rules/all"
@@ -20,7 +21,7 @@ const rulesHeading = `# Rules
 
 <!-- Generated from the rules: go test ./cmd/bot -run TestRulesPage -update -->
 
-` + "`rbacbot explain [RULE]`" + ` explains a rule in a terminal. Each is shown here with a finding that the program printed, and with its own level;
+` + "`rbacbot explain [RULE]`" + ` explains a rule in a terminal. Each is shown here with a finding that the program printed, and with its default level;
 [Configuration](reference/configuration.md#levels) says which level applies, and how to change it or ignore a finding.
 `
 
@@ -55,7 +56,7 @@ func rulesPage(t *testing.T) string {
 			family = r.Family()
 			fmt.Fprintf(&page, "\n## %s\n", family)
 		}
-		fmt.Fprintf(&page, "\n### %s\n\n**%s**: %s.\n\n%s\n", r.ID, r.Level, strings.TrimSuffix(r.Summary, "."), r.Doc)
+		fmt.Fprintf(&page, "\n### %s\n\n**%s**: %s.\n\n%s\n", r.ID, defaultLevel(r), r.Summary, r.Doc)
 		if examples[r.ID] == "" {
 			t.Errorf("no transcript shows a finding of %s; add one to testdata/examples", r.ID)
 		}
@@ -85,6 +86,9 @@ func TestEveryRuleIsExplained(t *testing.T) {
 	for _, r := range all.Families.Rules() {
 		if r.Summary == "" || r.Doc == "" || r.Level == "" {
 			t.Errorf("%s lacks a summary, a doc or a level", r.ID)
+		}
+		if phrase := strings.TrimPrefix(r.Summary, "Argo CD"); strings.HasSuffix(phrase, ".") || strings.IndexFunc(phrase, unicode.IsUpper) == 0 {
+			t.Errorf("the summary of %s is a sentence; write it in lower case, with no full stop", r.ID)
 		}
 	}
 }

@@ -59,7 +59,7 @@ func fixCommand() *cobra.Command {
 		return verdictOf(fixed.Left)
 	}
 	cmd.Flags().StringVar(&follow, "follow", string(object.FollowDeclaration), "the `side` that is right where they differ: declaration (edits templates) or templates (edits rbac.yaml)")
-	cmd.Flags().BoolVar(&diff, "diff", false, "print a patch for git apply at the repository's root, and write nothing")
+	cmd.Flags().BoolVar(&diff, "diff", false, "print a patch for git apply at the top of the repository, and write nothing")
 	cmd.Flags().StringVar(&options.Base, "base", "", "fix what a review against this `revision` finds, and no older fault")
 	failOnFlag(cmd, &failOn)
 	deploymentFlags(cmd, &options)

@@ -11,6 +11,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/review"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/draft"
+	"github.com/rbacbot/rbacbot/internal/view"
 )
 
 func initCommand() *cobra.Command {
@@ -18,7 +19,7 @@ func initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init MODULE",
 		Short: "Write a module's first rbac.yaml from its render",
-		Long: "Write a module's first rbac.yaml from what its templates render in every variant.\n\n" +
+		Long: "Write a module's first rbac.yaml from what its templates render under all values.\n\n" +
 			"It replaces no file and touches no template. What a person must decide is marked TODO.",
 		Example: "  rbacbot init .\n  rbacbot init modules/widgets",
 		Args: func(_ *cobra.Command, args []string) error {
@@ -46,7 +47,7 @@ func initCommand() *cobra.Command {
 
 func describeDraft(out io.Writer, d *review.FirstDeclaration, module string) {
 	fmt.Fprintf(out, "Wrote %s from %s. It describes %d of %s",
-		object.Quote(filepath.Join(module, declaration.FileName)), object.Count(d.Variants, "variant"), len(d.Described), object.Count(d.Total(), "RBAC object"))
+		object.Quote(filepath.Join(module, declaration.FileName)), view.SetsOfValues(d.Variants), len(d.Described), object.Count(d.Total(), "RBAC object"))
 	if len(d.HandWritten) > 0 {
 		fmt.Fprint(out, "; its top comment says why the rest stays hand-written")
 	}

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/review"
 )
 
@@ -39,7 +38,7 @@ func newProgressLine(out io.Writer) *progressLine {
 
 func (p *progressLine) update(progress review.Progress) {
 	p.change(func() {
-		p.text = fmt.Sprintf("Reviewed %d of %s…", progress.Done, object.Count(progress.Total, "unit"))
+		p.text = fmt.Sprintf("Reviewed %d of %d…", progress.Done, progress.Total)
 	})
 }
 

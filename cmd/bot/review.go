@@ -63,8 +63,8 @@ func reportingCommand(options *review.Options, makeReport func(context.Context, 
 	}}
 	cmd.Flags().StringVar(&formatName, "format", "text", "the output's `format`: "+formatNames)
 	failOnFlag(cmd, &failOn)
-	cmd.Flags().StringVar(&shard, "shard", "", "review only part `I/N` of the units; rbacbot publish merges the parts")
-	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "show each unit's variants, and where the time went")
+	cmd.Flags().StringVar(&shard, "shard", "", "review only part `I/N` of the charts; rbacbot publish merges the parts")
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "show the values that each chart was rendered with, and where the time went")
 	deploymentFlags(cmd, options)
 	return cmd
 }
@@ -92,7 +92,7 @@ func verdictOf(r *report.Report) error {
 // deploymentFlags adds the flags that say how units are configured and rendered.
 func deploymentFlags(cmd *cobra.Command, options *review.Options) {
 	flags := cmd.Flags()
-	flags.StringVar(&options.ConfigFile, "config", "", "the configuration `file` (default: .rbacbot.yaml at the repository's root)")
+	flags.StringVar(&options.ConfigFile, "config", "", "the configuration `file` (default: .rbacbot.yaml at the top of the repository)")
 	flags.StringSliceVarP(&options.ValueFiles, "values", "f", nil, "a values `file` to lay over the defaults, as in Helm")
 	flags.StringArrayVar(&options.Set, "set", nil, "`key=value` to lay over the defaults, as in Helm")
 	flags.StringVarP(&options.Namespace, "namespace", "n", "", "the `namespace` that charts are rendered in (default \"default\")")

@@ -67,7 +67,7 @@ func (c *checker) gitOps() {
 	c.literals(at.To("applications"), g.Applications)
 	for i, address := range g.RepoURLs {
 		if !strings.ContainsAny(address, "/:") || strings.ContainsAny(address, " *") {
-			c.refuse(at.To("repoURLs", i), "is %s, which is no repository's address; write it as a root's `repoURL` does", object.Quote(address))
+			c.refuse(at.To("repoURLs", i), "is %s, which is no repository's address; write it as an Application's `repoURL` does", object.Quote(address))
 		}
 	}
 	for i, prefix := range g.ChartRepositories {

@@ -110,9 +110,9 @@ func (c *checker) ignores() {
 func (c *checker) path(at yamlfile.Path, name *string) {
 	switch clean := path.Clean(*name); {
 	case *name == "":
-		c.refuse(at, "is missing or empty; give a path from the repository root, or `.` for the root")
+		c.refuse(at, "is missing or empty; give a path from the top of the repository, or `.` for the top itself")
 	case !fs.ValidPath(clean):
-		c.refuse(at, "is %s, which lies outside the repository; give a path from the repository root", object.Quote(*name))
+		c.refuse(at, "is %s, which lies outside the repository; give a path from the top of the repository", object.Quote(*name))
 	default:
 		*name = clean
 	}
@@ -149,7 +149,7 @@ func (c *checker) units() {
 		at, u := yamlfile.Path{"units", i}, &c.Units[i]
 		c.path(at.To("path"), &u.Path)
 		if strings.Contains(u.Path, "*") {
-			c.refuse(at.To("path"), "is %s, but names one folder and takes no glob; write an entry for each unit", object.Quote(u.Path))
+			c.refuse(at.To("path"), "is %s, but names one folder and takes no glob; write an entry for each chart", object.Quote(u.Path))
 		}
 		if first := slices.IndexFunc(c.Units, func(other Unit) bool { return other.Path == u.Path }); first < i {
 			c.refuse(at.To("path"), "repeats %s from `units[%d]`; merge the two entries", object.Quote(u.Path), first)

@@ -51,7 +51,7 @@ func Settle(change *tree.Change, choice Choice, catalogue Catalogue) (_ *Run, er
 			for _, file := range u.Variants[name] {
 				if !change.Head.Exists(file) && change.Head.Unseen(file) == nil && (change.Base == nil || (!change.Base.Exists(file) && !change.Target.Exists(file))) {
 					own, _ := Name(cmp.Or(change.Target, change.Head)) // it was read
-					return nil, fmt.Errorf("%s: the variant %q of %s names %s, which is not in the repository; give the path from the repository's root",
+					return nil, fmt.Errorf("%s: the values %q of %s name %s, which is not in the repository; give the path from the top of the repository",
 						cmp.Or(choice.File, own), name, u.Path, file)
 				}
 			}

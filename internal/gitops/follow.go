@@ -136,9 +136,9 @@ func (w *walk) adopt(p pending, d *Deployment) {
 	}
 	if p.depth >= maxDepth || len(w.seen) >= maxDeployments {
 		if len(w.seen) < maxDeployments {
-			e.gap(d.Root, fmt.Sprintf("%s lies more than %d roots deep, so it was not followed", d.Describe(), maxDepth))
+			e.gap(d.Root, fmt.Sprintf("%s lies more than %d deployments deep, so it was not followed", d.Describe(), maxDepth))
 		} else if !e.faulty {
-			e.gap(d.Root, fmt.Sprintf("%s and the roots after it were not followed: the limit is %d", d.Describe(), maxDeployments))
+			e.gap(d.Root, fmt.Sprintf("%s and the deployments after it were not followed: the limit is %d", d.Describe(), maxDeployments))
 			e.faulty = true
 		}
 		return

@@ -15,7 +15,7 @@ import (
 type Rule struct {
 	ID      string       // "family/check"
 	Level   report.Level // its own level, which configuration can cap
-	Summary string       // one line: what is reported
+	Summary string       // what is reported, as a phrase in lower case with no full stop
 	Doc     string       // why it matters, and the way out
 	report.Traits
 }

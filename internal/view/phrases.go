@@ -132,7 +132,7 @@ func (r Row) kindText(kind string) string {
 	case kind == report.AggregationLabel:
 		return "Any role that collects"
 	case kind == object.ClusterRole && r.Scope != unbound:
-		return "Holders of ClusterRole"
+		return "Anyone bound to ClusterRole"
 	}
 	return kindOf(kind)
 }

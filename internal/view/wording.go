@@ -26,15 +26,15 @@ func Headline(r *report.Report) string {
 	default:
 		parts = []string{"no new findings", "no change of access"}
 	}
-	statuses := map[report.Status]int{}
+	statuses := map[report.Status][]report.Unit{}
 	for _, u := range r.Units {
-		statuses[u.Status]++
+		statuses[u.Status] = append(statuses[u.Status], u)
 	}
-	if n := statuses[report.Failed]; n > 0 {
-		parts = append(parts, object.Count(n, "unit")+" not rendered")
+	if failed := statuses[report.Failed]; len(failed) > 0 {
+		parts = append(parts, CountUnits(failed)+" not rendered")
 	}
-	if n := statuses[report.Partial]; n > 0 {
-		parts = append(parts, object.Count(n, "unit")+" reviewed in part")
+	if partial := statuses[report.Partial]; len(partial) > 0 {
+		parts = append(parts, CountUnits(partial)+" reviewed in part")
 	}
 	return strings.Join(parts, ", ")
 }
@@ -118,28 +118,45 @@ func Inherited(r *report.Report) string {
 }
 
 // UnitSummary says how much of the unit was seen.
-func UnitSummary(u report.Unit) string {
+func UnitSummary(r *report.Report, u report.Unit) string {
 	text := UnitName(u.Path) + ": "
 	if u.Path == "." {
-		text = "The " + cmp.Or(u.Kind, "unit") + " at " + text
+		text = "The " + cmp.Or(u.Kind, "folder") + " at " + text
 	}
-	if u.Status == report.Failed {
+	switch {
+	case u.Status == report.Failed && slices.ContainsFunc(r.Changes, func(c report.Change) bool { return c.Unit == u.Path }):
+		return text + "a part did not render, so only the rest was compared."
+	case u.Status == report.Failed:
 		return text + "did not render, so its RBAC was not reviewed."
-	}
-	if u.Variants == 0 && len(u.Gaps) > 0 {
+	case u.Variants == 0 && len(u.Gaps) > 0:
 		return text + "not rendered."
+	case !u.TakesValues() && u.Status == report.Partial:
+		return text + "reviewed in part."
+	case !u.TakesValues():
+		return text + "reviewed."
 	}
-	text += object.Count(u.Variants, "variant")
+	text += SetsOfValues(u.Variants)
 	if u.Branches.Total > 0 {
 		text += fmt.Sprintf(", %d of %d RBAC branches reached", u.Branches.Reached, u.Branches.Total)
 	}
 	return text + "."
 }
 
+// SetsOfValues counts variants.
+func SetsOfValues(n int) string { return object.Count(n, "set") + " of values" }
+
+// CountUnits counts units by their kind. Manifests, and a mix of kinds, are folders.
+func CountUnits(units []report.Unit) string {
+	if len(units) == 0 || slices.ContainsFunc(units, func(u report.Unit) bool { return u.Kind != units[0].Kind || u.Kind == "manifests" }) {
+		return object.Count(len(units), "folder")
+	}
+	return object.Count(len(units), cmp.Or(units[0].Kind, "folder"))
+}
+
 // UnitName names a unit in a message.
 func UnitName(path string) string {
 	if path == "." {
-		return "the repository's root"
+		return "the top of the repository"
 	}
 	return object.Quote(path)
 }

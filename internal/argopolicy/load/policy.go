@@ -103,7 +103,7 @@ func (p *Policy) WithHead(files *tree.Tree) ([]argopolicy.Pair, *render.Trial, e
 			return nil, nil, fmt.Errorf("%s would not load", object.Quote(now.failure.Template))
 		}
 		if len(now.renders) != len(s.read.Head.renders) {
-			return nil, nil, errors.New("it would change the variants")
+			return nil, nil, errors.New("it would change which values are tried")
 		}
 		edited[s], trial.Before, trial.After = now, append(trial.Before, s.read.Head.renders...), append(trial.After, now.renders...)
 	}

@@ -153,7 +153,7 @@ func (v *validator) takeover(at yamlfile.Path, r Resource) {
 			}
 		}
 		if len(verbs) > 0 {
-			v.warn(at.To(key), "grants %s on %s in every namespace, so its holders could act as the module's ServiceAccounts, and the platform's linter refuses it; grant it under `namespace`",
+			v.warn(at.To(key), "grants %s on %s in every namespace, so whoever has it could act as the module's ServiceAccounts, and the platform's linter refuses it; grant it under `namespace`",
 				quoteAll(verbs), r.Resource)
 		}
 	}

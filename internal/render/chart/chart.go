@@ -138,7 +138,7 @@ func (l *Loaded) Refine(stage render.Stage, witnesses []render.Witness) (changed
 func (l *Loaded) WithHead(files *tree.Tree, whole bool) (*render.Trial, error) {
 	u, head := unit.Find(files, l.job.Current().Path), l.Versions.Head
 	if u == nil || !head.Loads() {
-		return nil, errors.New("the unit does not render")
+		return nil, errors.New("the chart does not render")
 	}
 	edited := l.LoadVersion(files, *u)
 	defer edited.Close()

@@ -25,7 +25,7 @@ func (l *Loaded) Summary(sides render.Outcomes) report.Unit {
 		u.Gaps = slices.Concat(v.Chart.Gaps, shown.Doubts(coverage.Gaps), coverage.Gaps)
 		if l.Matrix.Exhausted() {
 			u.Gaps = append(u.Gaps, object.Gap{Origin: object.Origin{File: v.Unit.File("Chart.yaml"), Line: 1},
-				Reason: "the search for variants stopped at its budget, so a change that needs several conditions at once may be missed"})
+				Reason: "the search for values stopped at its budget, so a change that needs several conditions at once may be missed"})
 		}
 	}
 	u.Gaps = l.withGuesses(append(u.Gaps, l.BaseGaps(sides)...))

@@ -188,7 +188,7 @@ func (f *netFile) missed(g unit.Grant, use Use) (reason string, applied bool) {
 	case use == Undeployed:
 		return "no chart of this repository renders this role or binding. Add one that uses it, or list it under `exclude`", false
 	case use == IdleValues:
-		return "no variant has these values, so the role or binding in them was not rendered. Name the file under `variants` of its entry in `units`", true
+		return "nothing uses this values file, so the role or binding in it was not rendered. Name the file under `variants` of its entry in `units`", true
 	case use >= AsManifest && g.IsDropped():
 		return droppedReason, true
 	case use == AsTemplate && !g.InString() && (!g.Nested || isUnwrapped(g)):

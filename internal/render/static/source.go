@@ -85,7 +85,7 @@ func (l *loaded) Outcomes() render.Outcomes {
 // WithHead implements render.Loaded.
 func (l *loaded) WithHead(files *tree.Tree, _ bool) (*render.Trial, error) {
 	if l.job.Head == nil {
-		return nil, errors.New("the unit does not render")
+		return nil, errors.New("the folder does not render")
 	}
 	edited := renderIn(l.Change, files, *l.job.Head)
 	if edited.Unloadable != nil {

@@ -35,7 +35,7 @@ func (r clusterRole) role() {
 		r.subsystem(match[2])
 	}
 	if levels := levelsOf("namespace"); !isLocal(r.scope) && !slices.Contains(levels, r.Labels[useRoleLabel]) {
-		r.report(r.labelFault(UseRole, useRoleLabel, "", "Set it to the level that its holders get in the modules' namespaces: one of "+object.QuoteAll(levels)))
+		r.report(r.labelFault(UseRole, useRoleLabel, "", "Set it to the level that whoever is bound to it gets in the modules' namespaces: one of "+object.QuoteAll(levels)))
 	}
 	if len(r.Rules) > 0 {
 		r.report(inspect.Fault{Rule: RoleRules, At: r.Field("rules").Span(), Value: "rules:", Problem: "is a role and has rules of its own", Remedy: "Move them to a capability"})

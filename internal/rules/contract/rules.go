@@ -44,7 +44,7 @@ var (
 	RoleSubsystem = rule("role-subsystem", report.Error, "a subsystem role names an unknown subsystem, or its label names another",
 		"List the module's own subsystem in `module.yaml`, and give the label `rbac.deckhouse.io/subsystem` the same name as the role has.")
 	UseRole = rule("use-role", report.Error, "a system or subsystem role has no valid label `rbac.deckhouse.io/use-role`",
-		"The label says which namespace level its holders get in the modules' namespaces. Set it to one of the five.")
+		"The label says which namespace level whoever is bound to it gets in the modules' namespaces. Set it to one of the five.")
 	RoleRules = rule("role-rules", report.Error, "a role has rules of its own",
 		"Kubernetes replaces the rules of an aggregating role with those that it collects. Move them to a capability.")
 	RoleAggregation = rule("role-aggregation", report.Error, "a role collects nothing",

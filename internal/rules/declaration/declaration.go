@@ -44,7 +44,7 @@ var (
 		ID: "declaration/warning", Level: report.Warning,
 		Summary: "`rbac.yaml` is valid, but says something that the platform ignores or refuses",
 		Doc: "There are three cases: the withdrawn key `subsystems`; the legacy level `SuperAdmin`, which no platform role collects; and a `system` grant " +
-			"whose holders could act as the module's ServiceAccounts. The templates are still compared.",
+			"with which a user could act as the module's ServiceAccounts. The templates are still compared.",
 	}
 	Deleted = &rules.Rule{
 		ID: "declaration/deleted", Level: report.Error,

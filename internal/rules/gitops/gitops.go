@@ -12,7 +12,7 @@ var (
 		ID: "gitops/unreached", Level: report.Warning,
 		Summary: "a pull request adds or changes RBAC, or a workload, that no Application or Flux Kustomization deploys",
 		Doc: "Merging it changes nothing in any cluster, and a reader of the repository will believe that it did. For a workload it is a note. " +
-			"List the file in its kustomization, turn on `recurse`, or point a root at it. If it is applied by other means, list it in `gitops.manual`.",
+			"List the file in its kustomization, turn on `recurse`, or point an Application or a Flux Kustomization at it. If it is applied by other means, list it in `gitops.manual`.",
 	}
 	HelmOnly = &rules.Rule{
 		ID: "gitops/helm-only", Level: report.Note,
@@ -34,8 +34,8 @@ var (
 	}
 	BrokenSource = &rules.Rule{
 		ID: "gitops/broken-source", Level: report.Error, Traits: report.Traits{NeedsBase: true},
-		Summary: "a pull request leaves a root without its path, or without a values file that it requires",
-		Doc:     "The deployment stops syncing, and keeps the access that it has. Restore the path, or point the root at its new place.",
+		Summary: "a pull request leaves an Application or a Flux resource without its path, or without a values file that it requires",
+		Doc:     "The deployment stops syncing, and keeps the access that it has. Restore the path, or give the deployment its new place.",
 	}
 	ChartNotBumped = &rules.Rule{
 		ID: "gitops/chart-not-bumped", Level: report.Warning, Traits: report.Traits{NeedsBase: true},

@@ -55,7 +55,7 @@ func (s *Side) unreached(subjects []*object.Object) []rules.Finding {
 	}
 	f.Repairs = func() []object.Repair { return []object.Repair{{Widens: true, Proposal: true, Candidates: candidates}} }
 	if len(candidates) == 0 {
-		f.NoFix = "which root should deploy it is a decision"
+		f.NoFix = "what should deploy it is a decision"
 	}
 	return []rules.Finding{f}
 }

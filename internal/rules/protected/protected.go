@@ -103,7 +103,7 @@ func (c checker) deleteDenied(g removalrules.Group) rules.Finding {
 	if r.Cause == removal.Retargeted {
 		restore = "Restore the set's targets"
 	} else if r.Carrier != nil && len(r.Holders()) > 0 {
-		message += " Its new carrier does not help: the deletion is tried all the same."
+		message += " That something else now applies it does not help: the deletion is tried all the same."
 		restore = "Leave the role in " + object.Quote(r.Carrier.Name) + ", under that name"
 	}
 	return g.Finding(c.Pass, DeleteDenied, message+" "+restore+", or have the guard's owners allow "+object.Quote(who.user)+" first.")

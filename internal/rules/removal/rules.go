@@ -12,7 +12,7 @@ var (
 	NotRevoked = &rules.Rule{
 		ID: "removal/not-revoked", Level: report.Warning, Traits: report.Traits{MergesCopies: true},
 		Summary: "a role or binding leaves Git, stays in the cluster, and keeps granting access",
-		Doc: "Whatever applied the object will not delete it: it has a marker such as `helm.sh/resource-policy: keep`, its carrier does not prune, " +
+		Doc: "Whatever applied the object will not delete it: it has a marker such as `helm.sh/resource-policy: keep`, pruning is off, " +
 			"or a `CreateOnly` Hive set never updates it. Take the marker away or turn pruning on in one pull request and remove the object in the next, " +
 			"or keep the binding with `subjects: []`, or delete it by hand.",
 	}

@@ -14,9 +14,9 @@ import (
 var (
 	Failed = &rules.Rule{
 		ID: "render/failed", Level: report.Error,
-		Summary: "a unit, or one of its RBAC templates, does not render with default values",
+		Summary: "a chart, one of its RBAC templates, a kustomization or a manifest does not render with default values",
 		Doc: "What does not render cannot be reviewed. If the base fails too, it fails the check only when the change seems to alter RBAC there. " +
-			"Repair the file, give the values that it needs with `--values`, or list the unit under `exclude` in `.rbacbot.yaml`.",
+			"Repair the file, give the values that it needs with `--values`, or list its folder under `exclude` in `.rbacbot.yaml`.",
 	}
 	Variant = &rules.Rule{
 		ID: "render/variant", Level: report.Warning, Traits: report.Traits{InRemoteChart: report.IfDeployed},
@@ -31,7 +31,7 @@ var (
 	}
 	Unreached = &rules.Rule{
 		ID: "render/unreached", Level: report.Warning, Traits: report.Traits{InRemoteChart: report.Never},
-		Summary: "a branch of a changed template was not seen in any variant",
+		Summary: "a branch of a changed template was not entered by any values that were tried",
 		Doc: "The change may grant something there that the review does not show. " +
 			"Read the branch, or add values that enter it as `ci/*.yaml` in the chart or under `units` in `.rbacbot.yaml`.",
 	}

@@ -13,7 +13,7 @@ import (
 // risk is an entry of the catalogue.
 type risk struct {
 	id      string
-	summary string // completes "a holder gains"
+	summary string // completes "someone gains"
 	can     string // completes "It can then"
 	remedy  string
 	detail  string // for the documentation: when it counts for less
@@ -94,7 +94,7 @@ var catalogue = []*risk{
 		id: "escalate", summary: "the verb `escalate` on roles",
 		can:    "write permissions into a role that it does not hold itself",
 		remedy: "Drop `escalate`, and grant the permissions that the roles are to hold.",
-		detail: "It is low while the holder cannot write those roles.",
+		detail: "It is low while they cannot write those roles.",
 		forms: []form{
 			{pattern: on("escalate", rbacv1.GroupName, "clusterroles"), needs: []pattern{on(write, rbacv1.GroupName, "clusterroles")}, scale: grave},
 			{pattern: on("escalate", rbacv1.GroupName, "roles"), needs: []pattern{on(write, rbacv1.GroupName, "roles")}, scale: grave},
@@ -105,7 +105,7 @@ var catalogue = []*risk{
 		id: "bind", summary: "the verb `bind` on roles",
 		can:    "give those roles to anyone, itself included, without holding their permissions",
 		remedy: "Name only harmless roles in `resourceNames`.",
-		detail: "Named roles are as risky as their permissions. It is low while the holder cannot write bindings.",
+		detail: "Named roles are as risky as their permissions. It is low while they cannot write bindings.",
 		forms: []form{
 			{
 				pattern: on("bind", rbacv1.GroupName, "clusterroles roles"), scale: grave, named: asNamedRole,
@@ -173,7 +173,7 @@ var catalogue = []*risk{
 		id: "csr-approve", summary: "the approval of certificate requests",
 		can:    "have certificates issued by those signers for any name",
 		remedy: "Name its own signers in `resourceNames`.",
-		detail: "It takes both `approve` on `signers` and write access to the approval, and is high unless the holder can also create requests. " +
+		detail: "It takes both `approve` on `signers` and write access to the approval, and is high unless they can also create requests. " +
 			"Named signers that issue no client certificates for the API server are low.",
 		forms: []form{
 			{
@@ -240,7 +240,7 @@ var catalogue = []*risk{
 		id: "node-write", summary: "write access to nodes",
 		can:    "steer pods onto a node of its choice",
 		remedy: "Grant only the verbs that it needs on `nodes`.",
-		detail: "It is medium unless the holder can also evict pods. Named nodes are low.",
+		detail: "It is medium unless they can also evict pods. Named nodes are low.",
 		forms: []form{
 			{
 				pattern: on("update patch delete", core, "nodes nodes/status"), needs: []pattern{evictions}, scale: scale{high}, named: atMost(low),
@@ -253,7 +253,7 @@ var catalogue = []*risk{
 		id: "rbac-write", summary: "write access to roles or bindings",
 		can:    "hand its own access on to others, or revoke theirs",
 		remedy: narrow,
-		detail: "Without `escalate` or `bind` the holder cannot exceed its own access.",
+		detail: "Without `escalate` or `bind` they cannot exceed their own access.",
 		forms:  []form{{pattern: on(overwrite, rbacv1.GroupName, "roles clusterroles rolebindings clusterrolebindings"), scale: moderate}},
 	},
 	{

@@ -22,12 +22,12 @@ var allRules, ruleOf = describeRisks()
 func describeRisks() (all []*rules.Rule, byRisk map[*risk]*rules.Rule) {
 	byRisk = map[*risk]*rules.Rule{}
 	for _, r := range slices.Concat(catalogue, otherRisks) {
-		rule := &rules.Rule{ID: "risk/" + r.id, Level: report.Note, Summary: "a holder gains " + r.summary}
+		rule := &rules.Rule{ID: "risk/" + r.id, Level: report.Note, Summary: "someone gains " + r.summary}
 		sentences := []string{r.can + ".", r.detail, r.remedy}
 		if len(r.forms) > 0 {
 			s := r.gravest()
 			rule.Level = levelOf(s[0])
-			sentences = []string{"The holder can then " + r.can + ".", s.describe(), r.detail, r.remedy}
+			sentences = []string{"They can then " + r.can + ".", s.describe(), r.detail, r.remedy}
 		} else if r == publicSubject || r == broadSubject || r == builtinAggregate {
 			rule.Level = report.Warning
 		}
@@ -50,7 +50,7 @@ func (s scale) describe() string {
 	if s[1] == none {
 		return fmt.Sprintf("It is %s, and counts only cluster-wide.", s[0])
 	}
-	return fmt.Sprintf("It is %s cluster-wide and in `kube-system`, %s in other namespaces, and one level lower in the holder's own.", s[0], s[2])
+	return fmt.Sprintf("It is %s cluster-wide and in `kube-system`, %s in other namespaces, and one level lower in a ServiceAccount's own.", s[0], s[2])
 }
 
 func levelOf(severity report.Severity) report.Level {

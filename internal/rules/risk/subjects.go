@@ -45,7 +45,7 @@ var (
 		detail: "It is low.",
 	}
 	foreignAccount = &risk{
-		id: "foreign-account", summary: "a first role as a ServiceAccount that the unit does not create",
+		id: "foreign-account", summary: "a first role as a ServiceAccount that is not created along with it",
 		can:    "Nothing here creates that account, so whoever can create it gets this access",
 		remedy: "Check the account's name and namespace.",
 		detail: "It is medium. The accounts of Kubernetes' controllers and of well-known metrics scrapers do not count.",

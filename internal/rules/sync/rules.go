@@ -11,50 +11,50 @@ func rule(name, summary, doc string) *rules.Rule {
 
 // The rules.
 var (
-	NoDeclaration = rule("no-declaration", "A module renders RBAC objects and has no `rbac.yaml`.",
+	NoDeclaration = rule("no-declaration", "a module renders RBAC objects and has no `rbac.yaml`",
 		"Without a declaration there is nothing to compare the templates with. `rbacbot init` writes a first one from the render.")
-	MissingFile = rule("missing-file", "`rbac.yaml` puts objects in a template that does not exist.",
+	MissingFile = rule("missing-file", "`rbac.yaml` puts objects in a template that does not exist",
 		"What is declared is granted only once a template renders it. Create the file, or remove the entries that stand for it.")
-	MissingObject = rule("missing-object", "A declared object renders in no variant.",
+	MissingObject = rule("missing-object", "a declared object does not render under any values",
 		"Add it to its template, or remove its entry. If the file holds it under an old name, rename it or declare that name.")
-	ExtraObject = rule("extra-object", "A legacy role or a capability of the module renders and is not declared.",
+	ExtraObject = rule("extra-object", "a legacy role or a capability of the module renders and is not declared",
 		"The platform hands such roles to users, so each must be in `rbac.yaml`. Remove it, or declare its rules under `resources`. "+
 			"Other undeclared objects count as hand-written and are left alone.")
-	WrongFile = rule("wrong-file", "A declared object renders from another template than its own.",
+	WrongFile = rule("wrong-file", "a declared object renders from another template than its own",
 		"The declaration decides each object's file, and writing it there too would render it twice. Move the object, or change the entry's `path`.")
-	OldScheme = rule("old-scheme", "A declared file renders the role scheme from before Deckhouse 1.78, with no version gate.",
+	OldScheme = rule("old-scheme", "a declared file renders the role scheme from before Deckhouse 1.78, with no version gate",
 		"The platform no longer collects roles of kind `use` or `manage`. Migrate the file, or keep both schemes behind the version gate.")
-	MissingPermission = rule("missing-permission", "A declared permission renders in no variant.",
-		"Its holders lack a right that `rbac.yaml` promises. Grant it in the template, or remove it from the declaration. "+
+	MissingPermission = rule("missing-permission", "a declared permission does not render under any values",
+		"Whoever has the role lacks a right that `rbac.yaml` promises. Grant it in the template, or remove it from the declaration. "+
 			"The order and grouping of rules do not matter.")
-	ExtraPermission = rule("extra-permission", "A role renders a permission that is not declared.",
-		"Its holders can do more than `rbac.yaml` says. Remove it from the template, or declare it. A `*` matches only a declared `*`.")
-	Condition = rule("condition", "An object or a permission does not render exactly when its `when` is true.",
-		"Conditions are compared by what renders in each variant, so how they are spelled does not matter. "+
+	ExtraPermission = rule("extra-permission", "a role renders a permission that is not declared",
+		"Whoever has the role can do more than `rbac.yaml` says. Remove it from the template, or declare it. A `*` matches only a declared `*`.")
+	Condition = rule("condition", "an object or a permission does not render exactly when its `when` is true",
+		"Conditions are compared by what renders under each set of values, so how they are spelled does not matter. "+
 			"Give the template the declared condition, or declare the template's.")
-	AggregationRule = rule("aggregation-rule", "A declared ClusterRole renders with an `aggregationRule`.",
+	AggregationRule = rule("aggregation-rule", "a declared ClusterRole renders with an `aggregationRule`",
 		"Kubernetes replaces the rules of such a role with those that it collects, so the declared ones would not hold. Remove the `aggregationRule`.")
-	Edge = rule("edge", "A capability is collected by other roles than declared.",
+	Edge = rule("edge", "a capability is collected by other roles than declared",
 		"The `rbac.deckhouse.io/aggregate-to-<lineage>-as` labels decide who gets its rules. They follow from its level and from the module's subsystems.")
-	Label = rule("label", "A label is missing, extra or different.",
+	Label = rule("label", "a label is missing, extra or different",
 		"Roles may collect an object by its labels. Make the template and the entry's `labels` agree.")
-	Annotation = rule("annotation", "An annotation is missing, extra or different.",
+	Annotation = rule("annotation", "an annotation is missing, extra or different",
 		"Make the template agree with the entry's `annotations`, or with `rbacAnnotations` for an account's roles and bindings.")
-	Text = rule("text", "A capability's title or description is not the declared one.",
+	Text = rule("text", "a capability's title or description is not the declared one",
 		"Users pick capabilities by these texts. Those of `view` and `edit` are fixed; the others come from `capabilities`.")
-	AccessLevel = rule("access-level", "A legacy role has another access level than its name says.",
+	AccessLevel = rule("access-level", "a legacy role has another access level than its name says",
 		"The `user-authz.deckhouse.io/access-level` annotation decides who gets its rules. Restore it, and move the verbs to another level in `rbac.yaml`.")
-	Undeclarable = rule("undeclarable", "A legacy role or a capability has a label or an annotation that `rbac.yaml` cannot express.",
+	Undeclarable = rule("undeclarable", "a legacy role or a capability has a label or an annotation that `rbac.yaml` cannot express",
 		"It would be lost when the file is written from the declaration. Remove it.")
-	Automount = rule("automount", "A ServiceAccount's `automountServiceAccountToken` is not the declared one.",
+	Automount = rule("automount", "a ServiceAccount's `automountServiceAccountToken` is not the declared one",
 		"Left out, it means true in a template and false in `rbac.yaml`. Write it out on one side.")
-	RoleRef = rule("role-ref", "A binding refers to another role than declared.",
+	RoleRef = rule("role-ref", "a binding refers to another role than declared",
 		"Its subjects get rights that `rbac.yaml` does not show. Bind the declared role, or declare the bound one.")
-	Subject = rule("subject", "A binding has other subjects than declared.",
+	Subject = rule("subject", "a binding has other subjects than declared",
 		"Make the template and the entry's `subjects` agree. An account's bindings have that account alone; others need an entry under `access`.")
-	StaleCopy = rule("stale-copy", "An undeclared role or binding duplicates a declared one.",
+	StaleCopy = rule("stale-copy", "an undeclared role or binding duplicates a declared one",
 		"The copy would keep a right alive after `rbac.yaml` drops it. Remove the copy.")
-	LeftBehind = rule("left-behind", "A change removes an entry from `rbac.yaml`, and its objects still render.",
+	LeftBehind = rule("left-behind", "a change removes an entry from `rbac.yaml`, and its objects still render",
 		"An account, role or binding that is not declared counts as hand-written, so its rights would outlive the entry unchecked. "+
 			"Remove the objects or keep the entry. To keep them as hand-written, list them under `exclude-rules.sync` in `.dmtlint.yaml`.")
 )

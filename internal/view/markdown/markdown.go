@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/redact"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/tree"
@@ -128,7 +127,7 @@ func (r View) proof(unit string, fix report.Fix) string {
 	if i < 0 || r.Units[i].Variants == 0 {
 		return view.NextRun(fix)
 	}
-	return "It was tried in " + object.Count(r.Units[i].Variants, "variant") + ". " + cmp.Or(view.NextRun(fix), "It changes nothing else.")
+	return triedWith(r.Units[i]) + cmp.Or(view.NextRun(fix), "It changes nothing else.")
 }
 
 // patchCommand wraps a patch in the command that applies it, so that the block can be pasted whole.
@@ -143,7 +142,7 @@ func patchCommand(patch string) string {
 	for strings.Contains(patch, end) {
 		end += "_"
 	}
-	return "Run at the repository's root:\n\n" +
+	return "Run at the top of the repository:\n\n" +
 		fenced("diff", command+" <<'"+end+"'\n"+strings.TrimSuffix(patch, "\n")+"\n"+end+"\n")
 }
 
@@ -185,3 +184,10 @@ func (r View) link(markdown string, at view.Location) string {
 
 // placeLink names a line in Markdown.
 func (r View) placeLink(at view.Location) string { return r.link(code(at.String()), at) }
+
+func triedWith(u report.Unit) string {
+	if !u.TakesValues() {
+		return "It was tried. "
+	}
+	return "It was tried with " + view.SetsOfValues(u.Variants) + ". "
+}

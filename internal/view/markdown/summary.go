@@ -170,10 +170,10 @@ func (s *summary) addUnits() {
 	})
 	for i, u := range units {
 		if u.Status == report.Reviewed {
-			s.add(detail, prose(view.UnitSummary(u)))
+			s.add(detail, prose(view.UnitSummary(s.Report, u)))
 			continue
 		}
-		s.add(rankAt(i, important), prose(view.UnitSummary(u)))
+		s.add(rankAt(i, important), prose(view.UnitSummary(s.Report, u)))
 		gaps := view.ShownGaps(s.Report, u)
 		list := s.section("", "")
 		if len(gaps) > maxOpenGaps {

@@ -85,7 +85,7 @@ func invocationOf(r *report.Report) sarifInvocation {
 	for _, u := range r.Units {
 		if u.Status == report.Failed {
 			invocation.Successful = false
-			notify(report.Error, view.UnitSummary(u), view.GapAt(u, report.Gap{}))
+			notify(report.Error, view.UnitSummary(r, u), view.GapAt(u, report.Gap{}))
 		}
 		for _, gap := range u.Gaps {
 			notify(report.Warning, "Not seen: "+view.Sentence(gap.Reason), view.GapAt(u, gap))

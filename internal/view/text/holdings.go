@@ -24,18 +24,18 @@ func WriteHoldings(h *report.Holdings, w io.Writer, colour bool) error {
 			subjects[held.Subject.ID] = true
 		}
 	}
-	incomplete := 0
+	var incomplete []report.Unit
 	for _, u := range h.Units {
 		for _, gap := range u.Gaps {
 			t.line(t.paint(bold, view.GapAt(u, gap).String()+":"), t.paint(yellow, "gap:"), t.paint(plain, gap.Reason))
 		}
 		if u.Status != report.Reviewed {
-			incomplete++
+			incomplete = append(incomplete, u)
 		}
 	}
-	total := fmt.Sprintf("Found %s in %s.", object.Count(len(subjects), "holder"), object.Count(len(h.Units), "unit"))
-	if incomplete > 0 {
-		total += fmt.Sprintf(" There may be more: %s did not render in full.", object.Count(incomplete, "unit"))
+	total := fmt.Sprintf("Found %s in %s.", object.Count(len(subjects), "subject"), view.CountUnits(h.Units))
+	if len(incomplete) > 0 {
+		total += fmt.Sprintf(" There may be more: %s did not render in full.", view.CountUnits(incomplete))
 	}
 	t.line(total)
 	_, err := io.WriteString(w, t.String())

@@ -50,7 +50,7 @@ func Write(r *report.Report, w io.Writer, colour bool) error {
 		for _, gap := range view.ShownGaps(r, u) {
 			t.line(t.paint(bold, view.GapAt(u, gap).String()+":"), t.paint(yellow, "gap:"), t.paint(plain, gap.Reason))
 		}
-		t.line(t.paint(dim, view.UnitSummary(u)))
+		t.line(t.paint(dim, view.UnitSummary(r, u)))
 	}
 	if r.Export != nil {
 		t.line(t.paint(plain, view.ExportSummary(r.Export)))
@@ -79,7 +79,7 @@ func (t *terminal) finding(f report.Finding) {
 		t.line(t.paint(dim, fmt.Sprintf("%6d |", f.Line)), t.paint(plain, strings.TrimRight(f.Source, "\r\n")))
 	}
 	if flags := view.Flags(f.Witness); flags != "" {
-		t.field("witness", flags)
+		t.field("to see it", flags)
 	}
 	if len(f.Witness.Forced) > 0 {
 		t.field("taken as true", object.QuoteAll(f.Witness.Forced))

@@ -42,7 +42,7 @@ func (b *builder) accessPair(binding *item) {
 	case !b.canShare(role, labelsOf(binding.Object), annotationsOf(binding.Object)):
 		leave("the role and its binding differ in aggregation labels, or in how Helm installs them")
 	case binding.written == "" && !binding.presence.always():
-		leave("it renders in only some variants, and no condition around it says which")
+		leave("it renders under only some values, and no condition around it says which")
 	case isMetrics && role.presence.always() && b.metrics(metrics, role, binding):
 	case isMetrics && !role.presence.agrees(binding.presence):
 		leave("the Role has a condition of its own, and `prometheusAccess` guards only the binding")

@@ -85,7 +85,7 @@ func under(written string, p presence) string {
 	case p.always():
 		return "always"
 	}
-	return "in only some variants"
+	return "under only some values"
 }
 
 // todo writes an open decision. It quotes templates, and rbac.yaml takes no braces.

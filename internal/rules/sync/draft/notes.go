@@ -151,7 +151,7 @@ func (b *builder) noteUnseen() {
 		for _, d := range b.module.Sources.File(file).Documents {
 			if at := (object.Origin{File: file, Line: d.KindLine}); (object.ID{Kind: d.Kind}).IsRBAC() && !seen[at] {
 				name, _ := d.Literal(b.module.Unit.Name)
-				b.note("%s %s is written in %s under %s, renders in no variant, and is not declared.",
+				b.note("%s %s is written in %s under %s, does not render under any values, and is not declared.",
 					d.Kind, object.Quote(name), b.quoteFile(file), object.Quote(cmp.Or(conditionOf(b.module.Guards(at)), "no condition")))
 			}
 		}

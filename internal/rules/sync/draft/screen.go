@@ -107,7 +107,7 @@ func (b *builder) byContent(i *item) string {
 		always = always.Intersection(b.module.Permissions(s.Object))
 	}
 	if varying := b.module.Granted(i.pair).Difference(always); len(varying) > 0 {
-		return "it grants " + ruleset.Describe(varying) + " in only some variants, and such a rule takes no condition in rbac.yaml"
+		return "it grants " + ruleset.Describe(varying) + " under only some values, and such a rule takes no condition in rbac.yaml"
 	}
 	for _, s := range i.pair.Sightings {
 		onlyHere, onlyThere := compare.SubjectsApart(i.Object, s.Object)
