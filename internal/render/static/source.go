@@ -134,7 +134,7 @@ func (l *loaded) Finish(part *report.Report) {
 	part.Findings = slices.DeleteFunc(part.Findings, l.isNotAppliedAsWritten)
 	for i, f := range part.Findings {
 		if f.New && l.Diff != nil && !l.Diff.Changed(f.Start(), f.InBase) {
-			part.Findings[i].Related = append(f.Related, l.KustomizationEdits(l.job.Head)...)
+			part.Findings[i].Related = slices.Concat(f.Related, l.KustomizationEdits(l.job.Head))
 		}
 	}
 }

@@ -114,12 +114,12 @@ func (h *holder) ranBefore(f *form, name string) bool {
 
 func (h *holder) severity(f *form, p object.Permission) report.Severity {
 	severity := f.scale[2]
-	switch {
-	case h.Scope == rbac.All:
+	switch h.Scope {
+	case rbac.All:
 		severity = f.scale[0]
-	case h.Scope == "kube-system":
+	case "kube-system":
 		severity = f.scale[1]
-	case h.Scope == h.Namespace:
+	case h.Namespace:
 		severity = below(severity)
 	}
 	if p.ResourceName == "" || f.named == nil || severity == none {

@@ -1,5 +1,0 @@
-//go:build race
-
-package sampled
-
-const stride = 5
