@@ -156,12 +156,12 @@ func randomRequest(random *rand.Rand) Request {
 		Request{Applications, pick(random, "update/apps/Deployment/n/x", "delete//Pod/n/x", "delete/apps/Deployment/n/x", "action/apps/Deployment/restart"), application})
 }
 
-var seeds = sampled.Count(80)
+func seeds() int { return sampled.Count(80) }
 
 func TestEveryChangeIsOneThatTheServerShows(t *testing.T) {
 	t.Parallel()
 	count := 0
-	for seed := range uint64(seeds) {
+	for seed := range uint64(seeds()) {
 		_, base, head := randomChange(seed)
 		before, after := base.server(t), head.server(t)
 		for _, c := range Compare(base.instance(0), head.instance(0)).Changes {
@@ -170,7 +170,7 @@ func TestEveryChangeIsOneThatTheServerShows(t *testing.T) {
 			}
 		}
 	}
-	if count < seeds {
+	if count < seeds() {
 		t.Errorf("only %d changes were tried", count)
 	}
 }
@@ -178,7 +178,7 @@ func TestEveryChangeIsOneThatTheServerShows(t *testing.T) {
 func TestWhatTheServerShowsIsAChange(t *testing.T) {
 	t.Parallel()
 	count := 0
-	for seed := range uint64(seeds) {
+	for seed := range uint64(seeds()) {
 		random, base, head := randomChange(seed)
 		before, after, changes := base.server(t), head.server(t), Compare(base.instance(0), head.instance(0)).Changes
 		for range 30 {
@@ -197,7 +197,7 @@ func TestWhatTheServerShowsIsAChange(t *testing.T) {
 			}
 		}
 	}
-	if count < seeds {
+	if count < seeds() {
 		t.Errorf("only %d differences were tried", count)
 	}
 }
@@ -211,7 +211,7 @@ func TestReorderingSplittingAndRenamingChangeNothing(t *testing.T) {
 		return changes
 	}
 	rename := strings.NewReplacer(AdminRole, AdminRole, "role:a", "role:z", "role:b", "role:a", "role:c", "role:y").Replace
-	for seed := range uint64(seeds) {
+	for seed := range uint64(seeds()) {
 		random, base, head := randomChange(seed)
 		rewritten := head
 		rewritten.lines, rewritten.defaultRole = strings.Split(rename(strings.Join(head.lines, "\n")), "\n"), rename(head.defaultRole)
@@ -229,7 +229,7 @@ func TestReorderingSplittingAndRenamingChangeNothing(t *testing.T) {
 func TestRegexModeAnswersAsTheServerDoes(t *testing.T) {
 	t.Parallel()
 	allowed := 0
-	for seed := range uint64(seeds) {
+	for seed := range uint64(seeds()) {
 		random, _, w := randomChange(seed)
 		w.regex, w.lines = true, strings.Split(strings.Replace(strings.Join(w.lines, "\n"), " *", " .*", 8), "\n")
 		reference, p := w.server(t), NewPolicy(w.instance(0))

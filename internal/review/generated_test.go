@@ -25,7 +25,7 @@ import (
 )
 
 var (
-	chartCount = flag.Int("charts", 30, "how many generated charts to review")
+	chartCount = flag.Int("charts", 0, "how many generated charts to review, if not the usual few")
 	firstSeed  = flag.Int("first-chart", 0, "the seed of the first generated chart")
 )
 
@@ -34,7 +34,7 @@ var (
 func TestReviewSaysWhatEveryCombinationDoes(t *testing.T) {
 	t.Parallel()
 	charts := map[string]*generated{}
-	for i := range sampled.Count(*chartCount) {
+	for i := range cmp.Or(*chartCount, sampled.Count(30)) {
 		charts[fmt.Sprint("seed-", *firstSeed+i)] = generate(*firstSeed + i)
 	}
 	r, err := review.Review(t.Context(), review.Options{Dir: commitCharts(t, charts), Base: "HEAD~", Head: "HEAD", Offline: true})
