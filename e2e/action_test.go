@@ -75,7 +75,7 @@ func TestAnAddedVerb(t *testing.T) {
 		if len(first.comments) != 1 {
 			p.t.Fatalf("%d comments, want 1", len(first.comments))
 		}
-		p.requireText(first.comments[0].Body, "takes your change back")
+		p.requireText(first.comments[0].Body, "<summary>Takes your change back: ")
 		p.requireText(first.comments[0].Body, "widens declared access")
 
 		if rerun := p.run("sync/extra-permission"); !slices.Equal(rerun.writes, []string{"POST /check-runs"}) {

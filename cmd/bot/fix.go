@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -31,8 +32,10 @@ func fixCommand() *cobra.Command {
 	}
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
 		side := object.Follow(follow)
-		if side != object.FollowDeclaration && side != object.FollowTemplates {
-			return fmt.Errorf("--follow is %q; use declaration or templates", follow)
+		if side != object.FollowDeclaration && side != object.FollowTemplates && side != object.FollowChange {
+			return fmt.Errorf("--follow is %q; use declaration, templates or change", follow)
+		} else if side == object.FollowChange && options.Base == "" {
+			return errors.New("--follow change needs --base, to tell what the change is")
 		}
 		if options.FailOn, err = threshold(failOn); err != nil {
 			return err
@@ -58,7 +61,7 @@ func fixCommand() *cobra.Command {
 		}
 		return verdictOf(fixed.Left)
 	}
-	cmd.Flags().StringVar(&follow, "follow", string(object.FollowDeclaration), "the `side` that is right where they differ: declaration (edits templates) or templates (edits rbac.yaml)")
+	cmd.Flags().StringVar(&follow, "follow", string(object.FollowDeclaration), "the `side` that is right where they differ: declaration (edits templates), templates (edits the declaration) or, with --base, change (keeps what you changed)")
 	cmd.Flags().BoolVar(&diff, "diff", false, "print a patch for git apply at the top of the repository, and write nothing")
 	cmd.Flags().StringVar(&options.Base, "base", "", "fix what a review against this `revision` finds, and no older fault")
 	failOnFlag(cmd, &failOn)

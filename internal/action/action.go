@@ -115,6 +115,9 @@ func (s *step) work(ctx context.Context) (report.Verdict, error) {
 		return "", err
 	}
 	shown := markdown.View{Report: r, Links: links(s.runner, s.checkout.server)}
+	if r.Step != nil && s.role() == publishAll {
+		shown.Commands = s.commands(ctx)
+	}
 	if err := s.record(shown); err != nil {
 		s.warn("The step's results are incomplete", err)
 	}
@@ -225,7 +228,7 @@ func (s *step) publish(ctx context.Context, r markdown.View) {
 	} else if err != nil {
 		s.annotateInstead(r.Report, err)
 	}
-	s.check(ctx, r.Verdict, view.Headline(r.Report), r.Summary(nil))
+	s.check(ctx, r.Verdict, view.Headline(r.Report), r.CheckSummary())
 	s.approve(ctx, r.Report)
 }
 

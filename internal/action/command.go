@@ -8,66 +8,86 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/fix"
 	"github.com/rbacbot/rbacbot/internal/github"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/redact"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
+	"github.com/rbacbot/rbacbot/internal/view"
 	"github.com/rbacbot/rbacbot/internal/view/markdown"
 )
 
-// command is what a comment can ask for.
-type command struct {
-	text    string
-	follow  object.Follow
-	subject string // of its commit
+// subjects has the subject of each command's commit, by the side that its fixes follow.
+var subjects = map[object.Follow]string{
+	object.FollowDeclaration: "Apply the RBAC fixes that follow the declaration",
+	object.FollowTemplates:   "Declare the RBAC that the templates grant",
+	object.FollowChange:      "Apply the RBAC fixes that keep the change",
 }
 
-var commands = []command{
-	{"/rbacbot fix", object.FollowDeclaration, "Apply the RBAC fixes that follow the declaration"},
-	{"/rbacbot declare", object.FollowTemplates, "Declare the RBAC that the templates grant"},
+// request is someone's wish for a commit.
+type request struct {
+	login string
+	key   string // of its reply
+	name  string // what they used, to start a sentence
+	local string // what does the same in a checkout
 }
 
-// commandOf returns the command that is the first line of a new comment on a pull request.
-func commandOf(e event) (command, bool) {
+// commandOf returns the side of the command that is the first line of a new comment.
+func commandOf(e event) (object.Follow, bool) {
 	line, _, _ := strings.Cut(strings.TrimSpace(e.Comment.Body), "\n")
-	i := slices.IndexFunc(commands, func(c command) bool { return strings.EqualFold(c.text, strings.Join(strings.Fields(line), " ")) })
-	if i < 0 || e.Action != "created" || e.Issue.PullRequest == nil {
-		return command{}, false
+	for side := range subjects {
+		if strings.EqualFold(view.CommentCommand(side), strings.Join(strings.Fields(line), " ")) {
+			return side, e.Action == "created"
+		}
 	}
-	return commands[i], true
+	return "", false
 }
 
-// obey carries out a comment's command, once, and replies.
+// obey carries out what a comment asks for.
 func (s *step) obey(ctx context.Context) error {
-	c, found := commandOf(s.event)
-	if !found {
+	side, commanded := commandOf(s.event)
+	tick, offer, ticked := tickOf(s.event)
+	if s.event.Issue.PullRequest == nil || (!commanded && !ticked) {
 		return idle("This is no new command on a pull request, so there is nothing to do.")
+	} else if ticked {
+		return s.obeyTick(ctx, tick, offer)
 	}
-	login, key := s.event.Comment.User.Login, strconv.FormatInt(s.event.Comment.ID, 10)
-	allowed, err := s.client.MayWrite(ctx, login)
+	local := "rbacbot fix --follow " + string(side)
+	if side == object.FollowChange {
+		local += " --base BRANCH"
+	}
+	r := request{s.event.Comment.User.Login, strconv.FormatInt(s.event.Comment.ID, 10), object.Quote(view.CommentCommand(side)), object.Quote(local)}
+	return s.answer(ctx, r, func() (markdown.Reply, error) { return s.carryOut(ctx, side) })
+}
+
+const (
+	errAnswered = idle("This command has its reply already.")
+	errRefused  = idle("Who asked has been told already that it needs write permission.")
+)
+
+// answer does the work of a request, once, for someone who may write, on a pull request that is open. It replies in any case.
+func (s *step) answer(ctx context.Context, r request, work func() (markdown.Reply, error)) error {
+	allowed, err := s.client.MayWrite(ctx, r.login)
+	repeated := errAnswered
 	if err != nil {
 		return err
 	} else if !allowed {
-		key = "@" + login // one reply to each person, or anybody could make us fill the page
+		r.key, repeated = "@"+r.login, errRefused // one reply to each person, or anybody could make us fill the page
 	}
-	if replied, err := s.client.Replied(ctx, s.event.Issue.Number, key); err != nil {
+	if replied, err := s.client.Replied(ctx, s.event.Issue.Number, r.key); err != nil {
 		return err
 	} else if replied {
-		return idle("This command has its reply already.")
+		return repeated
 	}
-	reply := markdown.Reply{Opening: fmt.Sprintf("%s needs write permission, which %s does not have. To apply the fixes yourself, run %s in a checkout.",
-		object.Quote(c.text), object.Quote(login), c.local())}
+	yourself := " To apply the fixes yourself, run " + r.local + " in a checkout."
+	reply := markdown.Reply{Opening: fmt.Sprintf("%s needs write permission, which %s does not have.%s", r.name, object.Quote(r.login), yourself)}
 	if allowed {
-		if reply, err = s.carryOut(ctx, c); err != nil {
-			reply = markdown.Reply{Opening: object.Quote(c.text) + " could not run, and changed nothing: " + redact.Text(err.Error())}
+		if reply, err = s.whileOpen(ctx, work); err != nil {
+			reply = markdown.Reply{Opening: r.name + " could not run, and changed nothing: " + redact.Text(err.Error())}
 		}
 	}
-	return errors.Join(err, s.reply(ctx, key, reply.Markdown("The patch is too long for a comment. To apply the fixes yourself, run "+c.local()+" in a checkout.")))
+	return errors.Join(err, s.reply(ctx, r.key, reply.Markdown("The patch is too long for a comment."+yourself)))
 }
-
-func (c command) local() string { return object.Quote("rbacbot fix --follow " + string(c.follow)) }
 
 func (s *step) reply(ctx context.Context, key, body string) error {
 	if err := s.summarise(body); err != nil {
@@ -79,7 +99,8 @@ func (s *step) reply(ctx context.Context, key, body string) error {
 	return nil
 }
 
-func (s *step) carryOut(ctx context.Context, c command) (markdown.Reply, error) {
+// whileOpen looks the pull request up, and does the work unless it is closed.
+func (s *step) whileOpen(ctx context.Context, work func() (markdown.Reply, error)) (markdown.Reply, error) {
 	pull, err := s.client.Details(ctx, s.event.Issue.Number)
 	if err == nil && pull.Closed() {
 		return markdown.Reply{Opening: "The pull request is closed, so nothing was changed."}, nil
@@ -89,25 +110,48 @@ func (s *step) carryOut(ctx context.Context, c command) (markdown.Reply, error) 
 	if err != nil {
 		return markdown.Reply{}, err
 	}
+	return work()
+}
+
+func (s *step) carryOut(ctx context.Context, side object.Follow) (markdown.Reply, error) {
 	options, err := s.options(ctx, s.event.head)
 	if err != nil {
 		return markdown.Reply{}, err
 	}
-	fixed, err := review.Fix(ctx, options, c.follow)
+	fixed, err := review.Fix(ctx, options, side)
 	if err != nil {
 		return markdown.Reply{}, err
 	}
-	reply := markdown.Reply{Applied: fixed.Applied, Left: slices.DeleteFunc(fixed.Left.NewFindings(), func(f report.Finding) bool { return f.Level == report.Note })}
-	if len(fixed.Files) == 0 {
-		reply.Opening = fmt.Sprintf("Nothing was changed: at %s, no new finding has a proven fix that follows the %s.", short(s.event.head), c.follow)
-	} else if id, err := s.push(ctx, c, fixed); err != nil {
-		reply.Opening, reply.Patch = fmt.Sprintf("Nothing was pushed: %s. This patch for %s makes the changes:", obstacle(err), short(s.event.head)), fixed.Patch
-	} else {
-		reply.Opening = fmt.Sprintf("Pushed %s on top of %s:", short(id), short(s.event.head))
-		reply.Closing = "The checks must run again. A push with the workflow's own token does not start them: " +
-			"approve the waiting runs if GitHub shows any, or push another commit, or close and reopen the pull request."
+	reply := markdown.Reply{Left: stillOpen(fixed.Left.NewFindings(), nil)}
+	for _, fix := range fixed.Applied {
+		reply.Applied = append(reply.Applied, markdown.Applied{Label: fix.Label(), File: fix.Edits[0].File})
 	}
-	return reply, nil
+	if len(fixed.Files) == 0 {
+		reply.Opening = fmt.Sprintf("Nothing was changed: at %s, no new finding has a proven fix that follows the %s.", short(s.event.head), side)
+		return reply, nil
+	}
+	id := ""
+	if err = s.requireSeen(ctx); err == nil {
+		id, err = s.push(ctx, fixed.Files, fmt.Sprintf("%s\n\n%s asked for it with %s.\n", subjects[side], s.event.Comment.User.Login, view.CommentCommand(side)))
+	}
+	return s.outcome(reply, id, fixed.Patch, err), nil
+}
+
+// stillOpen returns the findings above note level, but for the settled ones.
+func stillOpen(findings []report.Finding, settled []string) []report.Finding {
+	return slices.DeleteFunc(findings, func(f report.Finding) bool { return f.Level == report.Note || slices.Contains(settled, f.Fingerprint) })
+}
+
+// outcome completes a reply with the commit that was pushed, or with the patch and the reason why it was not.
+func (s *step) outcome(reply markdown.Reply, id, patch string, err error) markdown.Reply {
+	if err != nil {
+		reply.Opening, reply.Patch = fmt.Sprintf("Nothing was pushed: %s. This patch for %s makes the changes:", obstacle(err), short(s.event.head)), patch
+		return reply
+	}
+	reply.Opening = fmt.Sprintf("Pushed %s on top of %s:", short(id), short(s.event.head))
+	reply.Closing = "The checks must run again. A push with the workflow's own token does not start them: " +
+		"approve the waiting runs if GitHub shows any, or push another commit, or close and reopen the pull request."
+	return reply
 }
 
 func short(commit string) string { return object.Quote(fmt.Sprintf("%.7s", commit)) }
@@ -117,25 +161,31 @@ var (
 	errUnseen = errors.New("the head is newer than the command, or no check had run on it, so it may hold changes that you have not seen")
 )
 
-func (s *step) push(ctx context.Context, c command, fixed *fix.Fixed) (string, error) {
+// requireSeen stands in for what a command's event does not say: which head the commenter was looking at.
+func (s *step) requireSeen(ctx context.Context) error {
+	if s.event.Pull.FromFork() {
+		return errFork
+	}
+	seen, err := s.client.CheckedBefore(ctx, s.event.head, s.event.Comment.CreatedAt)
+	if github.Refused(err) {
+		s.runner.Noticef("Without `checks: read`, a push that came after the command goes unnoticed.")
+		return nil
+	} else if err == nil && !seen {
+		return errUnseen
+	}
+	return err
+}
+
+// push commits files. The message must hold no fix's title: that quotes the pull request's text, which could close an issue or skip the checks.
+func (s *step) push(ctx context.Context, files map[string][]byte, message string) (string, error) {
 	if s.event.Pull.FromFork() {
 		return "", errFork
 	}
-	// The event does not say which head the commenter was looking at.
-	if seen, err := s.client.CheckedBefore(ctx, s.event.head, s.event.Comment.CreatedAt); github.Refused(err) {
-		s.runner.Noticef("Without `checks: read`, a push that came after the command goes unnoticed.")
-	} else if err != nil {
-		return "", err
-	} else if !seen {
-		return "", errUnseen
-	}
-	commit, err := s.checkout.commitOf(ctx, s.event.head, fixed.Files)
+	commit, err := s.checkout.commitOf(ctx, s.event.head, files)
 	if err != nil {
 		return "", err
 	}
-	// The fixes' titles quote the pull request's text, which could close an issue or skip the checks from a message.
-	commit.Branch = s.event.Pull.Head.Ref
-	commit.Message = fmt.Sprintf("%s\n\n%s asked for it with %s.\n", c.subject, s.event.Comment.User.Login, c.text)
+	commit.Branch, commit.Message = s.event.Pull.Head.Ref, message
 	return s.client.Push(ctx, s.event.reviewed(), commit)
 }
 

@@ -61,7 +61,10 @@ type payload struct {
 		Body      string
 		User      github.Account
 		CreatedAt time.Time `json:"created_at"`
+		UpdatedAt time.Time `json:"updated_at"`
 	}
+	Changes     struct{ Body *struct{ From string } } // of an edited comment
+	Sender      github.Account
 	WorkflowRun struct {
 		HeadSHA        string            `json:"head_sha"`
 		HeadBranch     string            `json:"head_branch"`

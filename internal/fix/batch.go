@@ -14,11 +14,19 @@ type Choice struct {
 	Fix     report.Fix
 }
 
-// Choose picks for each finding its first fix that follows that side, or neither. It never picks a proposal.
+// follows reports whether a fix is for those who take that side to be right. One of neither side is for both.
+func follows(fix report.Fix, side object.Follow) bool {
+	if side == object.FollowChange {
+		return !fix.Reverts
+	}
+	return cmp.Or(fix.Follows, side) == side
+}
+
+// Choose picks for each finding its first fix that follows that side. It never picks a proposal.
 func Choose(findings []report.Finding, follow object.Follow) []Choice {
 	var choices []Choice
 	for _, f := range findings {
-		i := slices.IndexFunc(f.Fixes, func(fix report.Fix) bool { return !fix.Proposal && cmp.Or(fix.Follows, follow) == follow })
+		i := slices.IndexFunc(f.Fixes, func(fix report.Fix) bool { return !fix.Proposal && follows(fix, follow) })
 		if i >= 0 {
 			choices = append(choices, Choice{f, f.Fixes[i]})
 		}
@@ -67,7 +75,7 @@ func (b Batch) Edits() []object.Edit {
 func (b Batch) Fixes() []report.Fix {
 	var fixes []report.Fix
 	for _, c := range b {
-		if !slices.ContainsFunc(fixes, func(known report.Fix) bool { return slices.Equal(known.Edits, c.Fix.Edits) }) {
+		if !slices.ContainsFunc(fixes, c.Fix.Equal) {
 			fixes = append(fixes, c.Fix)
 		}
 	}
@@ -75,7 +83,7 @@ func (b Batch) Fixes() []report.Fix {
 }
 
 // Explains reports whether the findings after the batch are what its fixes promise one by one:
-// theirs are gone, and any that is new is the purpose of one of them.
+// theirs are gone, and any that is new is the purpose of one of them, as is a risk of one that widens access.
 func (b Batch) Explains(before, after []report.Finding) bool {
 	known := map[string]bool{}
 	for _, f := range before {
@@ -85,6 +93,8 @@ func (b Batch) Explains(before, after []report.Finding) bool {
 		if known[f.Fingerprint] {
 			return slices.ContainsFunc(b, func(c Choice) bool { return c.Finding.Fingerprint == f.Fingerprint })
 		}
-		return !slices.ContainsFunc(b, func(c Choice) bool { return slices.Contains(c.Fix.Leaves, f.Rule) })
+		return !slices.ContainsFunc(b, func(c Choice) bool {
+			return slices.Contains(c.Fix.Leaves, f.Rule) || (c.Fix.Widens && f.Severity != "")
+		})
 	})
 }

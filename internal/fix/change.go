@@ -17,6 +17,17 @@ import (
 // maxRestorations bounds the trials for one repair: each renders the unit in every variant.
 const maxRestorations = 3
 
+// FromFirstChange starts a span of head at the first of its lines that the change wrote, if there is one.
+func FromFirstChange(diff *tree.Diff, at object.Span) object.Span {
+	for line := at.Line; line <= at.EndLine; line++ {
+		if diff.Changed(object.Origin{File: at.File, Line: line}, false) {
+			at.Line = line
+			break
+		}
+	}
+	return at
+}
+
 // hunks returns what the pull request shows of a file.
 func (p *Prover) hunks(file string) []tree.ShownHunk {
 	hunks, known := p.shown[file]
@@ -58,7 +69,7 @@ func (p *Prover) inDiff(fix report.Fix) bool {
 }
 
 // wantsRestoring reports whether a finding's repair i should try the base's lines: no fix lies in the diff, or just
-// one that keeps both the old and the new entry of rbac.yaml, where the pull request put one in the other's place.
+// one that keeps both the old and the new entry of the declaration, where the pull request put one in the other's place.
 func (p *Prover) wantsRestoring(fixes []report.Fix, i int) bool {
 	for j, fix := range fixes {
 		if p.inDiff(fix) && (j != i || fix.Reverts || fix.Follows != object.FollowTemplates) {
@@ -98,7 +109,7 @@ func (p *Prover) restorations(finding rules.Finding, repair object.Repair) []obj
 // mayRestore reports whether a file lies on the side that is to follow the other. The declaration is restored
 // only while the templates are the base's: an entry that went would leave its new objects unchecked.
 func (p *Prover) mayRestore(file string, follows object.Follow) bool {
-	if name := path.Base(file); isTemplate(file) || (name != declaration.FileName && name != "module.yaml") {
+	if name := path.Base(file); isTemplate(file) || (!declaration.IsFile(name) && name != "module.yaml") {
 		return follows == object.FollowDeclaration && isTemplate(file)
 	}
 	templates := path.Join(path.Dir(file), "templates") + "/"
@@ -106,40 +117,3 @@ func (p *Prover) mayRestore(file string, follows object.Follow) bool {
 }
 
 func isTemplate(file string) bool { return strings.Contains("/"+file, "/templates/") }
-
-// reverts reports whether the edited files are nearer to the base than head is.
-func (p *Prover) reverts(files map[string][]byte) bool {
-	nearer := 0
-	for name, edited := range files {
-		if p.Diff != nil && p.Diff.Touches(name) {
-			now, _ := p.Head.ReadFile(name) // a file that head lacks is empty there
-			nearer += p.Diff.Distance(name, now) - p.Diff.Distance(name, edited)
-		}
-	}
-	return nearer > 0
-}
-
-// erases reports whether the edits take away a word that the pull request wrote, whatever they put in its place.
-func (p *Prover) erases(edits []object.Edit) bool {
-	for _, edit := range edits {
-		for _, hunk := range p.hunks(edit.File) {
-			var removed, overwritten []string
-			for _, line := range hunk {
-				if line.Head == 0 {
-					removed = append(removed, words(line.Text)...)
-				} else if line.Base == 0 && edit.Line <= line.Head && line.Head <= edit.EndLine {
-					overwritten = append(overwritten, words(line.Text)...)
-				}
-			}
-			kept := slices.Concat(removed, words(edit.Text))
-			if slices.ContainsFunc(overwritten, func(word string) bool { return !slices.Contains(kept, word) }) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func words(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\n,[]{}\"'", r) })
-}

@@ -19,6 +19,7 @@ import (
 // Trial is head with some edits, beside head without them.
 type Trial struct {
 	Before, After []*object.Render // paired by variant
+	Base          []*object.Render // in a review, of a unit that the base has
 	Known         rules.FaultSet   // the faults that base or head has in those variants
 	Findings      []rules.Finding  // those of the edited head
 }
@@ -36,9 +37,10 @@ type Prover struct {
 }
 
 type attempt struct {
-	files map[string][]byte
-	trial *Trial
-	err   error
+	files  map[string][]byte
+	trial  *Trial
+	scopes []object.Scope // what it is proven to change at most
+	err    error
 }
 
 // Fixes returns the proven fixes of a finding, the preferred one first. noFix says why
@@ -60,14 +62,9 @@ func (p *Prover) Fixes(finding rules.Finding) (fixes []report.Fix, noFix string)
 			proven[i] = fix
 		}
 	}
-	// The author meant the change, so the repair that keeps it leads.
-	for _, reverts := range []bool{false, true} {
-		for _, fix := range proven {
-			if len(fix.Edits) > 0 && fix.Reverts == reverts {
-				fixes = append(fixes, fix)
-			}
-		}
-	}
+	fixes = slices.DeleteFunc(slices.Clone(proven), func(fix report.Fix) bool { return len(fix.Edits) == 0 })
+	p.markReverts(fixes)
+	p.order(fixes)
 	if len(fixes) == 0 {
 		return nil, cmp.Or(finding.NoFix, objected(cmp.Or(objections...)), "no edit follows from the finding alone")
 	}
@@ -135,7 +132,8 @@ func (p *Prover) prove(finding rules.Finding, repair object.Repair, candidate ob
 	}
 	slices.Sort(fix.Leaves)
 	fix.Leaves, fix.Patch = slices.Compact(fix.Leaves), p.Head.Patch(a.files)
-	fix.Reverts = p.reverts(a.files) || (repair.Follows != "" && p.erases(edits))
+	fix.Reverts = (repair.Reverts && p.Diff != nil) || p.nearsBase(a.files) || (repair.Follows != "" && p.erases(edits))
+	a.scopes = candidate.Changes
 	return fix, nil
 }
 
@@ -164,5 +162,5 @@ func (p *Prover) attempt(edits []object.Edit) *attempt {
 // reachesFar reports whether an edit is to a helper or to values, which templates that we do not render may use too.
 func reachesFar(edit object.Edit) bool {
 	name := path.Base(edit.File)
-	return strings.HasPrefix(name, "_") || (name != declaration.FileName && !isTemplate(edit.File))
+	return strings.HasPrefix(name, "_") || (!declaration.IsFile(name) && !isTemplate(edit.File))
 }

@@ -22,6 +22,8 @@ type Rounds struct {
 	Original *unit.Change
 	Follow   object.Follow
 	Jobs     []Job
+	// Elsewhere has the units of other shards, in which nothing can be proven.
+	Elsewhere []unit.Pair
 	// Review does some of the jobs, given by their positions, on a head with those files.
 	Review func(edits map[string][]byte, jobs []int) ([]report.Report, error)
 
@@ -39,26 +41,56 @@ type Job struct {
 	ReadsAll bool // any file may bear on it
 }
 
-// Run does the rounds.
+// Run reviews every job, and does the rounds.
 func (f *Rounds) Run() (err error) {
 	var all []int
 	for i, job := range f.Jobs {
-		if all = append(all, i); object.Current(job.Pair).Path != "." || !job.ReadsAll {
-			f.survey(*object.Current(job.Pair))
-		}
+		all = append(all, i)
+		f.survey(job)
 	}
+	if f.Parts, err = f.Review(nil, all); err != nil {
+		return err
+	}
+	return f.fixAll(func(Job) int { return maxRounds })
+}
+
+// fixAll gives each job some rounds. Most fixes of different jobs have nothing to do with each other, so the first round is shared.
+func (f *Rounds) fixAll(rounds func(Job) int) (err error) {
 	f.declined = map[string]string{}
-	f.Parts, err = f.Review(nil, all)
+	if jobs := f.fixable(); len(jobs) > 1 {
+		_, err = f.apply(jobs, f.batchFor(jobs...))
+	}
 	for i := 0; i < len(f.Jobs) && err == nil; i++ {
-		err = f.fixUnit(i)
+		err = f.fixUnit(i, rounds(f.Jobs[i]))
 	}
 	return err
 }
 
+// fixable lists the jobs that have a fix to apply.
+func (f *Rounds) fixable() (jobs []int) {
+	for i := range f.Parts {
+		if len(f.batchFor(i)) > 0 {
+			jobs = append(jobs, i)
+		}
+	}
+	return jobs
+}
+
+func (f *Rounds) batchFor(jobs ...int) Batch {
+	var findings []report.Finding
+	for _, i := range jobs {
+		findings = append(findings, f.Parts[i].Findings...)
+	}
+	return Gather(slices.DeleteFunc(Choose(findings, f.Follow), f.isDeclined))
+}
+
 // survey notes the links among the files that fixes edit. It also reads those files before a worker
 // does: the tree keeps them, so one that someone saves in the meantime is known to have changed.
-func (f *Rounds) survey(u unit.Unit) {
-	w := f.Original
+func (f *Rounds) survey(job Job) {
+	w, u := f.Original, *object.Current(job.Pair)
+	if job.ReadsAll && u.Path == "." {
+		return
+	}
 	// What cannot be read is the review's to report.
 	for _, input := range w.Layout(object.Head).Inputs(u) {
 		_, _ = w.Head.ReadFile(input)
@@ -92,18 +124,18 @@ func (f *Rounds) isDeclined(c Choice) bool {
 	return f.declined[c.Finding.Fingerprint] != ""
 }
 
-// fixUnit applies the fixes of one unit until it has none left.
-func (f *Rounds) fixUnit(i int) error {
-	for range maxRounds {
-		batch := Gather(slices.DeleteFunc(Choose(f.Parts[i].Findings, f.Follow), f.isDeclined))
+// fixUnit applies the fixes of one unit until it has none left, or no more tries.
+func (f *Rounds) fixUnit(i, tries int) error {
+	for ; tries > 0; tries-- {
+		batch := f.batchFor(i)
 		if len(batch) == 0 {
 			break
 		}
 		// Each fix was proven alone. Where they do not work together, fewer are tried, down to one.
-		objection, err := f.apply(i, batch)
+		objection, err := f.apply([]int{i}, batch)
 		for objection != "" && len(batch) > 1 {
 			batch = batch[:len(batch)/2]
-			objection, err = f.apply(i, batch)
+			objection, err = f.apply([]int{i}, batch)
 		}
 		if err != nil {
 			return err
@@ -114,7 +146,7 @@ func (f *Rounds) fixUnit(i int) error {
 }
 
 // apply takes the batch if every unit that reads its files then has the findings that it promises.
-func (f *Rounds) apply(own int, batch Batch) (objection string, err error) {
+func (f *Rounds) apply(own []int, batch Batch) (objection string, err error) {
 	changed, err := f.Original.Head.With(f.Edits).Edited(batch.Edits())
 	if err != nil {
 		return "its fix does not apply: " + object.Printable(err.Error()), nil
@@ -126,10 +158,15 @@ func (f *Rounds) apply(own int, batch Batch) (objection string, err error) {
 		}
 	}
 	next := (&unit.Change{Change: f.Original.WithEdits(files), Settings: f.Original.Settings}).Layout(object.Head)
+	reads := func(pair unit.Pair) bool {
+		return pair.Head != nil && slices.ContainsFunc(slices.Collect(maps.Keys(changed)), func(name string) bool { return next.Reads(*pair.Head, name) })
+	}
+	if slices.ContainsFunc(f.Elsewhere, reads) {
+		return "another shard reviews a chart that reads the same file", nil
+	}
 	var readers []int
 	for i, job := range f.Jobs {
-		reads := func(name string) bool { return next.Reads(*job.Head, name) }
-		if job.Head != nil && (i == own || job.ReadsAll || slices.ContainsFunc(slices.Collect(maps.Keys(changed)), reads)) {
+		if job.Head != nil && (slices.Contains(own, i) || job.ReadsAll || reads(job.Pair)) {
 			readers = append(readers, i)
 		}
 	}
@@ -140,7 +177,7 @@ func (f *Rounds) apply(own int, batch Batch) (objection string, err error) {
 	parts := slices.Clone(f.Parts)
 	for n, i := range readers {
 		parts[i] = reviewed[n]
-		if proven := i == own && len(batch) == 1; !proven && !batch.Explains(f.Parts[i].Findings, parts[i].Findings) {
+		if proven := len(own) == 1 && i == own[0] && len(batch) == 1; !proven && !batch.Explains(f.Parts[i].Findings, parts[i].Findings) {
 			return "its fix does not hold in " + object.Quote(f.Jobs[i].Head.Path) + ", which reads the same file", nil
 		}
 	}
@@ -155,6 +192,7 @@ func (f *Rounds) explain(left *report.Finding) {
 	case i < 0:
 	case why != "":
 		left.Fixes, left.NoFix = nil, why
+	case f.Follow == object.FollowChange:
 	case len(Choose([]report.Finding{*left}, f.Follow)) == 0:
 		other := left.Fixes[i]
 		left.Fixes, left.NoFix = nil, fmt.Sprintf("none that follows the %s was proven; `rbacbot fix --follow %s` would do this: %s", f.Follow, other.Follows, other.Label())
@@ -179,15 +217,21 @@ func (f *Fixed) Write() error {
 	return f.writer.Write(f.Files)
 }
 
+// changed returns the files that differ from head's by now.
+func (f *Rounds) changed() map[string][]byte {
+	files := map[string][]byte{}
+	for name, content := range f.Edits {
+		if old, err := f.Original.Head.ReadFile(name); err != nil || !bytes.Equal(old, content) {
+			files[name] = content
+		}
+	}
+	return files
+}
+
 // Outcome returns what the rounds did, given the report of the fixed tree.
 func (f *Rounds) Outcome(left *report.Report) *Fixed {
 	w := f.Original
-	fixed := &Fixed{Files: map[string][]byte{}, Applied: f.Applied, Left: left}
-	for name, content := range f.Edits {
-		if old, err := w.Head.ReadFile(name); err != nil || !bytes.Equal(old, content) {
-			fixed.Files[name] = content
-		}
-	}
+	fixed := &Fixed{Files: f.changed(), Applied: f.Applied, Left: left}
 	fixed.Patch = w.Head.Patch(fixed.Files)
 	for i := range fixed.Left.Findings {
 		f.explain(&fixed.Left.Findings[i])

@@ -13,6 +13,7 @@ import (
 // A marker is the first line of each comment that we post:
 //
 //	<!-- rbacbot:v1 summary -->
+//	<!-- rbacbot:v1 summary HEAD DIGEST --> (with a checkbox)
 //	<!-- rbacbot:v1 findings FINGERPRINT... -->
 //	<!-- rbacbot:v1 closed FINGERPRINT... -->
 //

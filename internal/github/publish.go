@@ -29,16 +29,15 @@ func (c *Client) Publish(ctx context.Context, pr PullRequest, r markdown.View) e
 	if errors.Is(err, ErrHeadMoved) || Refused(err) {
 		return err
 	}
-	return errors.Join(err, c.publishSummary(ctx, pr, r.Summary(inline), view.Noteworthy(r.Report)))
+	return errors.Join(err, c.publishSummary(ctx, pr, markedSummary(r, r.Summary(inline)), view.Noteworthy(r.Report)))
 }
 
 // publishSummary edits our summary. If there is none, it posts one only when there is something to say.
-func (c *Client) publishSummary(ctx context.Context, pr PullRequest, summary string, noteworthy bool) error {
+func (c *Client) publishSummary(ctx context.Context, pr PullRequest, body string, noteworthy bool) error {
 	existing, err := c.summaries(ctx, pr)
 	if err != nil {
 		return err
 	}
-	body := marked(summary, summaryKind)
 	if (len(existing) == 1 && existing[0].GetBody() == body) || (len(existing) == 0 && !noteworthy) {
 		return nil
 	}

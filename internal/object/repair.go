@@ -6,7 +6,10 @@ type Follow string
 // The sides. A fix that settles no divergence follows neither.
 const (
 	FollowDeclaration Follow = "declaration" // it edits templates
-	FollowTemplates   Follow = "templates"   // it edits rbac.yaml
+	FollowTemplates   Follow = "templates"   // it edits the declaration
+
+	// FollowChange is no fix's own side. It asks, for each finding, for the fix that keeps the author's change.
+	FollowChange Follow = "change"
 )
 
 // Repair is one way out of a finding. Its first candidate that is proven becomes a fix.
@@ -14,6 +17,7 @@ type Repair struct {
 	Follows    Follow
 	Widens     bool
 	Proposal   bool
+	Reverts    bool        // it is known to take the change back; a review works that out for most repairs
 	Candidates []Candidate // smallest first
 }
 

@@ -89,7 +89,7 @@ func Merge(reports []*Report) (*Report, error) {
 		return nil, fmt.Errorf("there is no report, so %w", ErrMissingShard)
 	}
 	first := reports[0]
-	merged := &Report{Schema: Schema, Base: first.Base, Head: first.Head, Verdict: Pass, Approvers: first.Approvers}
+	merged := &Report{Schema: Schema, Base: first.Base, Head: first.Head, Verdict: Pass, Approvers: first.Approvers, Step: joinSteps(reports)}
 	total, seen := max(first.Shard.Total, 1), map[int]bool{}
 	for _, r := range reports {
 		index := max(r.Shard.Index, 1)

@@ -4,6 +4,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,8 @@ type Report struct {
 	Units    []Unit    `json:"units"`
 	Changes  []Change  `json:"changes"`
 	Findings []Finding `json:"findings"`
+
+	Step *Step `json:"step,omitempty"` // set by a review in which some fix keeps the change
 
 	Deployments []Deployment `json:"deployments"`
 
@@ -211,6 +214,7 @@ type Fix struct {
 	Widens    bool          `json:"widens,omitempty"`    // it grants or declares more access
 	Reverts   bool          `json:"reverts,omitempty"`   // it takes back what the pull request changed
 	Proposal  bool          `json:"proposal,omitempty"`  // a decision for a person, never applied unasked
+	PatchOnly bool          `json:"patchOnly,omitempty"` // it is not known to be safe in a batch with the review's suggestions
 	NeedsBase bool          `json:"needsBase,omitempty"` // its finding shows only against the base, so `rbacbot fix` takes it only with --base
 	Leaves    []string      `json:"leaves,omitempty"`    // rules whose new findings are the fix's purpose
 }
@@ -226,14 +230,35 @@ func (r *Report) NewFindings() []Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !f.New && r.Base != "" })
 }
 
+// GraverFirst orders findings by level and severity.
+func GraverFirst(a, b Finding) int {
+	return cmp.Or(b.Level.Compare(a.Level), b.Severity.Compare(a.Severity))
+}
+
+// Equal reports whether two fixes make the same edits.
+func (f Fix) Equal(other Fix) bool { return slices.Equal(f.Edits, other.Edits) }
+
+// AllOffer reports whether each of the findings has the fix.
+func AllOffer(findings []Finding, fix Fix) bool {
+	return !slices.ContainsFunc(findings, func(f Finding) bool { return !slices.ContainsFunc(f.Fixes, fix.Equal) })
+}
+
+// TakesBack is the first words of a fix that reverts.
+const TakesBack = "Takes your change back"
+
 // Label is the fix's title, with what a reader should weigh before taking it.
 func (f Fix) Label() string {
+	if f.Reverts {
+		return TakesBack + ": " + f.Deed()
+	}
+	return f.Deed()
+}
+
+// Deed is the label, for a place that has said already whether the fix reverts.
+func (f Fix) Deed() string {
 	var cautions []string
 	if f.Proposal {
 		cautions = append(cautions, "a proposal: the decision is yours")
-	}
-	if f.Reverts {
-		cautions = append(cautions, "takes your change back")
 	}
 	switch {
 	case f.Widens && f.Follows == object.FollowTemplates:

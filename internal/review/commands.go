@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/cluster"
 	"github.com/rbacbot/rbacbot/internal/fix"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/sources"
 	"github.com/rbacbot/rbacbot/internal/render/unclaimed"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
@@ -24,23 +26,47 @@ import (
 // It fixes Options.Head, or else the working directory. With Options.Base, it fixes only the findings that the base lacks.
 func Fix(ctx context.Context, options Options, follow object.Follow) (*fix.Fixed, error) {
 	return run(ctx, options, options.Base == "", func(w *workspace, ctx context.Context, workers *worker.Pool, planned *plan) (*fix.Fixed, error) {
-		list := append(workFor(planned.Jobs, nil), planned.Rest...)
-		rounds := &fix.Rounds{Original: w.Change.Change, Follow: follow, Review: func(edits map[string][]byte, positions []int) ([]report.Report, error) {
-			edited, picked := w.withEdits(edits), pick(list, positions)
-			for i, k := range picked {
-				picked[i].Job.Head = edited.Again(k.Job.Head)
-			}
-			results, err := edited.doAll(ctx, workers, picked, options.Progress)
-			return partsOf(results), err
-		}}
-		for _, k := range list {
-			rounds.Jobs = append(rounds.Jobs, fix.Job{Pair: k.Job.Pair, ReadsAll: k.Job.Source == ""})
-		}
+		rounds := w.rounds(ctx, workers, append(workFor(planned.Jobs, nil), planned.Rest...), options.Progress)
+		rounds.Follow = follow
 		if err := rounds.Run(); err != nil {
 			return nil, err
 		}
 		return rounds.Outcome(w.withEdits(rounds.Edits).assemble(joined(rounds.Parts), planned.Jobs)), nil
 	})
+}
+
+// step makes the one patch for the findings of some work.
+func (w *workspace) step(ctx context.Context, workers *worker.Pool, planned *plan, list []work, results []result) (*report.Step, error) {
+	rounds := w.rounds(ctx, workers, list, nil)
+	for _, job := range planned.Jobs {
+		if !slices.ContainsFunc(list, func(own work) bool { return own.Job.Pair == job.Pair }) {
+			rounds.Elsewhere = append(rounds.Elsewhere, job.Pair)
+		}
+	}
+	return rounds.Step(partsOf(results), func(edits map[string][]byte) ([]report.Report, error) {
+		edited := w.withEdits(edits)
+		reached := slices.DeleteFunc(sources.Jobs(edited.Change), func(job render.Job) bool {
+			return slices.ContainsFunc(planned.Jobs, func(known render.Job) bool { return known.Current().Path == job.Current().Path })
+		})
+		results, err := edited.doAll(ctx, workers, workFor(reached, nil), nil)
+		return partsOf(results), err
+	})
+}
+
+// rounds prepares the fixing of some work.
+func (w *workspace) rounds(ctx context.Context, workers *worker.Pool, list []work, progress func(Progress)) *fix.Rounds {
+	rounds := &fix.Rounds{Original: w.Change.Change, Review: func(edits map[string][]byte, positions []int) ([]report.Report, error) {
+		edited, picked := w.withEdits(edits), pick(list, positions)
+		for i, k := range picked {
+			picked[i].Job.Head = edited.Again(k.Job.Head)
+		}
+		results, err := edited.doAll(ctx, workers, picked, progress)
+		return partsOf(results), err
+	}}
+	for _, k := range list {
+		rounds.Jobs = append(rounds.Jobs, fix.Job{Pair: k.Job.Pair, ReadsAll: k.Job.Source == ""})
+	}
+	return rounds
 }
 
 // WhoCan finds who holds a permission in the working directory.

@@ -40,9 +40,9 @@ type batch struct {
 
 // trial is head with an edit.
 type trial struct {
-	before, after []*object.Render
-	findings      []rules.Finding
-	unedited      []batch // set if the edit brought variants of its own: what head does in them is not its doing
+	base, before, after []*object.Render
+	findings            []rules.Finding
+	unedited            []batch // set if the edit brought variants of its own: what head does in them is not its doing
 }
 
 // judge applies levels and exceptions, tells new from old, makes fingerprints and proves fixes. It returns the findings of each batch.
@@ -55,7 +55,7 @@ func (w *workspace) judge(j job) [][]report.Finding {
 		if err != nil {
 			return nil, err
 		}
-		tried := &fix.Trial{Before: t.before, After: t.after, Known: known}
+		tried := &fix.Trial{Base: t.base, Before: t.before, After: t.after, Known: known}
 		if t.unedited != nil {
 			_, tried.Known = w.faults(j, t.unedited)
 		}
@@ -99,6 +99,9 @@ func (w *workspace) judge(j job) [][]report.Finding {
 				positions[shown.Fingerprint] = [2]int{i, len(judged[i]) - 1}
 			}
 		}
+	}
+	if w.Edits == nil { // what is reviewed with edits gets no comments
+		prover.LimitSuggestions(slices.Concat(judged...))
 	}
 	return judged
 }

@@ -67,6 +67,9 @@ func (w *workspace) review(ctx context.Context, workers *worker.Pool, planned *p
 		results[i] = redone[n]
 	}
 	r := joined(partsOf(results))
+	if err == nil && w.Diff != nil {
+		r.Step, err = w.step(ctx, workers, planned, append(workFor(jobs, nil), rest...), results)
+	}
 	if w.options.Shard.Takes(0) {
 		r.Add(&planned.failed)
 		r.Units = slices.Concat(r.Units, unclaimed.Grants(w.Change, planned.Jobs, planned.Uses, r), unclaimed.Pointers(w.Change, r.Units))

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rbacbot/rbacbot/internal/config"
+	"github.com/rbacbot/rbacbot/internal/fix"
 	"github.com/rbacbot/rbacbot/internal/gitops/deployed"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
@@ -150,7 +151,7 @@ func (u *unitJob) try(edited *tree.Tree, whole bool) (*trial, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &trial{before: rendered.Before, after: rendered.After, findings: u.checkHead(u.pass(rendered.Edited))}
+	t := &trial{base: render.RendersOf(rendered.Edited).Base, before: rendered.Before, after: rendered.After, findings: u.checkHead(u.pass(rendered.Edited))}
 	if rendered.Unedited.Head != nil {
 		t.unedited = u.findings(u.pass(rendered.Unedited))
 	}
@@ -171,6 +172,9 @@ func (u *unitJob) place(f *rules.Finding, isNew bool) (owner string, shown bool)
 		case u.Diff != nil && !u.Diff.Changed(f.At.Start(), f.InBase):
 			f.Related = append(slices.Clip(f.Related), u.loaded.ChangedInputs(d.Key)...)
 		}
+	}
+	if isNew && f.Repairs != nil && !f.InBase && u.Diff != nil {
+		f.At = fix.FromFirstChange(u.Diff, f.At)
 	}
 	if f.Unit = u.job.Current().Path; isNew {
 		f.Related = append(slices.Clip(f.Related), u.Causes(u.loaded, f.At.Start(), f.InBase)...)

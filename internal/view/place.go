@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -69,7 +68,7 @@ func Decisions(r *report.Report, diff tree.ShownDiff, apart func(report.Finding)
 // groupsOf gathers the findings that name one decision, the gravest first.
 func groupsOf(r *report.Report, apart func(report.Finding) bool) [][]report.Finding {
 	findings := slices.DeleteFunc(r.NewFindings(), func(f report.Finding) bool { return f.Level.Compare(report.Note) <= 0 })
-	slices.SortStableFunc(findings, GraverFirst)
+	slices.SortStableFunc(findings, report.GraverFirst)
 	type key struct {
 		unit, decision string
 		apart          bool
@@ -90,7 +89,7 @@ func groupsOf(r *report.Report, apart func(report.Finding) bool) [][]report.Find
 // commentOn places a group. Committing a suggestion resolves its thread, so it must settle the whole group.
 func commentOn(d tree.ShownDiff, group []report.Finding, others []Comment) Comment {
 	for i, fix := range group[0].Fixes {
-		if !allOffer(group, fix) {
+		if fix.PatchOnly || !report.AllOffer(group, fix) {
 			continue
 		}
 		for _, edit := range suggestions(d, fix) {
@@ -109,17 +108,11 @@ func commentOn(d tree.ShownDiff, group []report.Finding, others []Comment) Comme
 	return Comment{Findings: group}
 }
 
-func allOffer(findings []report.Finding, fix report.Fix) bool {
-	return !slices.ContainsFunc(findings, func(f report.Finding) bool {
-		return !slices.ContainsFunc(f.Fixes, func(own report.Fix) bool { return slices.Equal(own.Edits, fix.Edits) })
-	})
-}
-
 // settles reports whether the comment's suggestion, or its patch at the same place, is a fix for the other's
 // findings too. A second suggestion for those could repair the other side, and the batch would diverge again.
 func (c Comment) settles(other Comment) bool {
 	if c.Suggested != nil {
-		return allOffer(other.Findings, *c.Suggested)
+		return report.AllOffer(other.Findings, *c.Suggested)
 	}
 	ours, theirs := c.Findings[0].Fixes, other.Findings[0].Fixes
 	return c.Anchor == other.Anchor && other.Suggested == nil && len(ours) > 0 && len(theirs) > 0 && slices.Equal(ours[0].Edits, theirs[0].Edits)
@@ -192,11 +185,6 @@ func wholeFile(f tree.ShownFile, _ Anchor) (Anchor, bool) {
 
 func anchorAt(f tree.ShownFile, first, last tree.ShownLine, inBase bool) Anchor {
 	return Anchor{Span: object.Span{File: f.Path, Line: first.Number(inBase), EndLine: last.Number(inBase)}, InBase: inBase}
-}
-
-// GraverFirst orders findings by level and severity.
-func GraverFirst(a, b report.Finding) int {
-	return cmp.Or(b.Level.Compare(a.Level), b.Severity.Compare(a.Severity))
 }
 
 // maxSuggestion leaves half of a comment for the words around the suggestion.

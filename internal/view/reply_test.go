@@ -5,15 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/view"
 	"github.com/rbacbot/rbacbot/internal/view/markdown"
 )
 
 func TestAReplyFitsAndKeepsNamesAsText(t *testing.T) {
-	fix := report.Fix{Title: "Remove @everyone", Edits: []object.Edit{{File: "<b>.yaml"}}}
-	reply := markdown.Reply{Opening: "Nothing was pushed.", Applied: slices.Repeat([]report.Fix{fix}, 5000), Patch: strings.Repeat("+line\n", 20_000), Closing: "The end."}
+	fix := markdown.Applied{Label: "Remove @everyone", File: "<b>.yaml"}
+	reply := markdown.Reply{Opening: "Nothing was pushed.", Applied: slices.Repeat([]markdown.Applied{fix}, 5000), Patch: strings.Repeat("+line\n", 20_000), Closing: "The end."}
 	body := reply.Markdown("Run it yourself.")
 	for _, part := range []string{"- Remove `@everyone` · `<b>.yaml`\n", " others\n\nRun it yourself.\n\nThe end."} {
 		if !strings.Contains(body, part) {

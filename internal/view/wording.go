@@ -164,12 +164,17 @@ func UnitName(path string) string {
 // LacksFix reports whether a reader would ask why there is no fix. Of a risk nobody does: it is a decision.
 func LacksFix(f report.Finding) bool { return len(f.Fixes) == 0 && f.NoFix != "" && f.Severity == "" }
 
-// NextRun names the findings that the fix leaves on purpose, as a sentence.
-func NextRun(f report.Fix) string {
-	if len(f.Leaves) == 0 {
+// LacksWayForward reports whether a finding says why all its fixes take the change back.
+func LacksWayForward(f report.Finding) bool {
+	return len(f.Fixes) > 0 && f.Fixes[0].Reverts && f.NoFix != ""
+}
+
+// NextRun names the findings that a fix leaves on purpose, as a sentence.
+func NextRun(leaves []string) string {
+	if len(leaves) == 0 {
 		return ""
 	}
-	return "The next run then reports what is left to do (" + object.QuoteAll(f.Leaves) + ")."
+	return "The next run then reports what is left to do (" + object.QuoteAll(leaves) + ")."
 }
 
 // Reach says, in a sentence for each outcome, which deployments the change reaches.

@@ -229,6 +229,15 @@ func (s *Server) saveIssueComment(r request) answer {
 	return refusal(http.StatusNotFound, "Not Found")
 }
 
+func (s *Server) getIssueComment(r request) answer {
+	for _, stored := range s.IssueComments {
+		if strconv.Itoa(stored.ID) == r.PathValue("id") {
+			return answer{status: http.StatusOK, body: stored}
+		}
+	}
+	return refusal(http.StatusNotFound, "Not Found")
+}
+
 func (s *Server) deleteIssueComment(r request) answer {
 	i := slices.IndexFunc(s.IssueComments, func(c *IssueComment) bool { return strconv.Itoa(c.ID) == r.PathValue("id") })
 	if i < 0 {

@@ -63,6 +63,7 @@ func (s *Server) withGateRoutes(routes map[string]func(request) answer) map[stri
 		"GET /commits/{ref}/statuses":                s.listStatuses,
 		"POST /statuses/{sha}":                       s.createStatus,
 		"GET /collaborators/{login}/permission":      s.permission,
+		"GET /issues/comments/{id}":                  s.getIssueComment,
 		"POST /git/blobs":                            s.createBlob,
 		"POST /git/trees":                            s.createTree,
 		"POST /git/commits":                          s.createCommit,
@@ -202,6 +203,16 @@ func (s *Server) StartCommentJob(login, body string) *Job {
 	comment := fields{"id": s.Comment(login, body).ID, "user": User{login}, "body": body, "created_at": s.tick(), "author_association": "MEMBER"}
 	return s.StartJob("issue_comment").AddToEvent(fields{
 		"action": "created", "comment": comment, "issue": fields{"number": Number, "pull_request": fields{}}, "number": nil, "pull_request": nil,
+	})
+}
+
+// StartEditJob has someone give a comment another body, as a tick of a checkbox does, and starts the job for that.
+func (s *Server) StartEditJob(login string, c *IssueComment, body string) *Job {
+	changes := fields{"body": fields{"from": c.Body}}
+	c.Body = body
+	return s.StartJob("issue_comment").AddToEvent(fields{
+		"action": "edited", "changes": changes, "sender": User{login}, "comment": fields{"id": c.ID, "user": c.User, "body": body, "updated_at": s.tick()},
+		"issue": fields{"number": Number, "pull_request": fields{}}, "number": nil, "pull_request": nil,
 	})
 }
 

@@ -2,11 +2,9 @@
 package markdown
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/redact"
@@ -50,6 +48,7 @@ func (r View) Body(c view.Comment) string {
 		r.addFinding(&p, f, important, !here)
 	}
 	r.addFixes(&p, c)
+	p.add(detail, r.pointToStep(c.Findings))
 	markdown, dropped := p.fit(view.MaxBody)
 	if len(dropped) > 0 {
 		markdown += "\n\n" + cutNotice(dropped, r.restIsAt())
@@ -83,53 +82,6 @@ func firstSentence(message string) (first, rest string) {
 	return view.Capitalised(strings.TrimSuffix(message, ".")), ""
 }
 
-// addFixes shows the preferred fix and the suggestion in the open, and folds the other ways out.
-func (r View) addFixes(p *page, c view.Comment) {
-	var fixes []report.Fix
-	for _, f := range c.Findings {
-		for _, fix := range f.Fixes {
-			if !slices.ContainsFunc(fixes, func(seen report.Fix) bool { return slices.Equal(seen.Edits, fix.Edits) }) {
-				fixes = append(fixes, fix)
-			}
-		}
-	}
-	for i, fix := range fixes {
-		preferred := slices.ContainsFunc(c.Findings, func(f report.Finding) bool {
-			return len(f.Fixes) > 0 && slices.Equal(f.Fixes[0].Edits, fix.Edits)
-		})
-		opening := "**Fix:** "
-		if i > 0 {
-			opening = "**Or:** "
-		}
-		opening += prose(view.Sentence(fix.Label())) + " " + prose(r.proof(c.Findings[0].Unit, fix))
-		switch {
-		case c.Suggested != nil && slices.Equal(fix.Edits, c.Suggested.Edits):
-			p.add(essential, opening, fenced("suggestion", c.Replacement))
-		case preferred:
-			p.add(detail, opening, patchCommand(fix.Patch))
-		default:
-			p.add(detail, folded("Or: "+fix.Label(), strings.TrimSpace(prose(view.NextRun(fix))+"\n\n"+patchCommand(fix.Patch))))
-		}
-	}
-	for _, f := range c.Findings {
-		if view.LacksFix(f) {
-			p.add(detail, "No fix is offered: "+prose(view.Sentence(f.NoFix)))
-		}
-		for _, option := range f.Options {
-			p.add(detail, folded("Or: "+option.Title, fenced("yaml", option.Text)))
-		}
-	}
-}
-
-// proof says how the fix was tried.
-func (r View) proof(unit string, fix report.Fix) string {
-	i := slices.IndexFunc(r.Units, func(u report.Unit) bool { return u.Path == unit })
-	if i < 0 || r.Units[i].Variants == 0 {
-		return view.NextRun(fix)
-	}
-	return triedWith(r.Units[i]) + cmp.Or(view.NextRun(fix), "It changes nothing else.")
-}
-
 // patchCommand wraps a patch in the command that applies it, so that the block can be pasted whole.
 func patchCommand(patch string) string {
 	command, end := "git apply", "PATCH"
@@ -150,6 +102,8 @@ func patchCommand(patch string) string {
 type View struct {
 	*report.Report
 	Links Links
+
+	Commands Commands
 }
 
 // Links are the pages that Markdown can point to. Either may be empty.

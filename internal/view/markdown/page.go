@@ -102,7 +102,7 @@ func cutNotice(dropped []block, rest string) string {
 	for _, b := range dropped {
 		findings = append(findings, b.findings...)
 	}
-	slices.SortStableFunc(findings, view.GraverFirst)
+	slices.SortStableFunc(findings, report.GraverFirst)
 	var counts []string
 	for _, alike := range object.GroupBy(findings, func(f report.Finding) string { return f.Rule }) {
 		counts = append(counts, countOf(alike))

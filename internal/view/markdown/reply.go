@@ -13,17 +13,20 @@ import (
 // Reply is the answer to a command in a comment. Its texts are messages, not Markdown.
 type Reply struct {
 	Opening string
-	Applied []report.Fix
+	Applied []Applied
 	Patch   string           // set where the reader must apply it
 	Left    []report.Finding // what no fix of the command settles
 	Closing string
 }
 
+// Applied is a fix that a command made.
+type Applied struct{ Label, File string }
+
 // Markdown returns the reply within the size of a comment. A patch that does not fit gives way to the text instead.
 func (r Reply) Markdown(instead string) string {
 	var applied, left []string
 	for _, fix := range r.Applied {
-		applied = append(applied, prose(fix.Label())+" · "+code(fix.Edits[0].File))
+		applied = append(applied, prose(fix.Label)+" · "+code(fix.File))
 	}
 	for _, f := range r.Left {
 		title, _ := firstSentence(f.Message)

@@ -22,14 +22,21 @@ type summary struct {
 	shortened bool // some were only counted
 }
 
-// Summary returns the summary in Markdown, for a comment or a check. It only lists the
+// Summary returns the summary in Markdown, for a comment. It only lists the
 // findings that have one of the given comments, and gives the others in full, with their patches.
 func (r View) Summary(inline []view.Comment) string {
 	return (&summary{View: r, maxNames: 10}).write(inline, view.MaxBody, r.restIsAt())
 }
 
+// CheckSummary returns the summary for a check run.
+func (r View) CheckSummary() string {
+	r.Commands = min(r.Commands, Comments) // only a comment's checkbox can be ticked
+	return r.Summary(nil)
+}
+
 // JobSummary returns the summary for a run's page, which has room for far more.
 func (r View) JobSummary() string {
+	r.Commands = min(r.Commands, Comments)
 	return (&summary{View: r, maxNames: 500}).write(nil, maxJobSummary, "The job's log has all of it.")
 }
 
@@ -47,7 +54,7 @@ func FailureSummary(cause error) string {
 
 func (s *summary) write(inline []view.Comment, limit int, rest string) string {
 	findings := s.NewFindings()
-	slices.SortStableFunc(findings, view.GraverFirst)
+	slices.SortStableFunc(findings, report.GraverFirst)
 	s.add(essential, "### RBAC review: "+view.Headline(s.Report))
 	switch {
 	case s.Verdict == report.Fail:
@@ -61,6 +68,7 @@ func (s *summary) write(inline []view.Comment, limit int, rest string) string {
 	s.addTable()
 	s.addPolicyTable()
 	s.addFindings(findings, inline)
+	s.addStep(inline)
 	s.add(detail, s.graph())
 	s.addUnits()
 	if s.Export != nil {
@@ -88,12 +96,6 @@ func rankAt(index int, otherwise rank) rank {
 
 // addFindings gives a line to the risks in the table, to notes and to what has a comment, and the rest in full.
 func (s *summary) addFindings(findings []report.Finding, inline []view.Comment) {
-	commented := map[string]bool{}
-	for _, c := range inline {
-		for _, f := range c.Findings {
-			commented[f.Fingerprint] = true
-		}
-	}
 	inTable := s.risksInTable()
 	var risks, listed, notes, full []report.Finding
 	for _, f := range findings {
@@ -101,7 +103,7 @@ func (s *summary) addFindings(findings []report.Finding, inline []view.Comment) 
 		switch {
 		case inTable[riskAt{f.Unit, f.Rule, view.FindingAt(f)}] && !repairable:
 			risks = append(risks, f)
-		case commented[f.Fingerprint]:
+		case isCommented(inline, f):
 			listed = append(listed, f)
 		case f.Level == report.Note && !repairable:
 			notes = append(notes, f)

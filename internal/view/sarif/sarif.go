@@ -35,7 +35,7 @@ func Write(r *report.Report, w io.Writer, rules []Rule) error {
 	invocation := invocationOf(r)
 	if len(findings) > maxResults {
 		slices.SortStableFunc(findings, func(a, b report.Finding) int {
-			return cmp.Or(strings.Compare(baselineState(r, a), baselineState(r, b)), view.GraverFirst(a, b))
+			return cmp.Or(strings.Compare(baselineState(r, a), baselineState(r, b)), report.GraverFirst(a, b))
 		})
 		text := fmt.Sprintf("Only the %d most important of %d findings are listed. The JSON report has them all.", maxResults, len(findings))
 		invocation.Notifications = append(invocation.Notifications, sarifNotification{report.Warning, sarifText{text}, []sarifLocation{}})

@@ -55,8 +55,11 @@ func Write(r *report.Report, w io.Writer, colour bool) error {
 	if r.Export != nil {
 		t.line(t.paint(plain, view.ExportSummary(r.Export)))
 	}
+	if r.Step != nil {
+		t.step(r)
+	}
 	for _, side := range []object.Follow{object.FollowDeclaration, object.FollowTemplates} {
-		if hint := fixHint(r, side); hint != "" {
+		if hint := fixHint(r, side); hint != "" && r.Step == nil {
 			t.line(hint)
 		}
 	}
@@ -85,21 +88,47 @@ func (t *terminal) finding(f report.Finding) {
 		t.field("taken as true", object.QuoteAll(f.Witness.Forced))
 	}
 	name := "fix"
-	for _, fix := range f.Fixes {
-		t.field(name, fix.Label())
-		t.block(fix.Patch, patchStyle)
-		if next := view.NextRun(fix); next != "" {
-			t.line("   ", t.paint(plain, next))
+	ways := func(reverts bool) {
+		for _, fix := range f.Fixes {
+			if fix.Reverts != reverts {
+				continue
+			} else if reverts {
+				name = strings.ToLower(report.TakesBack)
+			}
+			t.field(name, fix.Deed())
+			t.patch(fix.Patch, fix.Leaves)
+			name = "or"
 		}
-		name = "or"
 	}
+	ways(false)
 	if view.LacksFix(f) {
 		t.field("no fix", f.NoFix)
+	} else if view.LacksWayForward(f) {
+		t.field("no fix that keeps your change", f.NoFix)
 	}
 	for _, option := range f.Options {
 		t.field("or", option.Title)
 		t.block(option.Text, func(string) style { return plain })
 	}
+	ways(true)
+}
+
+func (t *terminal) patch(patch string, leaves []string) {
+	t.block(patch, patchStyle)
+	if next := view.NextRun(leaves); next != "" {
+		t.line("   ", t.paint(plain, next))
+	}
+}
+
+// step gives the one patch, unless it stands above as a finding's fix, and the commands that apply it.
+func (t *terminal) step(r *report.Report) {
+	if view.SoleFix(r, r.NewFindings()) {
+		t.line(t.paint(bold, view.StepHeadline(r)+": the fix above."))
+	} else {
+		t.line(t.paint(bold, view.StepHeadline(r)+":"))
+		t.patch(r.Step.Patch, r.Step.Leaves)
+	}
+	t.line(t.paint(plain, view.LocalCommand(r)+" applies it, as does the comment "+object.Quote(view.CommentCommand(r.Step.Follows))+" on a pull request."))
 }
 
 func (t *terminal) field(name, text string) {
@@ -157,6 +186,8 @@ func fixHint(r *report.Report, side object.Follow) string {
 	switch {
 	case len(fixable) == 0:
 		return ""
+	case !slices.ContainsFunc(fixable, func(f report.Finding) bool { return !f.Fixes[0].Reverts }):
+		return "" // the last word is not to be how to undo the change
 	case side == object.FollowDeclaration:
 		return "`" + command + "` can repair " + object.Count(len(fixable), "finding") + "."
 	}
