@@ -40,6 +40,11 @@ func (c *catalogue) api(path string) library.API {
 		api = library.Describe(path, c.program.Packages[i].Files)
 	} else if versioned.MatchString(path) {
 		api = library.Describe(path, c.loader.Vendored(c.program.Module, path))
+		for _, other := range library.APIs() { // a version that is newer than the table
+			if !api.HasGroup && versioned.ReplaceAllString(other.Path, "") == versioned.ReplaceAllString(path, "") {
+				api.Group, api.HasGroup = other.Group, true
+			}
+		}
 	}
 	c.apis[path] = api
 	return api
@@ -78,8 +83,8 @@ func (c *catalogue) ofKind(path, name string) (t Target, isKind bool) {
 		t.hint = path
 	}
 	isOwn := slices.ContainsFunc(c.program.Packages, func(p *load.Package) bool { return p.Path == path })
-	if !isKind && !isOwn && len(api.Resources) == 0 && versioned.MatchString(path) && path != metaPath {
-		t.Resource, isKind = library.Plural(name), true // a dependency that is not at hand
+	if !isKind && !isOwn && versioned.MatchString(path) && path != metaPath {
+		t.Resource, isKind = library.Plural(name), true // a dependency that is not at hand, or newer than the table
 	}
 	return t, isKind
 }

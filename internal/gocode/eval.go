@@ -102,7 +102,7 @@ func (a *analysis) evalResult(t term, result int, env *frame) values {
 	case typed.Value != nil:
 		return values{{sort: constant, text: typed.Value.String()}}
 	}
-	if found := a.ofType(static, t.Pos(), env); found != nil {
+	if found := a.ofType(static, t.Pos(), env); len(found) > 0 {
 		return found
 	}
 	return a.declaredAs(static, a.follow(t, result, env))
@@ -150,10 +150,10 @@ func (a *analysis) follow(t term, result int, env *frame) values {
 	case *ast.TypeAssertExpr:
 		return a.eval(t.with(e.X), env)
 	case *ast.IndexExpr:
-		if found := a.eval(t.with(e.X), env); len(found) > 0 {
-			return found.merged()
+		if _, isMap := underlying(t.info().TypeOf(e.X)).(*types.Map); isMap || t.info().Types[e.Index].Value != nil {
+			return a.eval(t.with(e.X), env).merged() // it picks one, where a loop would take each
 		}
-		return nil
+		return a.eval(t.with(e.X), env)
 	case *ast.SliceExpr:
 		return a.eval(t.with(e.X), env)
 	case *ast.UnaryExpr:
@@ -315,24 +315,18 @@ func (a *analysis) typeArguments(param *types.TypeParam, env *frame) (found valu
 	if f == nil {
 		return nil
 	}
-	bound, callers := env.find(f), a.callersOf(f)
-	if bound != nil {
-		callers = []*call{bound.call}
-	}
-	for _, c := range callers {
-		switch argument := typeArgument(c, param).(type) {
-		case *types.Named:
-			found = found.add(a.ofType(argument, c.Pos(), env)...)
-		case *types.TypeParam:
-			if bound != nil && bound.isCaller && a.generics[argument] != f {
-				found = found.add(a.typeArguments(argument, env)...)
-			}
+	return a.remember(binding{object: param.Obj(), env: env}, func() values {
+		switch bound := env.find(f); {
+		case bound != nil && bound.isCaller:
+			return a.ofType(typeArgument(bound.call, param), bound.call.Pos(), env)
+		case bound != nil:
+			return a.ofType(typeArgument(bound.call, param), bound.call.Pos(), bound.next)
 		}
-	}
-	if bound == nil && found != nil {
+		for _, c := range a.callersOf(f) {
+			found = found.add(a.ofType(typeArgument(c, param), c.Pos(), nil)...)
+		}
 		return found.each(func(v *value) { v.param = f })
-	}
-	return found
+	})
 }
 
 // typeArgument returns what a call gives for a type parameter of its function, or of its receiver.
@@ -350,7 +344,18 @@ func typeArgument(c *call, param *types.TypeParam) types.Type {
 		}
 	}
 	if param.Index() < list.Len() {
-		return pointee(list.At(param.Index()))
+		return list.At(param.Index())
+	}
+	// The checker gives up on a call that has an argument of unknown type.
+	var written []ast.Expr
+	switch generic := ast.Unparen(c.Fun).(type) {
+	case *ast.IndexExpr:
+		written = []ast.Expr{generic.Index}
+	case *ast.IndexListExpr:
+		written = generic.Indices
+	}
+	if param.Index() < len(written) {
+		return c.in.pkg.Info.TypeOf(written[param.Index()])
 	}
 	return nil
 }
@@ -473,7 +478,7 @@ func (a *analysis) builtin(name string, c *call, env *frame) (found values) {
 	case "make":
 		return nil
 	case "new":
-		if named, ok := pointee(c.arg(0).staticType()).(*types.Named); ok && c.in.pkg.Info.Types[c.Args[0]].IsType() {
+		if named, ok := pointee(c.arg(0).staticType()).(*types.Named); ok && c.in.pkg.Info.Types[c.arg(0).Expr].IsType() {
 			return values{{sort: instance, named: named, made: c.Pos()}}
 		}
 		return a.eval(c.arg(0), env)

@@ -148,9 +148,9 @@ func (a *analysis) libraryLiteral(v value) values {
 			return anything
 		}
 		found := values{{sort: groupVersion, target: Target{HasGroup: true}}}
-		found = withText(found, a.member(v, "Group"), func(t *Target, text string) { t.Group = text })
-		found = withText(found, a.member(v, "Kind"), func(t *Target, text string) { t.Kind = text })
-		return withText(found, a.member(v, "Resource"), func(t *Target, text string) { t.Resource = text })
+		found = withText(found, a.member(v, "Group"), setGroup)
+		found = withText(found, a.member(v, "Kind"), setKind)
+		return withText(found, a.member(v, "Resource"), setResource)
 	}
 	return values{v}
 }
@@ -175,6 +175,13 @@ func withText(targets, texts values, set func(*Target, string)) (found values) {
 	return found
 }
 
+func setGroup(t *Target, group string) { t.Group = group }
+func setKind(t *Target, kind string)   { t.Kind = kind }
+
+func setResource(t *Target, resource string) {
+	t.Resource, t.Subresource, _ = strings.Cut(resource, "/")
+}
+
 func isKeyed(element ast.Expr) bool {
 	_, ok := element.(*ast.KeyValueExpr)
 	return ok
@@ -197,7 +204,7 @@ func (a *analysis) libraryCall(name string, c *call, result int, env *frame) val
 	case name == "flag.Bool" || name == "github.com/spf13/pflag.Bool":
 		return slices.Clone(a.eval(c.arg(1), env)).add(value{})
 	case name == schemaPkg+"FromAPIVersionAndKind":
-		return withText(groupsOf(a.eval(c.arg(0), env)), a.eval(c.arg(1), env), func(t *Target, kind string) { t.Kind = kind })
+		return withText(groupsOf(a.eval(c.arg(0), env)), a.eval(c.arg(1), env), setKind)
 	case applyPackage.MatchString(name):
 		match := applyPackage.FindStringSubmatch(name)
 		return values{{sort: applyConfiguration, made: c.Pos(), target: a.ofClient(Target{hint: match[1] + "#" + match[2], Kind: match[3]})}}
@@ -298,9 +305,9 @@ func (a *analysis) libraryMethod(v value, c *call, result int, env *frame) value
 	case groupVersion:
 		switch name {
 		case "WithKind":
-			return withText(self, a.eval(c.arg(0), env), func(t *Target, text string) { t.Kind = text })
+			return withText(self, a.eval(c.arg(0), env), setKind)
 		case "WithResource":
-			return withText(self, a.eval(c.arg(0), env), func(t *Target, text string) { t.Resource = text })
+			return withText(self, a.eval(c.arg(0), env), setResource)
 		case "GroupVersion":
 			return self.each(func(v *value) { v.target.Kind, v.target.Resource = "", "" })
 		case "WithVersion", "GroupResource":
@@ -353,7 +360,7 @@ func (a *analysis) extended(v value, method string, c *call, env *frame) values 
 	if verb, found := restVerbs[method]; found {
 		v.text = verb
 	} else if method == "Resource" {
-		return withText(values{v}, a.eval(c.arg(0), env), func(t *Target, text string) { t.Resource = text })
+		return withText(values{v}, a.eval(c.arg(0), env), setResource)
 	}
 	return values{v}
 }

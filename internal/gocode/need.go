@@ -26,6 +26,8 @@ type Program struct {
 	Unresolved []object.Origin
 	// Unread says why nothing is known of the program, if so.
 	Unread string
+
+	isForPods bool // it asks for the credentials of its pod
 }
 
 // Need is some verbs on one resource, for one line.

@@ -29,7 +29,7 @@ type Choice struct {
 }
 
 // aside matches the folders of programs that run as someone else: tests, tools, and clients for the command line.
-var aside = regexp.MustCompile(`(^|/)(tests?|e2e|testing|integration|hack|tools?|scripts|examples?|samples?|demos?|docs?|benchmarks?|cli|kubectl[-_][^/]*)(/|$)`)
+var aside = regexp.MustCompile(`(^|/)(tests?|e2e|testing|integration|hack|tools?|scripts|examples?|samples?|demos?|docs?|benchmarks?|cli|[^/]*ctl|kubectl[-_][^/]*)(/|$)`)
 
 // MayMatter reports whether a changed file can alter what a program needs.
 func MayMatter(file string) bool { return load.IsSource(file) }
@@ -44,14 +44,13 @@ func (r *Reader) Programs(files load.Files, choice Choice) (programs []*Program)
 				return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(imported, prefix) })
 			})
 		}
-		isCommandLine := imports("k8s.io/cli-runtime/pkg/genericclioptions") && !imports(runtimePath+"/pkg/manager", runtimePath+"/pkg/reconcile", runtimePath+"/pkg/controller")
-		if !imports(runtimePath, "k8s.io/client-go") || (isCommandLine && !slices.Contains(choice.Named, main)) {
+		isChanged := func(file string) bool { return path.Base(file) == "go.mod" || slices.Contains(dirs, path.Dir(file)) }
+		if !imports(runtimePath, "k8s.io/client-go") || (choice.Changed != nil && !slices.ContainsFunc(choice.Changed, isChanged)) {
 			continue
 		}
-		if choice.Changed == nil || slices.ContainsFunc(choice.Changed, func(file string) bool {
-			return path.Base(file) == "go.mod" || slices.Contains(dirs, path.Dir(file))
-		}) {
-			programs = append(programs, r.program(loader, main))
+		// A program that takes kubectl's flags, and never asks for a pod's credentials, runs as its user.
+		if p := r.program(loader, main); p.isForPods || !imports("k8s.io/cli-runtime") || slices.Contains(choice.Named, main) {
+			programs = append(programs, p)
 		}
 	}
 	return programs

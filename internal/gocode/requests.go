@@ -155,6 +155,11 @@ func (a *analysis) siteOf(c *call) (site, bool) {
 	if match := informerName.FindStringSubmatch(name); !found && match != nil {
 		known, found, informer = functionUsage{0, []usage{watches(noObject)}}, true, Target{hint: match[1] + "#" + match[2], Kind: match[3]}
 	}
+	if strings.HasPrefix(name, clientGo+"tools/cache.New") && strings.HasSuffix(name, "ListWatchFromClient") {
+		return site{call: c, usages: func(value) []usage { return []usage{watches(noObject)} }, clients: func(env *frame) values {
+			return a.ask(func() values { return withText(a.eval(c.arg(0), env), a.eval(c.arg(1), env), setResource) })
+		}}, true
+	}
 	if found && known.usages[0].why == Owner && slices.ContainsFunc(c.Args, func(arg ast.Expr) bool { return a.unblocks(arg) }) {
 		found = false
 	}

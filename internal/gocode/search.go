@@ -29,6 +29,7 @@ func findNeeds(loader *load.Loader, loaded *load.Program, indexes []*index, p *P
 	a.link()
 	s := &search{analysis: a, found: p}
 	s.readOptions()
+	p.isForPods = s.options.identities[own]
 	for _, b := range a.bodies {
 		for _, c := range b.calls {
 			if site, ok := a.siteOf(c); ok {
@@ -57,7 +58,10 @@ func (s *search) resolve(at site, p route, budget *int) {
 		budget = new(maxRoutes)
 	}
 	handles := slices.DeleteFunc(slices.Clone(at.clients(p.env)), func(v value) bool { return len(at.usages(v)) == 0 && v.isHandle() })
-	if !slices.ContainsFunc(handles, func(v value) bool { return v.isHandle() && v.who != foreign }) {
+	has := func(who identity) bool {
+		return slices.ContainsFunc(handles, func(v value) bool { return v.isHandle() && v.who == who })
+	}
+	if !slices.ContainsFunc(handles, value.isHandle) || (has(foreign) && !has(own)) {
 		return
 	}
 	handle := handles[slices.IndexFunc(handles, value.isHandle)]
@@ -133,7 +137,7 @@ func (s *search) withTarget(v value) (found values) {
 	case slices.Contains(untyped, name):
 		kinds := slices.Clone(s.member(v, "SetGroupVersionKind"))
 		if kind := s.members(v, "SetKind", "Kind", "kind"); len(kind) > 0 {
-			kinds = kinds.add(withText(groupsOf(s.members(v, "SetAPIVersion", "APIVersion", "apiVersion")), kind, func(t *Target, text string) { t.Kind = text })...)
+			kinds = kinds.add(withText(groupsOf(s.members(v, "SetAPIVersion", "APIVersion", "apiVersion")), kind, setKind)...)
 		}
 		for _, kind := range kinds {
 			known := v
@@ -303,8 +307,8 @@ func (s *search) grants(roles values, write Need, isSure bool) {
 			}
 			found := values{{sort: groupVersion, target: Target{HasGroup: true}}}
 			groups, resources, verbs := part(rule, "APIGroups"), part(rule, "Resources"), part(rule, "Verbs").only(constant)
-			found = withText(found, groups, func(t *Target, text string) { t.Group = text })
-			found = withText(found, resources, func(t *Target, text string) { t.Resource, t.Subresource, _ = strings.Cut(text, "/") })
+			found = withText(found, groups, setGroup)
+			found = withText(found, resources, setResource)
 			n := Need{At: s.line(rule.made), Via: append([]object.Origin{write.At}, write.Via...), Why: Grant}
 			for _, set := range slices.Concat(s.settings(rule, "Verbs"), s.settings(rule, "Resources"), s.settings(rule, "APIGroups")) {
 				n.Via = append(n.Via, s.lines(set.from)...)

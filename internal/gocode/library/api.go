@@ -20,7 +20,7 @@ type API struct {
 var (
 	groupMarker    = regexp.MustCompile(`^//\s*\+groupName=(\S*)`)
 	clientMarker   = regexp.MustCompile(`^//\s*\+(genclient)\s*$`)
-	resourceMarker = regexp.MustCompile(`^//\s*\+(?:resourceName=|(?:kubebuilder:)?resource:(?:.*,)?path=)"?([a-z0-9-]+)`)
+	resourceMarker = regexp.MustCompile(`^//\s*\+(?:resourceName=|kubebuilder:resource:(?:.*,)?path=)"?([a-z0-9-]+)`)
 )
 
 // Describe reads a package's group and kinds from its files, which were parsed with their comments.
