@@ -46,7 +46,7 @@ type nestedSpec struct {
 // IsWorkload reports whether objects of that kind run pods.
 func IsWorkload(kind string) bool {
 	switch kind {
-	case "Pod", "Deployment", "DaemonSet", "StatefulSet", "ReplicaSet", "ReplicationController", "Job", "CronJob":
+	case "Pod", "Deployment", "DaemonSet", "StatefulSet", "ReplicaSet", "ReplicationController", "Job", "CronJob", "Rollout", "DeploymentConfig":
 		return true
 	}
 	return false
@@ -110,7 +110,8 @@ func decodeJSON(data []byte, namespace string, list *Object) (*Object, []json.Ra
 		o.Rules, o.AggregationRule, o.RoleRef, o.Subjects, o.Automount = f.Rules, f.AggregationRule, f.RoleRef, f.Subjects, f.Automount
 	case IsWorkload(o.Kind):
 		var workload nestedSpec
-		if kjson.Unmarshal(data, &workload) == nil {
+		// A Rollout may borrow the pod template of a Deployment.
+		if kjson.Unmarshal(data, &workload) == nil && (o.Kind != "Rollout" || workload.Spec.Template != nil) {
 			o.RunsAs = workload.account()
 		}
 	}
@@ -132,6 +133,17 @@ func (n *nestedSpec) account() string {
 		return spec.LegacyName
 	}
 	return "default"
+}
+
+// PodSpec returns the spec of a workload's pods.
+func (o *Object) PodSpec() Node {
+	spec := o.Field("spec")
+	for _, key := range []string{"jobTemplate", "template"} {
+		if inner := spec.Field(key, "spec"); inner.Node != nil {
+			spec = inner
+		}
+	}
+	return spec
 }
 
 // PlainLines gives the lines of a file that is no template: each is its own origin.

@@ -103,6 +103,9 @@ type Render struct {
 	Values  map[string]any // the defaults with the variant laid over them; read-only
 	Objects []*Object      // by template, then in order of output
 
+	// Refused is set if the chart's schema, or a guard in a template that was not rendered, is known to reject the values.
+	Refused bool
+
 	// Failures lists the templates that yielded nothing because they failed.
 	Failures []Failure
 

@@ -20,6 +20,7 @@ type Cache struct {
 	added     map[[2]*set][]grant // what the first lists and the second does not cover
 	faults    map[int]Faults
 	madeUp    map[*object.Object]bool // see RefusedForMadeUp
+	mentions  map[*object.Object][]Mention
 }
 
 // content is all that access depends on in an object.
@@ -35,6 +36,7 @@ func NewCache() *Cache {
 		numbers: map[*object.Object]int{}, contents: map[content]int{}, sets: map[int]*set{},
 		selectors: map[*object.Object][]labels.Selector{}, scopes: map[*object.Object]string{},
 		added: map[[2]*set][]grant{}, faults: map[int]Faults{}, madeUp: map[*object.Object]bool{},
+		mentions: map[*object.Object][]Mention{},
 	}
 }
 

@@ -187,7 +187,7 @@ func (e *Effect) Policy() *Policy { return e.comparison.with }
 // Account returns the holder or, for a workload, the ServiceAccount that it runs as.
 func (e *Effect) Account() object.ID {
 	if e.workload != nil {
-		return accountOf(e.workload)
+		return AccountOf(e.workload)
 	}
 	return e.Holder.ID
 }
@@ -201,7 +201,7 @@ func (e *Effect) Access() (with, without Access) {
 	}
 	former := c.formerAccount(e.Holder.ID)
 	if e.workload != nil {
-		former = accountOf(c.without.objects[e.workload.ID])
+		former = AccountOf(c.without.objects[e.workload.ID])
 	}
 	return c.with.Access(report.Subject{ID: e.Account(), Scope: e.Holder.Scope}), c.without.Access(report.Subject{ID: former, Scope: e.Holder.Scope})
 }

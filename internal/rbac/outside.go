@@ -67,7 +67,7 @@ func (d *Diff) involvedRoles(base, head []*object.Object, local [2]map[object.ID
 		case o.IsBinding():
 			roles[RoleOf(o)] = true
 		case o.RunsAs != "" && local[0][o.ID] && local[1][o.ID]:
-			subjects[accountOf(o)] = true
+			subjects[AccountOf(o)] = true
 		}
 	}
 	bindings := slices.DeleteFunc(slices.Concat(base, head), func(o *object.Object) bool { return !o.IsBinding() })

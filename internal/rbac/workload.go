@@ -8,7 +8,8 @@ import (
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
-func accountOf(workload *object.Object) object.ID {
+// AccountOf returns the account that a workload's pods run as.
+func AccountOf(workload *object.Object) object.ID {
 	return object.ID{Kind: object.ServiceAccount, Namespace: workload.Namespace, Name: workload.RunsAs}
 }
 
@@ -19,14 +20,14 @@ func (c *comparison) compareWorkload(workload *object.Object) {
 	if other == nil || other.RunsAs == "" || other.RunsAs == workload.RunsAs {
 		return
 	}
-	account := accountOf(workload)
+	account := AccountOf(workload)
 	record := func(r *role, h *hold, g grant, scope string) {
 		e := c.effect(r, g)
 		e.Holder, e.Cause, e.hold, e.workload = report.Subject{ID: workload.ID, Scope: scope}, report.ByAccount, h, workload
 		c.record(e, effective)
 	}
 	for _, h := range c.with.holds[account] {
-		had := c.without.Access(report.Subject{ID: accountOf(other), Scope: h.Scope})
+		had := c.without.Access(report.Subject{ID: AccountOf(other), Scope: h.Scope})
 		unchanged := c.without.Access(h.Subject)
 		if h.role.unknown() && !h.role.matched && !had.coversRole(h.role.ID) && unchanged.coversRole(h.role.ID) {
 			record(h.role, h, grant{}, h.Scope)
@@ -79,8 +80,8 @@ func (c *comparison) findSuccessions() map[object.ID]object.ID {
 		}
 	}
 	for _, workload := range c.with.workloads {
-		if other := c.without.objects[workload.ID]; other != nil && slices.Contains(gone[workload.Namespace], accountOf(other)) {
-			successions[accountOf(workload)] = accountOf(other)
+		if other := c.without.objects[workload.ID]; other != nil && slices.Contains(gone[workload.Namespace], AccountOf(other)) {
+			successions[AccountOf(workload)] = AccountOf(other)
 		}
 	}
 	return successions

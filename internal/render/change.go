@@ -15,6 +15,18 @@ import (
 type Needs struct {
 	Kinds []string // of the objects to render besides RBAC
 	Files []string // patterns for the names of other files whose change calls for the check
+
+	// Workloads, if set, asks for a chart's pods in a review whose change cannot alter their accounts. A lint always has them.
+	Workloads func(*Change, unit.Unit) bool
+}
+
+// With returns what either needs.
+func (n Needs) With(other Needs) Needs {
+	both := Needs{Kinds: slices.Concat(n.Kinds, other.Kinds), Files: slices.Concat(n.Files, other.Files)}
+	both.Workloads = func(c *Change, u unit.Unit) bool {
+		return (n.Workloads != nil && n.Workloads(c, u)) || (other.Workloads != nil && other.Workloads(c, u))
+	}
+	return both
 }
 
 // HasFile reports whether a check needs a file.

@@ -28,6 +28,11 @@ type Outcome struct {
 	Gaps      []object.Gap  // the branches that stayed unseen, each with the reason
 	Unreached []object.Span // the source lines of the branches that no variant entered
 
+	// LacksWorkloads is set if the templates of pods were left out, as the change cannot alter their accounts.
+	LacksWorkloads bool
+	// Incomplete is set if a part was not seen, such as a dependency or a remote base, which may hold any object.
+	Incomplete bool
+
 	// Undeployed is set for a chart that no root uses, in a repository that has GitOps.
 	Undeployed bool
 }

@@ -24,6 +24,8 @@ type Options struct {
 	Release, Namespace string
 	Values             []object.Setting
 
+	OnlyRBAC bool // nothing will ask about pods
+
 	Lap func(stage string) // if set, it is told of each stage that ends
 }
 

@@ -24,20 +24,28 @@ func (Source) Load(c *render.Change, job render.Job, options render.Options) ren
 	l := New(c, job, options)
 	l.Watch()
 	if job.Base != nil && job.Head != nil {
-		l.workloads = l.mayMoveWorkload(job.Head.Path)
 		values, _ := c.Head.ReadFile(job.Head.File("values.yaml")) // without one there is nothing to gain
 		l.Session.ExpectValues(values)
 	}
-	for side, u := range job.All() {
-		if u != nil {
-			*l.Versions.Of(side) = l.LoadVersion(*c.Trees().Of(side), *u)
-		}
+	l.workloads = l.needsWorkloads()
+	if l.loadVersions(); !l.workloads && !options.OnlyRBAC && l.chainDiffers() {
+		l.Close()
+		l.workloads = true
+		l.loadVersions()
 	}
 	if options.Lap != nil {
 		options.Lap("load")
 	}
 	l.Search()
 	return l
+}
+
+func (l *Loaded) loadVersions() {
+	for side, u := range l.job.All() {
+		if u != nil {
+			*l.Versions.Of(side) = l.LoadVersion(*l.Trees().Of(side), *u)
+		}
+	}
 }
 
 // Loaded is the versions of a chart, and the variants in which they are rendered.

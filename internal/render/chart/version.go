@@ -87,6 +87,7 @@ func (v *Version) outcome(m *matrix.Matrix) *render.Outcome {
 	o := &render.Outcome{Files: v.Files, Unit: v.Unit, Unloadable: v.Unloadable}
 	if v.Loads() {
 		coverage := m.Coverage(v.Index)
+		o.LacksWorkloads, o.Incomplete = !v.Chart.RendersWorkloads(), len(v.Chart.Gaps)+len(v.Chart.MissingDependencies)+len(coverage.Unreached) > 0
 		o.Renders, o.Broken, o.Gaps, o.Unreached = m.Renders(v.Index), m.Broken(v.Index), coverage.Gaps, coverage.Unreached
 	}
 	return o

@@ -1,45 +1,109 @@
 package chart
 
 import (
-	"path"
+	"encoding/json"
+	"reflect"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/render/helm/symbolic"
 )
 
-var (
-	accountKey  = regexp.MustCompile(`^[^#]*\bserviceAccount(Name)?:`)
-	accountName = regexp.MustCompile(`(?i)^[^#]*serviceAccount`)
-	nameValue   = regexp.MustCompile(`(?i)^[^#]*(name|create|\{\{)`)
-	opensArm    = regexp.MustCompile(`\{\{-?\s*(if|else|with)\b`)
-)
+// Workloads are the slowest templates, and the most demanding. A review renders them only if a check
+// asks for them, or if the change can alter the chain that leads from a pod to its roles.
 
-// mayMoveWorkload reports whether a change in the folder could give a pod another account.
-// Only then are workloads rendered: they are the slowest templates, and the most demanding.
-func (l *Loaded) mayMoveWorkload(dir string) bool {
-	return slices.ContainsFunc(l.Diff.Files, func(file string) bool {
-		inside := dir == "." || strings.HasPrefix(file, dir+"/")
-		source := slices.Contains([]string{".yaml", ".yml", ".tpl"}, path.Ext(file)) && file != path.Join(dir, "rbac.yaml")
-		return inside && source && slices.ContainsFunc(l.Diff.Hunks(file), func(h tree.Hunk) bool {
-			return namesAccount(l.Base, h.Base) || namesAccount(l.Head, h.Head)
-		})
-	})
+// needsWorkloads tells what is known before any version is loaded.
+func (l *Loaded) needsWorkloads() bool {
+	return l.job.Head != nil && !l.options.OnlyRBAC && (l.job.Base == nil || (l.Needs.Workloads != nil && l.Needs.Workloads(l.Change, *l.job.Head)))
 }
 
-// namesAccount looks for a pod's key in a template, or a condition right above one, and elsewhere for a name under or in something called an account.
-func namesAccount(files *tree.Tree, changed object.Span) bool {
-	const linesAbove = 12
-	content, _ := files.ReadFile(changed.File) // a file that one side lacks is empty there
-	lines := tree.Lines(content)
-	isTemplate := strings.Contains("/"+changed.File, "/templates/") && !strings.HasPrefix(path.Base(changed.File), "_")
-	for i := changed.Line - 1; i < min(changed.EndLine, len(lines)); i++ {
-		if accountKey.MatchString(lines[i]) || (opensArm.MatchString(lines[i]) && i+1 < len(lines) && accountKey.MatchString(lines[i+1])) ||
-			(!isTemplate && nameValue.MatchString(lines[i]) && slices.ContainsFunc(lines[max(0, i-linesAbove):i+1], accountName.MatchString)) {
+// chainDiffers compares all that two versions print of pods, accounts, bindings and roles, but for rules and labels.
+func (l *Loaded) chainDiffers() bool {
+	base, head := l.Versions.Base, l.Versions.Head
+	if !base.Loads() || !head.Loads() {
+		return head.Loads()
+	}
+	for _, walk := range []func(*Version) []*symbolic.Analysis{(*Version).walked, func(v *Version) []*symbolic.Analysis { return v.Chart.WalkWorkloads() }} {
+		before, after := chainOf(walk(base)), chainOf(walk(head))
+		if before.print != after.print || after.truncated {
 			return true
+		}
+		for _, path := range after.deciding {
+			if old, now := base.valuesAt(path), head.valuesAt(path); !reflect.DeepEqual(old, now) ||
+				(holds(now, action) && !reflect.DeepEqual(base.valuesAt(nil), head.valuesAt(nil))) { // `tpl` may read any other
+				return true
+			}
+		}
+		for _, path := range after.read {
+			if old, now := base.valuesAt(path), head.valuesAt(path); !reflect.DeepEqual(old, now) && holds([]any{old, now}, hookAnnotation) {
+				return true
+			}
 		}
 	}
 	return false
+}
+
+var (
+	action         = regexp.MustCompile(`\{\{`)
+	hookAnnotation = regexp.MustCompile(`helm\.sh/hook|argocd\.argoproj\.io/(hook|sync-wave)`)
+)
+
+func holds(value any, pattern *regexp.Regexp) bool {
+	text, _ := json.Marshal(value) // what does not encode holds nothing
+	return pattern.Match(text)
+}
+
+func (v *Version) walked() (analyses []*symbolic.Analysis) {
+	for _, t := range v.Chart.Templates {
+		if t.Condition == "" {
+			analyses = append(analyses, t.Analysis)
+		}
+	}
+	return analyses
+}
+
+// valuesAt returns the default at a path, and what each named variant sets there.
+func (v *Version) valuesAt(path []string) []any {
+	path = symbolic.Concrete(path)
+	value, _ := object.Lookup(v.Chart.Defaults, path...)
+	values := []any{value}
+	for _, named := range v.Named {
+		for _, s := range named.Settings {
+			if symbolic.Overlaps([][]string{path}, s.Path) {
+				values = append(values, named.Name, s.Path, s.Value)
+			}
+		}
+	}
+	return values
+}
+
+// chain is what some templates say of who runs as which account, and who is given which role.
+type chain struct {
+	print     uint64     // of the text and its conditions
+	deciding  [][]string // the values in those
+	read      [][]string // all values, such as those printed as annotations
+	truncated bool
+}
+
+func chainOf(analyses []*symbolic.Analysis) (c chain) {
+	var parts []*symbolic.Expr
+	for _, a := range analyses {
+		c.read, c.truncated = append(c.read, a.Reads...), c.truncated || a.Truncated
+		for _, p := range a.Pieces {
+			if p.Section != "rules" {
+				parts = append(parts, p.When, p.Value)
+			}
+		}
+	}
+	c.print = symbolic.Fingerprints{}.Of(parts...)
+	(&symbolic.Expr{Op: symbolic.List, Args: parts}).Visit(func(e *symbolic.Expr) bool {
+		if e.Op == symbolic.Ref {
+			c.deciding = append(c.deciding, e.Path)
+		}
+		return true
+	})
+	slices.SortFunc(c.read, slices.Compare)
+	c.read = slices.CompactFunc(c.read, slices.Equal)
+	return c
 }

@@ -17,6 +17,7 @@ type Template struct {
 	Path      string // in the repository
 	Condition string // set if it only evaluates that condition of the declaration
 	Doubtful  bool   // it is rendered in case it holds RBAC
+	OnlyPods  bool   // it is rendered for its workloads alone
 	Wrapped   string // the text of the roles and bindings that it spells out inside other resources
 
 	file   *gotmpl.File
@@ -26,6 +27,8 @@ type Template struct {
 
 // Enabled returns the formula under which the template's subchart is rendered.
 func (t *Template) Enabled() *symbolic.Expr { return t.scope.enabled }
+
+func (t *Template) isNotes() bool { return strings.HasSuffix(t.file.Name, "NOTES.txt") }
 
 const mutators = "set unset merge mergeOverwrite mustMerge mustMergeOverwrite"
 
@@ -48,6 +51,7 @@ func (c *Chart) slice(candidates, conditions []*Template) {
 	if c.options.Workloads || len(c.options.Kinds) > 0 {
 		rbacSlicer = gotmpl.NewSlicer(c.set, isRBAC)
 	}
+	podSlicer := gotmpl.NewSlicer(c.set, object.IsWorkload)
 	// A value that holds a whole object can start a document wherever it is printed.
 	injects := holdsText(c.Defaults, "\n---", "rbac.authorization.k8s.io")
 	helpersGrant := c.helpersGrant()
@@ -59,8 +63,9 @@ func (c *Chart) slice(candidates, conditions []*Template) {
 			yield = gotmpl.Surely
 		}
 		t.Doubtful = rbacSlicer.Yields(t.file.Body()) != gotmpl.Surely
+		t.OnlyPods = c.options.Workloads && t.Doubtful && podSlicer.Yields(t.file.Body()) == gotmpl.Surely
 		sure[t] = c.options.Whole || injects || yield == gotmpl.Surely
-		if !strings.HasSuffix(t.file.Name, "NOTES.txt") && (sure[t] || yield == gotmpl.Perhaps) {
+		if !t.isNotes() && (sure[t] || yield == gotmpl.Perhaps) {
 			possible = append(possible, t)
 		}
 	}
@@ -104,7 +109,7 @@ func (c *Chart) noteUndefinedHelpers() {
 	noted := map[string]bool{}
 	for _, t := range c.Templates {
 		for _, helper := range t.Undefined {
-			if c.stubsHelpers() && !t.silent && !noted[helper.Name] {
+			if c.stubsHelpers() && !t.silent && !t.OnlyPods && !noted[helper.Name] {
 				noted[helper.Name] = true
 				reason := "the helper " + object.Quote(helper.Name) + " is not in the repository, so a placeholder stood in for it"
 				c.Gaps = append(c.Gaps, object.Gap{Origin: helper.At, Reason: reason, Subject: helper.Name, Weighed: true})

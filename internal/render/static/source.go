@@ -67,7 +67,7 @@ func (r *Result) outcome(files *tree.Tree, u *unit.Unit) *render.Outcome {
 	if r == nil {
 		return nil
 	}
-	o := &render.Outcome{Files: files, Unit: *u, Unloadable: r.Unloadable}
+	o := &render.Outcome{Files: files, Unit: *u, Unloadable: r.Unloadable, Incomplete: len(r.Gaps) > 0}
 	if r.Unloadable == nil {
 		o.Renders = []*object.Render{&r.Render}
 	}
@@ -128,7 +128,9 @@ func (l *loaded) holdsNeeded(r *Result) bool {
 
 // Finish implements render.Loaded.
 func (l *loaded) Finish(part *report.Report) {
-	if len(part.Changes) == 0 && !l.BearsOnAccess() {
+	// A change to a workload alone may part it from the RBAC beside it.
+	breaksRBAC := l.results.Head != nil && l.results.Head.Concerned && slices.ContainsFunc(part.Findings, func(f report.Finding) bool { return f.New && f.Traits.NeedsWhole })
+	if len(part.Changes) == 0 && !breaksRBAC && !l.BearsOnAccess() {
 		*part = report.Report{}
 	}
 	part.Findings = slices.DeleteFunc(part.Findings, l.isNotAppliedAsWritten)

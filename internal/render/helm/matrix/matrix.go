@@ -101,6 +101,7 @@ func Search(sides ...Side) *Matrix {
 	if len(sides) == 2 {
 		m.compareSides()
 	}
+	m.strainChain()
 	m.readWithHelm4()
 	return m
 }
@@ -166,7 +167,7 @@ func (m *Matrix) record(e *entry) {
 	}
 	e.usable = true
 	for i := range m.sides {
-		e.usable = e.usable && len(m.newFaults(e, i)) == 0
+		e.usable = e.usable && len(m.spoiling(e, i)) == 0
 	}
 	for i, s := range m.sides {
 		e.results[i].Arms(func(arm gotmpl.Arm) {
@@ -184,6 +185,11 @@ func (m *Matrix) newFaults(e *entry, side int) []helm.Fault {
 		return (f.Template.Doubtful && !f.Refused && f.Template.Condition == "") ||
 			slices.ContainsFunc(m.entries[0].results[side].Faults, func(known helm.Fault) bool { return known.Template == f.Template })
 	})
+}
+
+// spoiling returns the new faults that keep a variant from being compared. A pod that fails hides no RBAC.
+func (m *Matrix) spoiling(e *entry, side int) []helm.Fault {
+	return slices.DeleteFunc(m.newFaults(e, side), func(f helm.Fault) bool { return f.Template.OnlyPods })
 }
 
 // compareEntries orders variants by their worth as witnesses: the defaults, deployments, then
@@ -232,6 +238,7 @@ func (m *Matrix) usable() []*entry {
 func (m *Matrix) Renders(side int) []*object.Render {
 	var renders []*object.Render
 	for _, e := range m.usable() {
+		e.results[side].Refused = e.refused || len(m.newFaults(e, side)) > 0
 		renders = append(renders, e.results[side].Render)
 	}
 	return renders
@@ -242,7 +249,7 @@ func (m *Matrix) Renders(side int) []*object.Render {
 func (m *Matrix) Broken(side int) []*object.Render {
 	var renders []*object.Render
 	for _, e := range slices.SortedStableFunc(slices.Values(m.entries), compareEntries) {
-		faults := m.newFaults(e, side)
+		faults := m.spoiling(e, side)
 		if len(faults) == 0 || e.incomplete || len(e.variant.Forced) > 0 || (side == 0 && (e.variant.Name == "" || e.variant.Sample)) || (side > 0 && !m.regresses(e, side)) {
 			continue
 		}

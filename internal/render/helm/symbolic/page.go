@@ -31,7 +31,7 @@ type position struct {
 
 var (
 	kindKey          = regexp.MustCompile(`kind["']?\s*:\s*["']?(\w*)`)
-	grantingMetadata = []string{"aggregate-to", "access-level", "rbac.deckhouse.io/", "helm.sh/resource-policy", "helm.sh/hook"}
+	grantingMetadata = []string{"aggregate-to", "access-level", "rbac.deckhouse.io/", "helm.sh/resource-policy", "helm.sh/hook", "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-wave"}
 	policyKey        = regexp.MustCompile(`^(data|roles|name|policies|groups|rbac|extraConfig|defaultPolicy|usersAnonymousEnabled|policy.*|server\.(rbac|disable).*|users\.anonymous.*|exec\.enabled)$`)
 	grantingSections = []string{"", "items", "rules", "aggregationRule", "roleRef", "subjects", "automountServiceAccountToken"}
 )

@@ -72,7 +72,7 @@ func (p *page) naming() bool {
 	case p.section == "metadata":
 		return p.key == "name" || p.key == "namespace"
 	case p.section == "spec":
-		return strings.HasPrefix(p.key, "serviceAccount")
+		return strings.HasPrefix(p.key, "serviceAccount") || p.key == "automountServiceAccountToken"
 	}
 	return p.section == "subjects" || p.section == "roleRef" || (p.section == "rules" && p.key == "resourceNames")
 }
