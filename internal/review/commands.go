@@ -87,7 +87,7 @@ func WhoCan(ctx context.Context, options Options, question rbac.Question) (*repo
 
 // ask answers for one unit. The result is empty for a folder that holds no RBAC.
 func (w *workspace) ask(job render.Job, question rbac.Question) result {
-	u := w.load(job)
+	u := w.load(job, true)
 	defer u.loaded.Close()
 	if !u.loaded.BearsOnAccess() {
 		return result{}

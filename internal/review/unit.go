@@ -30,15 +30,15 @@ type unitJob struct {
 }
 
 // load renders both sides in every variant. Close what it loaded after use.
-func (w *workspace) load(job render.Job) *unitJob {
+func (w *workspace) load(job render.Job, onlyRBAC bool) *unitJob {
 	u := &unitJob{workspace: w, job: job, config: w.settings.For(job.Pair), declared: declarations{}, cache: rbac.NewCache(), clock: stopwatch{last: time.Now()}}
-	u.loaded = deployed.Load(w.Change, job, render.Options{Declared: u.declared.load, Lap: u.clock.lap}, sources.All[job.Source], w.graphs)
+	u.loaded = deployed.Load(w.Change, job, render.Options{Declared: u.declared.load, Lap: u.clock.lap, OnlyRBAC: onlyRBAC}, sources.All[job.Source], w.graphs)
 	u.clock.lap("search and render")
 	return u
 }
 
 func (w *workspace) reviewUnit(own render.Job) result {
-	u := w.load(own)
+	u := w.load(own, false)
 	defer u.loaded.Close()
 	outcomes := u.loaded.Outcomes()
 	pass := u.pass(outcomes)
@@ -95,6 +95,7 @@ func (u *unitJob) pass(outcomes render.Outcomes) *rules.Pass {
 				Outcome: o.WithParameters(u.config.TemplateParameters), Declaration: u.declared[o.Files], Exclusions: u.config.Exclusions,
 				IsBase: side == object.Base, IsForeign: u.loaded.IsForeign, Cache: u.cache,
 			}
+			own.IsElsewhere = u.cluster.Elsewhere(o.Unit, own.Renders)
 			*sides.Of(side), *renders.Of(side) = own, own.Renders
 		}
 	}

@@ -28,6 +28,8 @@ type Side struct {
 	HidesRBAC func() bool
 	// IsForeign, if set, reports whether a line only asks for a remote chart.
 	IsForeign func(object.Origin) bool
+	// IsElsewhere, if set, reports whether another folder of the repository seems to hold an account or a role.
+	IsElsewhere func(object.ID) bool
 
 	// Cache, if set, is shared with the unit's other sides.
 	Cache *rbac.Cache

@@ -50,7 +50,7 @@ func (s Set) Catalogue() (known config.Catalogue) {
 // Needs returns all that the checks read.
 func (s Set) Needs() (needs render.Needs) {
 	for _, check := range s.Checks() {
-		needs.Kinds, needs.Files = append(needs.Kinds, check.Needs.Kinds...), append(needs.Files, check.Needs.Files...)
+		needs = needs.With(check.Needs)
 	}
 	return needs
 }

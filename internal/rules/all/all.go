@@ -22,6 +22,7 @@ import (
 	renderrules "github.com/rbacbot/rbacbot/internal/rules/render"
 	"github.com/rbacbot/rbacbot/internal/rules/risk"
 	syncrules "github.com/rbacbot/rbacbot/internal/rules/sync"
+	"github.com/rbacbot/rbacbot/internal/rules/workload"
 )
 
 // Families lists them. Deleting rbac.yaml switches its checks off, so that is never capped by default.
@@ -34,6 +35,7 @@ var Families = rules.Set{
 	{Family: config.Family{Name: "module"}, Checks: module.Checks},
 	{Family: config.Family{Name: "risk", Raisable: true}, Checks: risk.Checks},
 	{Family: config.Family{Name: "rbac", Raisable: true}, Checks: rbacrules.Checks},
+	{Family: config.Family{Name: "workload", Raisable: true}, Checks: workload.Checks},
 	{Family: config.Family{Name: "protected"}, Checks: protected.Checks},
 	{Family: config.Family{Name: "removal"}, Checks: removalrules.Checks},
 	{Family: config.Family{Name: "hive"}, Checks: hive.Checks},

@@ -1,0 +1,109 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/report"
+)
+
+// installers returns those whose order counts: the one that deploys the scene, or else each that its annotations speak to.
+func (c *checker) installers(s *scene) (installers []installer) {
+	speaksTo := func(keys ...string) bool {
+		return slices.ContainsFunc(s.mentions, func(m rbac.Mention) bool {
+			return slices.ContainsFunc(keys, func(key string) bool { return m.In.Annotations[key] != "" })
+		})
+	}
+	d := s.Variant.Deployment
+	if ((d == nil && c.Unit.TakesValues()) || (d != nil && d.Root.Kind == "HelmRelease")) && speaksTo(helmHook) {
+		installers = append(installers, helm)
+	}
+	if (d == nil && speaksTo(argoHook, argoWave)) || (d != nil && d.Root.Group() == "argoproj.io" && speaksTo(argoHook, argoWave, helmHook)) {
+		installers = append(installers, argo)
+	}
+	return installers
+}
+
+// late is an account, a binding or a role that a pod does not find.
+type late struct {
+	rbac.Mention
+	why string
+}
+
+func (c *checker) checkHooks(s *scene) {
+	for _, by := range c.installers(s) {
+		for _, pod := range s.all(rbac.RunsAs) {
+			phases := by.schedule(pod.In).phases
+			if len(phases) == 0 {
+				phases = []string{""}
+			}
+			for _, phase := range phases {
+				if missed := s.lateFor(by, pod, phase); len(missed) > 0 {
+					c.reportLate(s, by, pod, phase, missed)
+					break
+				}
+			}
+		}
+	}
+}
+
+// lateFor returns what a pod misses in a phase, its account first.
+func (s *scene) lateFor(by installer, pod rbac.Mention, phase string) (missed []late) {
+	// An object may be rendered twice, as a hook and for good.
+	absent := func(copies []rbac.Mention) []late {
+		if len(copies) == 0 || slices.ContainsFunc(copies, func(m rbac.Mention) bool { return by.absence(m.In, pod.In, phase) == "" }) {
+			return nil
+		}
+		return []late{{copies[0], by.absence(copies[0].In, pod.In, phase)}}
+	}
+	isShared := slices.ContainsFunc(s.naming(pod.Of, rbac.RunsAs), func(other rbac.Mention) bool {
+		return !slices.Equal(by.schedule(other.In).phases, by.schedule(pod.In).phases) || by.schedule(other.In).order != by.schedule(pod.In).order
+	})
+	for _, subject := range s.naming(pod.Of, rbac.Subject) {
+		// The rights of a shared account may be for its other pods, unless the binding names this phase and all of those are alike.
+		if isShared && (phase == "" || !slices.Contains(by.schedule(subject.In).phases, phase) || by.schedule(subject.In).order > by.schedule(pod.In).order) {
+			continue
+		}
+		bindings := where(s.naming(pod.Of, rbac.Subject), func(m rbac.Mention) bool { return rbac.RoleOf(m.In) == rbac.RoleOf(subject.In) })
+		missed = slices.Concat(missed, absent(bindings), absent(s.naming(rbac.RoleOf(subject.In), rbac.Defines)))
+	}
+	if pod.Of.Name == defaultAccount && !slices.ContainsFunc(missed, func(l late) bool { return len(by.schedule(l.In).phases) > 0 }) {
+		return nil // every namespace has it, and its rights may be anyone's
+	}
+	return slices.Concat(absent(s.naming(pod.Of, rbac.Defines)), missed)
+}
+
+func (c *checker) reportLate(s *scene, by installer, pod rbac.Mention, phase string, missed []late) {
+	first, who := missed[0], short(pod.In.ID)
+	f := fault{rule: HookOrder, of: pod, at: pod.Name(), repairs: func() []object.Repair { return c.reschedule(by, pod, missed) }}
+	advice := "Make it an ordinary object that comes no later than the workload."
+	if phase != "" {
+		who = "The " + object.Quote(phase) + " hook " + who
+		advice = fmt.Sprintf("Make it a %s hook with a lower %s.", object.Quote(phase), by.orderWord)
+	}
+	if phase != "" && len(by.schedule(first.In).phases) == 0 && phase != "Sync" {
+		advice = fmt.Sprintf("Give the hook an account of its own, and make that and its RBAC %s hooks with a lower %s.", object.Quote(phase), by.orderWord)
+		f.noFix = "an object that becomes a hook is no longer updated or deleted with the release, so that is a decision"
+	}
+	for _, l := range missed {
+		f.others = append(f.others, l.Mention)
+	}
+	if first.In.Kind == object.ServiceAccount {
+		f.problem, f.rest = fmt.Sprintf("%s runs as %s, which %s", who, short(pod.Of), first.why), refusesPods+" "+advice
+		if s.isDerived() || phase == "test" {
+			f.level = report.Warning // nobody may install it so
+		}
+	} else {
+		role := first.Of
+		if first.In.IsBinding() {
+			role = rbac.RoleOf(first.In)
+		}
+		can, _ := example(s, role, func(object.Permission) bool { return true })
+		f.level, f.problem = report.Warning, fmt.Sprintf("%s has its rights from %s, which %s", who, short(first.In.ID), first.why)
+		f.rest = fmt.Sprintf("The pods cannot %s. %s", cmp.Or(can, "use "+short(role)), advice)
+	}
+	c.report(s, f)
+}

@@ -1,0 +1,142 @@
+package workload
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/yamlfile"
+)
+
+// difference is what sets two scenes apart.
+type difference struct {
+	other   *scene
+	paths   [][]string
+	cluster int // of its APIs, its version and the release's namespace
+}
+
+func (d difference) size() int { return len(d.paths) + d.cluster }
+
+func differ(s, other *scene) difference {
+	d, a, b := difference{other: other}, s.Variant, other.Variant
+	for _, setting := range slices.Concat(a.Settings, b.Settings) {
+		if !reflect.DeepEqual(s.value(setting.Path), other.value(setting.Path)) && !slices.ContainsFunc(d.paths, func(path []string) bool { return slices.Equal(path, setting.Path) }) {
+			d.paths = append(d.paths, setting.Path)
+		}
+	}
+	for _, differs := range []bool{!slices.Equal(a.APIVersions, b.APIVersions), a.KubeVersion != b.KubeVersion, a.Namespace != b.Namespace} {
+		if differs {
+			d.cluster++
+		}
+	}
+	return d
+}
+
+func (s *scene) value(path []string) any {
+	value, _ := object.Lookup(s.Values, path...)
+	return value
+}
+
+// nearest returns how a scene differs from those nearest to it among some: the likely causes of what it lacks.
+func (s *scene) nearest(among []*scene) (nearest []difference) {
+	for _, other := range among {
+		switch d := differ(s, other); {
+		case len(nearest) == 0 || d.size() < nearest[0].size():
+			nearest = []difference{d}
+		case d.size() == nearest[0].size():
+			nearest = append(nearest, d)
+		}
+	}
+	return nearest
+}
+
+// handedOver reports whether a tie fails in a scene because the user is to provide the object, or the cluster has it already.
+func (s *scene) handedOver(t *tie) bool {
+	return s.Failed(t.Template) || slices.ContainsFunc(s.nearest(t.holds), func(d difference) bool {
+		return slices.ContainsFunc(d.paths, rbac.HandsOver) || len(d.other.Variant.Forced) > 0 || d.other.Variant.Upgrade != s.Variant.Upgrade
+	})
+}
+
+// naming is the value that gives a name.
+type naming struct {
+	given    bool // there is such a value
+	existing bool // it asks for an object that exists
+	creates  any  // its sibling `create`, if it has one
+	usual    bool // it also holds the name where the tie holds, and so is no mere override
+}
+
+// isOwn reports whether the value names the chart's own object, and none of the user's.
+func (n naming) isOwn() bool {
+	return !n.existing && (n.creates == true || (n.creates == nil && n.usual))
+}
+
+// namedBy looks for a name among the values that break a tie.
+func (s *scene) namedBy(t *tie, name string) naming {
+	for _, d := range s.nearest(t.holds) {
+		for _, path := range d.paths {
+			if text, _ := s.value(path).(string); text != "" && (text == name || (text == object.Placeholder && strings.Contains(name, text) && !isReleaseName(path))) {
+				before, _ := d.other.value(path).(string)
+				return naming{given: true, existing: rbac.HandsOver(path), creates: s.value(append(slices.Clip(path[:len(path)-1]), "create")), usual: before != ""}
+			}
+		}
+	}
+	return naming{}
+}
+
+// isReleaseName reports whether a value renames the whole release, as `fullnameOverride` does.
+func isReleaseName(path []string) bool {
+	return strings.HasSuffix(strings.ToLower(path[len(path)-1]), "nameoverride")
+}
+
+// leavesToUser reports whether the values hold a name, or switch off something of the chart's RBAC. It
+// serves where no render shows what the chart would create otherwise.
+func (s *scene) leavesToUser(name string) bool {
+	return slices.ContainsFunc(object.Flatten(s.Values), func(v object.Setting) bool {
+		return v.Value == name || (v.Value == false && rbac.HandsOver(v.Path))
+	})
+}
+
+// isOwnName reports whether a chart made a name from that of its release or its own.
+func (c *checker) isOwnName(s *scene, name string) bool {
+	return c.Unit.TakesValues() && s.Variant.Deployment == nil && c.isWhole(s) && !s.leavesToUser(name) &&
+		(strings.HasPrefix(name, "release-") || name == c.Unit.Name || strings.HasPrefix(name, c.Unit.Name+"-"))
+}
+
+// resembles reports whether two names may be meant for the same: one extends the other, or is a slip of it.
+func resembles(a, b string) bool {
+	extends := func(long, short string) bool {
+		return strings.HasPrefix(long, short+"-") || strings.HasSuffix(long, "-"+short)
+	}
+	return a == b || extends(a, b) || extends(b, a) || stem(a) == stem(b) || yamlfile.Nearest(a, []string{b}) != ""
+}
+
+// stem returns a name without a suffix that only repeats its kind.
+func stem(name string) string {
+	for _, suffix := range []string{"-sa", "-serviceaccount", "-service-account", "-account", "-clusterrolebinding", "-rolebinding", "-binding", "-clusterrole", "-cluster-role", "-role"} {
+		name = strings.TrimSuffix(name, suffix)
+	}
+	return name
+}
+
+// isGuess reports whether a name or a namespace is not what the cluster will get: a variable, or what stood in for a missing helper.
+func (c *checker) isGuess(s *scene, id object.ID) bool {
+	text := id.Namespace + " " + id.Name
+	return strings.ContainsAny(text, "${<") || (c.Unit.TakesValues() && c.Incomplete && strings.Contains(text, object.Placeholder+"-")) ||
+		(c.Unit.TakesValues() && !rbac.MadeUp(s.Variant, text) && (id.Name == object.Placeholder || id.Namespace == object.Placeholder))
+}
+
+// isAnywhere reports whether an object goes to a namespace that whoever installs it chooses, so that we only assume `default`.
+func (c *checker) isAnywhere(s *scene, m rbac.Mention) bool {
+	if m.Of.Namespace != "default" || s.Variant.Deployment != nil {
+		return false
+	}
+	return m.Namespace().Node == nil || (c.Unit.HasReleaseNamespace() && c.isComputed(m.Namespace()))
+}
+
+func (c *checker) line(at object.Origin) string { return c.sources.File(at.File).Line(at.Line) }
+
+func (c *checker) isComputed(field object.Node) bool {
+	return strings.Contains(c.line(field.Origin()), "{{")
+}
