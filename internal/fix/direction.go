@@ -11,23 +11,61 @@ import (
 	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
-// markReverts finds the fixes of a divergence that take the change back although their text does not show it,
-// such as one that splits a rule so that the new verb grants nothing. The renders tell which side the author moved.
-func (p *Prover) markReverts(fixes []report.Fix) {
-	of := func(side object.Follow) int {
-		return slices.IndexFunc(fixes, func(fix report.Fix) bool { return fix.Follows == side })
+// judgeDirections corrects what their text suggests of the fixes of a divergence. One that splits a rule may take a new verb back
+// and come no nearer to the base, and a new rule may only look like one that went. Renders tell which side the author moved.
+func (p *Prover) judgeDirections(finding rules.Finding, fixes []report.Fix) {
+	if p.Diff == nil {
+		return
 	}
-	inTemplates, inDeclaration := of(object.FollowDeclaration), of(object.FollowTemplates)
-	switch {
-	case p.Diff == nil || inTemplates < 0 || fixes[inTemplates].Reverts:
-	case undoes(p.attempt(fixes[inTemplates].Edits).trial):
-		// Where the author wrote both sides, the fix that erases none of it is the way forward.
-		fixes[inTemplates].Reverts = inDeclaration < 0 || !fixes[inDeclaration].Reverts
-	case inDeclaration >= 0 && p.bringsBack(fixes[inDeclaration].Edits):
-		fixes[inDeclaration].Reverts = true
+	sides := map[object.Follow][]*report.Fix{}
+	for i, fix := range fixes {
+		if len(fix.Edits) > 0 {
+			sides[fix.Follows] = append(sides[fix.Follows], &fixes[i])
+		}
 	}
+	inTemplates, inDeclaration := sides[object.FollowDeclaration], sides[object.FollowTemplates]
+	effectOf := func(fix *report.Fix) effect { return effectOn(p.attempt(fix.Edits).trial) }
+	templatesStayed := slices.ContainsFunc(inTemplates, func(fix *report.Fix) bool { return effectOf(fix) == advances })
+	for _, fix := range inDeclaration {
+		if templatesStayed {
+			fix.Reverts = fix.Reverts || p.bringsBack(fix.Edits)
+		} else if fix.Reverts {
+			fix.Reverts = !p.holdsWithout(finding, fix.Edits)
+		}
+	}
+	// Where the author wrote both sides, the fix that erases none of it is the way forward.
+	bothMoved := len(inDeclaration) > 0 && !slices.ContainsFunc(inDeclaration, func(fix *report.Fix) bool { return !fix.Reverts })
+	for _, fix := range inTemplates {
+		switch effectOf(fix) {
+		case advances:
+			fix.Reverts = false
+		case undoes:
+			fix.Reverts = fix.Reverts || !bothMoved
+		}
+	}
+}
+
+// holdsWithout reports whether head would have the finding even with the base's version of the edited files.
+func (p *Prover) holdsWithout(finding rules.Finding, edits []object.Edit) bool {
+	var restored []object.Edit
+	for _, edit := range edits {
+		old, err := p.Base.ReadFile(edit.File)
+		if err != nil {
+			return false
+		}
+		now, _ := p.Head.ReadFile(edit.File) // a file that head lacks is empty there
+		restored = object.AppendNew(restored, object.Edit{File: edit.File, Line: 1, EndLine: len(tree.Lines(now)), Text: strings.Join(tree.Lines(old), "\n")})
+	}
+	a := p.attempt(restored)
+	if a.err != nil {
+		return false
+	}
+	_, lacks := rules.FaultsOf(a.trial.Findings).Count(finding)
+	return lacks == 0
 }
 
 // order puts first the fixes that keep the change, since the author meant it. Among equals, a review
@@ -39,8 +77,16 @@ func (p *Prover) order(fixes []report.Fix) {
 	slices.SortStableFunc(fixes, func(a, b report.Fix) int { return rank(a) - rank(b) })
 }
 
-// undoes reports whether, in some variant, the edit takes from an object what the change gave it, or returns what the change took.
-func undoes(trial *Trial) bool {
+// effect is what an edit does to the rendered objects, seen from the base.
+type effect int
+
+const (
+	leavesAlone effect = iota
+	advances
+	undoes // in some variant it takes from an object what the change gave it, or returns what the change took
+)
+
+func effectOn(trial *Trial) (found effect) {
 	bases := map[string]*object.Render{}
 	for _, r := range trial.Base {
 		bases[r.Variant.Key()] = r
@@ -51,14 +97,15 @@ func undoes(trial *Trial) bool {
 			base = &object.Render{}
 		}
 		old, now := factsOf(before, after), factsOf(after, before)
-		if len(old)+len(now) == 0 {
+		if old.Equal(now) {
 			continue
 		}
 		if inBase := factsOf(base, &object.Render{}); !inBase.IsSuperset(old.Difference(now)) || len(now.Difference(old).Intersection(inBase)) > 0 {
-			return true
+			return undoes
 		}
+		found = advances
 	}
-	return false
+	return found
 }
 
 // factsOf takes apart the objects that another render does not have alike: into permissions, labels, subjects and other fields.

@@ -27,7 +27,8 @@ type Trial struct {
 // Prover proves fixes for the findings of one unit.
 type Prover struct {
 	Head *tree.Tree
-	Diff *tree.Diff // nil in a lint
+	Base *tree.Tree // nil in a lint, as is Diff
+	Diff *tree.Diff
 
 	// Try reviews the edited tree. With whole, it renders every template of the chart.
 	Try func(edited *tree.Tree, whole bool) (*Trial, error)
@@ -62,8 +63,11 @@ func (p *Prover) Fixes(finding rules.Finding) (fixes []report.Fix, noFix string)
 			proven[i] = fix
 		}
 	}
+	p.judgeDirections(finding, proven)
+	for i, repair := range repairs {
+		proven[i].Reverts = proven[i].Reverts || (repair.Reverts && p.Diff != nil)
+	}
 	fixes = slices.DeleteFunc(slices.Clone(proven), func(fix report.Fix) bool { return len(fix.Edits) == 0 })
-	p.markReverts(fixes)
 	p.order(fixes)
 	if len(fixes) == 0 {
 		return nil, cmp.Or(finding.NoFix, objected(cmp.Or(objections...)), "no edit follows from the finding alone")
@@ -132,7 +136,7 @@ func (p *Prover) prove(finding rules.Finding, repair object.Repair, candidate ob
 	}
 	slices.Sort(fix.Leaves)
 	fix.Leaves, fix.Patch = slices.Compact(fix.Leaves), p.Head.Patch(a.files)
-	fix.Reverts = (repair.Reverts && p.Diff != nil) || p.nearsBase(a.files) || (repair.Follows != "" && p.erases(edits))
+	fix.Reverts = p.nearsBase(a.files) || (repair.Follows != "" && p.erases(edits))
 	a.scopes = candidate.Changes
 	return fix, nil
 }

@@ -49,7 +49,7 @@ type trial struct {
 func (w *workspace) judge(j job) [][]report.Finding {
 	olds, known := w.faults(j, j.findings)
 	proofs := 0
-	prover := &fix.Prover{Head: w.Head, Diff: w.Diff, Try: func(edited *tree.Tree, whole bool) (*fix.Trial, error) {
+	prover := &fix.Prover{Head: w.Head, Base: w.Base, Diff: w.Diff, Try: func(edited *tree.Tree, whole bool) (*fix.Trial, error) {
 		proofs++
 		t, err := j.try(edited, whole)
 		if err != nil {
