@@ -128,7 +128,7 @@ func changedOrchard(t *testing.T, g generator) (r orchardRepository, base, head 
 
 func TestNoBatchOfSuggestionsMakesThingsWorse(t *testing.T) {
 	tried := 0
-	rapidtest.Check(t, 8, func(rt *rapid.T) {
+	rapidtest.Check(t, 25, func(rt *rapid.T) {
 		r, _, head := changedOrchard(t, generator{rt})
 		before, suggestions := r.review()
 		for subset := 1; subset < 1<<len(suggestions); subset++ {
@@ -166,7 +166,7 @@ func TestNoBatchOfSuggestionsMakesThingsWorse(t *testing.T) {
 }
 
 func TestOnePatchSettlesAllAndKeepsTheChange(t *testing.T) {
-	rapidtest.Check(t, 10, func(rt *rapid.T) {
+	rapidtest.Check(t, 25, func(rt *rapid.T) {
 		r, base, head := changedOrchard(t, generator{rt})
 		before, _ := r.review()
 		isSync := func(f report.Finding) bool { return strings.HasPrefix(f.Rule, "sync/") }
