@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"text/template/parse"
@@ -88,6 +89,9 @@ func bareFunction(node parse.Node) string {
 
 // AnyOf returns the condition that holds when one of these does.
 func AnyOf(conditions []string) string {
+	if open := slices.IndexFunc(conditions, IsTODO); open >= 0 {
+		return conditions[open]
+	}
 	if len(conditions) < 2 {
 		return strings.Join(conditions, "")
 	}

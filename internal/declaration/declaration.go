@@ -42,11 +42,13 @@ type Declaration struct {
 	Text    string // the file's content
 	Content Content
 
-	// Problems lists errors and warnings. After any error, Templates is empty.
+	// Problems lists errors and warnings. After one that stops, Templates is empty.
 	Problems []Problem
 
 	// Templates are the declared files, sorted by path.
 	Templates []Template
+
+	Exceptions []*Exception
 
 	// The rest is set once the file parses, valid or not, unless it lies in an overlay.
 
@@ -62,7 +64,10 @@ func (d *Declaration) Span(path yamlfile.Path) object.Span {
 
 // Covers reports whether a template is held to the declaration.
 func (d *Declaration) Covers(template string) bool {
-	return slices.ContainsFunc(d.Templates, func(t Template) bool { return t.Path == template })
+	excepted := func(e *Exception) bool {
+		return slices.ContainsFunc(e.Facts, func(s Stated) bool { return s.Key == File && strings.HasSuffix(template, s.Value) })
+	}
+	return slices.ContainsFunc(d.Templates, func(t Template) bool { return t.Path == template }) || slices.ContainsFunc(d.Exceptions, excepted)
 }
 
 // SpanOf returns the lines of a key of an object's entry, or of the nearest key around it that is written.
@@ -78,7 +83,7 @@ func (d *Declaration) SpanOf(o *Object, path yamlfile.Path) object.Span {
 // ProblemKind tells the stages of reading apart.
 type ProblemKind int
 
-// The kinds of problem. All but Warning stop the comparison with the templates.
+// The kinds of problem. All but Warning and Open stop the comparison with the templates.
 const (
 	InOverlay ProblemKind = iota
 	OldShape
@@ -86,6 +91,7 @@ const (
 	BadModuleYAML
 	Invalid
 	Warning
+	Open // it suspends only the key that it is about
 )
 
 // Problem is one thing that is wrong with a declaration.
@@ -96,14 +102,12 @@ type Problem struct {
 	At      object.Span
 }
 
+// Stops reports whether nothing can be compared while the problem lasts.
+func (p Problem) Stops() bool { return p.Kind != Warning && p.Kind != Open }
+
 // Usable reports whether the declaration exists and compiled.
 func (d *Declaration) Usable() bool {
-	for _, p := range d.Problems {
-		if p.Kind != Warning {
-			return false
-		}
-	}
-	return d.Exists
+	return d.Exists && !slices.ContainsFunc(d.Problems, Problem.Stops)
 }
 
 // Template is a file in which the declaration puts objects. It need not exist.
@@ -192,7 +196,7 @@ func (d *Declaration) Conditions() []Condition {
 	index := map[string]int{}
 	add := func(text string, at object.Span) {
 		switch i, seen := index[text]; {
-		case text == "":
+		case text == "" || IsTODO(text):
 		case !seen:
 			index[text] = len(conditions)
 			conditions = append(conditions, Condition{Text: text, At: at.Start()})
@@ -206,6 +210,11 @@ func (d *Declaration) Conditions() []Condition {
 			for _, grant := range o.Grants {
 				add(grant.When, grant.WhenAt)
 			}
+		}
+	}
+	for _, e := range d.Exceptions {
+		for _, s := range e.Facts {
+			add(s.When, s.At)
 		}
 	}
 	return conditions

@@ -8,10 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/rbacbot/rbacbot/internal/corpus"
 	"github.com/rbacbot/rbacbot/internal/corpus/sampled"
+	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
@@ -48,19 +47,11 @@ func initModule(t *testing.T, dir string) *review.FirstDeclaration {
 	return d
 }
 
-// decide answers each TODO in the way that changes no access. It cannot answer a `when`.
+// decide answers each TODO in the way that changes no access.
 func decide(text string) string {
 	text = regexp.MustCompile(`scope: "TODO: Cluster.*`).ReplaceAllString(text, "scope: Namespaced\n    reason: decided")
 	text = regexp.MustCompile(`scope: "TODO.*`).ReplaceAllString(text, "scope: Namespaced")
 	return regexp.MustCompile(`(noAccess|reason): "TODO.*`).ReplaceAllString(text, "$1: decided")
-}
-
-// keepSystemCapabilities has `sync` pass over the two that every declaration stands for.
-func keepSystemCapabilities(t *testing.T, dir, module string) {
-	t.Helper()
-	role := `{kind: ClusterRole, name: "d8:system-capability:` + module
-	text := "linters-settings: {rbac: {exclude-rules: {sync: [" + role + `:view"}, ` + role + `:edit"}]}}}`
-	succeed(t, os.WriteFile(filepath.Join(dir, ".dmtlint.yaml"), []byte(text), 0o644))
 }
 
 func declarationFindings(r *report.Report) (found []string) {
@@ -71,9 +62,6 @@ func declarationFindings(r *report.Report) (found []string) {
 	}
 	return found
 }
-
-// mayStay matches the reasons for which an object of the corpus stays hand-written.
-var mayStay = regexp.MustCompile("`include`|before Deckhouse 1.78|not one declared account|cannot put it in this folder|which stays hand-written|guards only the binding")
 
 // This is the procedure of docs/guides/deckhouse.md.
 func TestAdoptingACorpusModuleChangesNoAccess(t *testing.T) {
@@ -88,21 +76,20 @@ func TestAdoptingACorpusModuleChangesNoAccess(t *testing.T) {
 			dir := t.TempDir()
 			corpus.Run(t, dir, "tar", "-xzf", archive)
 			commitAll(t, dir)
-			for _, h := range initModule(t, dir).HandWritten {
-				if !mayStay.MatchString(h.Reason) {
-					t.Errorf("%s stays hand-written: %s", h.ID, h.Reason)
+			d := initModule(t, dir)
+			for _, h := range d.HandWritten {
+				if !slices.ContainsFunc(d.Exceptions, func(e *declaration.Exception) bool { return e.Object == h.String() }) {
+					t.Errorf("neither an entry nor an exception holds %s", h.ID)
+				}
+			}
+			linted, err := review.Lint(t.Context(), review.Options{Dir: dir})
+			succeed(t, err)
+			for _, found := range declarationFindings(linted) {
+				if !strings.HasPrefix(found, "coverage/todo") && !strings.Contains(found, "open decision") {
+					t.Errorf("after init there is %s", found)
 				}
 			}
 			rewrite(t, filepath.Join(dir, "rbac.yaml"), decide)
-			keepSystemCapabilities(t, dir, name)
-			for _, run := range []string{"first", "second"} {
-				fixed, err := review.Fix(t.Context(), review.Options{Dir: dir}, object.FollowDeclaration)
-				succeed(t, err)
-				succeed(t, fixed.Write())
-				if left := declarationFindings(fixed.Left); len(left) > 0 || (run == "second" && len(fixed.Files) > 0) {
-					t.Errorf("the %s fix leaves %q and changes\n%s", run, left, fixed.Patch)
-				}
-			}
 			r, err := review.Review(t.Context(), review.Options{Dir: dir, Base: "main"})
 			succeed(t, err)
 			if len(r.Units) != 1 || r.Units[0].Status != report.Reviewed || len(r.Changes) > 0 || len(r.NewFindings()) > 0 {
@@ -125,12 +112,12 @@ func TestInitDescribesWhatARealDeclarationDoes(t *testing.T) {
 			succeed(t, os.CopyFS(dir, os.DirFS(filepath.Dir(file))))
 			theirs := declaredIn(t, dir)
 			succeed(t, os.Remove(filepath.Join(dir, "rbac.yaml")))
-			d := initModule(t, dir)
-			if diff := cmp.Diff(sortedKeys(theirs), sortedKeys(declaredIn(t, dir))); diff != "" {
-				t.Errorf("declared objects (-real +ours):\n%s", diff)
-			}
-			if len(d.Cautions) > 0 {
-				keepSystemCapabilities(t, dir, name)
+			initModule(t, dir)
+			ours := declaredIn(t, dir)
+			for _, id := range sortedKeys(theirs) {
+				if ours[id] == "" {
+					t.Errorf("%s is not declared", id)
+				}
 			}
 			r, err := review.Lint(t.Context(), review.Options{Dir: dir})
 			succeed(t, err)

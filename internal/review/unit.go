@@ -104,7 +104,9 @@ func (u *unitJob) pass(outcomes render.Outcomes) *rules.Pass {
 		return pass
 	}
 	if pass.Touches = u.Diff.Touches; pass.Base != nil && pass.Head != nil {
-		pass.Head.WasUsable = pass.Base.Declaration != nil && pass.Base.Declaration.Usable()
+		if pass.Head.WasUsable = pass.Base.Declaration != nil && pass.Base.Declaration.Usable(); pass.Head.WasUsable {
+			pass.Head.Before = pass.Base
+		}
 		pass.Head.HidesRBAC = func() bool { return u.HidesRBAC(u.job, outcomes.Head) }
 	}
 	// A side that did not load says nothing: the other's permissions are neither gained nor lost.

@@ -31,6 +31,8 @@ type Finding struct {
 
 	// Standing makes it count as new even if the base has it. Breaking makes it an error even while its family is capped.
 	Standing, Breaking bool
+	// Uncapped lifts the cap that its family has by default, but none that is configured.
+	Uncapped bool
 
 	Severity report.Severity // of a risk
 	Decision string          // findings that have the same one share a comment; most have none
@@ -40,4 +42,12 @@ type Finding struct {
 	Repairs func() []object.Repair
 	NoFix   string // why no repair is offered, should none be proven
 	Options []report.Option
+}
+
+// Enforced lets a side's findings block if the base has a declaration that works: the time for adopting it is over.
+func Enforced(side *Side, findings []Finding) []Finding {
+	for i := range findings {
+		findings[i].Uncapped = side.WasUsable
+	}
+	return findings
 }

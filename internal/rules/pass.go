@@ -4,6 +4,8 @@ import (
 	"github.com/rbacbot/rbacbot/internal/argopolicy"
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
+	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/gitops/deployed"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
@@ -20,6 +22,8 @@ type Side struct {
 
 	// WasUsable is set for head if the base has a declaration that works.
 	WasUsable bool
+	// Before is the base, where WasUsable is set.
+	Before *Side
 
 	// IsBase is set for the base, whose findings only tell what is new. A message that is dear to make may be left out.
 	IsBase bool
@@ -33,6 +37,17 @@ type Side struct {
 
 	// Cache, if set, is shared with the unit's other sides.
 	Cache *rbac.Cache
+}
+
+// Comparison pairs what the side renders with its declaration.
+func (s *Side) Comparison() *compare.Comparison {
+	return compare.New(&s.Outcome, s.Declaration, func(id object.ID) bool { return s.Exclusions.HasObject("sync", id) })
+}
+
+// IsRetired reports whether a line of rbac.yaml is about a CRD that the change deletes. Then `coverage/retired` says all.
+func (s *Side) IsRetired(line object.Origin) bool {
+	d := module.Of(s.Declaration)
+	return s.Before != nil && d != nil && d.Usable() && d.IsRetired(s.Before.Declaration, line)
 }
 
 // Pass is the review of one unit. The renders of both sides pair up by index.

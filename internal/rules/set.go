@@ -58,7 +58,9 @@ func (s Set) Needs() (needs render.Needs) {
 // Level returns a finding's level under a configuration.
 func (s Set) Level(c *config.Config, f Finding) report.Level {
 	i := slices.IndexFunc(s, func(family Family) bool { return family.Name == f.Rule.Family() })
-	level := c.Level(f.Rule.ID, cmp.Or(f.Level, f.Rule.Level), s[i].Family)
+	family := s[i].Family
+	family.Capped = family.Capped && !f.Uncapped
+	level := c.Level(f.Rule.ID, cmp.Or(f.Level, f.Rule.Level), family)
 	if f.Breaking && level != report.Off && c.Levels[f.Rule.ID] == "" {
 		return report.Error
 	}

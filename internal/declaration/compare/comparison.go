@@ -27,6 +27,13 @@ type Comparison struct {
 	pairs       map[object.ID]*Pair
 	guarded     map[string]bool
 	permissions map[*object.Object]ruleset.Set
+	facts       map[*object.Object]facts
+	spelled     map[*object.Object][]string // the words of its files that look made up
+	departures  map[object.ID][]Departure
+	byRender    []map[object.ID]*object.Object
+	oldSide     map[object.ID][]Rendered // what only clusters before the version gate get
+	selected    map[string]bool          // the label keys by which the unit's own roles aggregate
+	excluded    func(object.ID) bool
 }
 
 // Pair is all that is known about one identity.
@@ -60,21 +67,23 @@ func New(outcome *render.Outcome, d *declaration.Declaration, excluded func(obje
 	m := &Comparison{
 		Outcome: outcome, Declaration: d, Sources: source.NewSet(outcome.Files),
 		pairs: map[object.ID]*Pair{}, guarded: map[string]bool{}, permissions: map[*object.Object]ruleset.Set{},
+		facts: map[*object.Object]facts{}, spelled: map[*object.Object][]string{}, departures: map[object.ID][]Departure{},
+		oldSide: map[object.ID][]Rendered{}, selected: map[string]bool{}, excluded: func(id object.ID) bool { return excluded != nil && excluded(id) },
 	}
-	rendered := m.sight()
+	m.byRender = m.sight()
 	for _, template := range d.Templates {
 		for _, declared := range m.underRenderedNames(template.Objects) {
 			p := m.pair(declared.ID)
-			p.Declared, p.File, p.Excluded = declared, m.Sources.Follow(template.Path), excluded != nil && excluded(p.ID)
+			p.Declared, p.File, p.Excluded = declared, m.Sources.Follow(template.Path), m.excluded(p.ID)
 			if !p.Excluded {
-				m.view(p, rendered)
+				m.view(p)
 				m.Declared = append(m.Declared, p)
 			}
 		}
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(m.pairs), object.ID.Compare) {
 		if p := m.pairs[id]; p.Declared == nil {
-			if p.File, p.Excluded = p.Sightings[0].Template, excluded != nil && excluded(id); !p.Excluded {
+			if p.File, p.Excluded = p.Sightings[0].Template, m.excluded(id); !p.Excluded {
 				m.Undeclared = append(m.Undeclared, p)
 			}
 		}
@@ -82,6 +91,14 @@ func New(outcome *render.Outcome, d *declaration.Declaration, excluded func(obje
 	m.findRenames()
 	return m
 }
+
+// With compares the same render with another declaration.
+func (m *Comparison) With(d *declaration.Declaration) *Comparison {
+	return New(m.Outcome, d, m.excluded)
+}
+
+// In returns an object as the variant at a position renders it, or nil.
+func (m *Comparison) In(variant int, id object.ID) *object.Object { return m.byRender[variant][id] }
 
 func (m *Comparison) pair(id object.ID) *Pair {
 	if m.pairs[id] == nil {
@@ -114,9 +131,13 @@ func (m *Comparison) sight() []map[object.ID]*object.Object {
 		closed := deckhouse.IsBeforeNewScheme(r)
 		for _, o := range r.Objects {
 			if closed && m.HasVersionGuard(o.Template) {
+				if o.IsRBAC() && !slices.ContainsFunc(m.oldSide[o.ID], func(s Rendered) bool { return s.Object == o }) {
+					m.oldSide[o.ID] = append(m.oldSide[o.ID], Rendered{o, r})
+				}
 				continue
 			}
 			if rendered[i][o.ID] = o; !seen[o] {
+				m.noteSelectors(o)
 				p := m.pair(o.ID)
 				seen[o], p.Sightings = true, append(p.Sightings, Rendered{o, r})
 			}
@@ -142,7 +163,7 @@ func (m *Comparison) underRenderedNames(objects []*declaration.Object) []*declar
 	return named
 }
 
-func (m *Comparison) view(p *Pair, rendered []map[object.ID]*object.Object) {
+func (m *Comparison) view(p *Pair) {
 	files := []string{p.File}
 	for _, s := range p.Sightings {
 		if !slices.Contains(files, s.Template) {
@@ -151,8 +172,13 @@ func (m *Comparison) view(p *Pair, rendered []map[object.ID]*object.Object) {
 	}
 	for i, r := range m.Renders {
 		silent := slices.ContainsFunc(files, func(file string) bool { return m.IsSilent(r, file) })
-		if expected, _ := Holds(r, p.Declared.When); m.tells(r, p.Declared.When) && !silent {
-			p.Views = append(p.Views, View{Rendered{rendered[i][p.ID], r}, expected})
+		o := m.byRender[i][p.ID]
+		switch expected, _ := Holds(r, p.Declared.When); {
+		case silent:
+		case declaration.IsTODO(p.Declared.When): // it is right wherever it renders
+			p.Views = append(p.Views, View{Rendered{o, r}, o != nil})
+		case m.tells(r, p.Declared.When):
+			p.Views = append(p.Views, View{Rendered{o, r}, expected})
 		}
 	}
 }

@@ -11,11 +11,11 @@ import (
 // findRenames links each declared role or binding that does not render with an object of its file that is it under another name.
 func (m *Comparison) findRenames() {
 	for _, p := range m.Declared {
-		if len(p.Sightings) > 0 {
+		if len(p.Sightings) > 0 || m.Exception(p.ID) != nil {
 			continue
 		}
 		for _, old := range m.Undeclared {
-			if p.Former == nil && old.Successor == nil && old.File == p.File && old.Kind == p.Kind && old.Namespace == p.Namespace && m.isOldName(old, p) {
+			if p.Former == nil && old.Successor == nil && m.Exception(old.ID) == nil && old.File == p.File && old.Kind == p.Kind && old.Namespace == p.Namespace && m.isOldName(old, p) {
 				p.Former, old.Successor = old, p
 			}
 		}
@@ -70,7 +70,7 @@ type Copy struct {
 
 // Copies lists the stale copies.
 func (m *Comparison) Copies() []Copy {
-	foreign := slices.DeleteFunc(slices.Clone(m.Undeclared), func(p *Pair) bool { _, owned := m.Owned(p); return owned })
+	foreign := slices.DeleteFunc(slices.Clone(m.Undeclared), func(p *Pair) bool { _, owned := m.Owned(p); return owned || m.Exception(p.ID) != nil })
 	var copies []Copy
 	listed := map[*Pair]bool{}
 	add := func(p *Pair, c Copy) {

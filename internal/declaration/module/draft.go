@@ -22,7 +22,7 @@ func Draft(file File, files fs.FS, module unit.Unit, crds declaration.CRDs) *Dec
 	d := newDeclaration(module)
 	d.Exists, d.Text = true, file.Format()
 	if d.parse() {
-		d.CRDs, d.Subsystems = crds, slices.Compact(slices.Sorted(slices.Values(module.Subsystems)))
+		d.CRDs, d.Subsystems = crds, d.subsystems()
 		d.validateAndCompile(files)
 	}
 	return d
@@ -31,14 +31,10 @@ func Draft(file File, files fs.FS, module unit.Unit, crds declaration.CRDs) *Dec
 // Format writes the content as a person would: short lists on one line, levels
 // from the lowest, the short spellings, and a blank line between entries.
 func (f File) Format() string {
-	var root yaml.Node
 	var encoded bytes.Buffer
 	encoder := yaml.NewEncoder(&encoded)
 	encoder.SetIndent(2)
-	// Strings, booleans and their lists and maps always encode.
-	_ = root.Encode(f)
-	polish("", &root)
-	_ = encoder.Encode(&root)
+	_ = encoder.Encode(f.node())
 	_ = encoder.Close()
 
 	var text strings.Builder
@@ -52,6 +48,13 @@ func (f File) Format() string {
 		previous = line
 	}
 	return text.String()
+}
+
+func (f File) node() *yaml.Node {
+	var root yaml.Node
+	_ = root.Encode(f) // strings, booleans and their lists and maps always encode
+	polish("", &root)
+	return &root
 }
 
 // polish sets the style of a node that stands under a key.

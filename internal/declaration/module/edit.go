@@ -31,6 +31,7 @@ func (d *Declaration) Entries(c *compare.Comparison) repair.Entries { return edi
 // revision is rbac.yaml while it is being changed.
 type revision struct {
 	*yamledit.Editor
+	added    map[string]int  // the positions of the new entries of `resources`, by key
 	refused  bool            // the format cannot say what is asked
 	leaves   []string        // the rules that will ask for a decision
 	removals []yamlfile.Path // made last, because they move the items after them
@@ -41,7 +42,7 @@ type revision struct {
 func (e editor) repair(title string, widens bool, change func(*revision)) object.Repair {
 	repair := object.Repair{Follows: object.FollowTemplates, Widens: widens}
 	for _, alone := range []bool{false, true} {
-		d := &revision{Editor: yamledit.New(e.Declaration.Text)}
+		d := &revision{Editor: yamledit.New(e.Declaration.Text), added: map[string]int{}}
 		d.Alone = alone
 		change(d)
 		slices.SortFunc(d.removals, comparePaths)

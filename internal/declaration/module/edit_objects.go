@@ -9,6 +9,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/declaration/compare"
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
@@ -16,14 +17,28 @@ import (
 
 // DeclareRole declares a legacy role or a capability as it renders.
 func (e editor) DeclareRole(p *compare.Pair, s compare.Rendered) object.Repair {
+	if len(ruleset.Filter(e.Granted(p), e.Declaration.onUnlistedCRD)) > 0 {
+		return e.Declaration.DeclareCRDs(e.Comparison, p, nil)
+	}
 	lineage, key := e.Declaration.Grantee(s.Object)
 	return e.repair("Declare its rules under "+object.Quote(string(lineage)+"."+key)+" in `rbac.yaml`", true, func(d *revision) {
 		d.refused = len(s.Rules) == 0
-		e.declareGrants(d, p, lineage, key, e.Granted(p))
-		if entry, needed := CapabilityOf(s.Object, lineage, key); needed {
-			d.Set(yamlfile.Path{"capabilities", string(lineage) + "." + deckhouse.ActionOf(key)}, entry)
-		}
+		e.declareUserRole(d, p, e.Granted(p))
 	})
+}
+
+// declareUserRole declares permissions of a legacy role or a capability, and the capability itself if it is new.
+func (e editor) declareUserRole(d *revision, p *compare.Pair, permissions ruleset.Set) {
+	s, owned := e.Owned(p)
+	if !owned {
+		d.refused = true
+		return
+	}
+	lineage, key := e.Declaration.Grantee(s.Object)
+	e.declareGrants(d, p, lineage, key, permissions)
+	if entry, needed := CapabilityOf(s.Object, lineage, key); needed && p.Declared == nil {
+		d.Set(yamlfile.Path{"capabilities", string(lineage) + "." + deckhouse.ActionOf(key)}, entry)
+	}
 }
 
 // CapabilityOf returns the entry under `capabilities` that a rendered role stands for, if it needs one.

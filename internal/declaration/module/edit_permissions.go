@@ -15,6 +15,9 @@ import (
 
 // Declare adds permissions that a role renders.
 func (e editor) Declare(p *compare.Pair, s compare.Rendered, extra ruleset.Set) object.Repair {
+	if p.Declared.Source.Lineage != "" && len(ruleset.Filter(extra, e.Declaration.onUnlistedCRD)) > 0 {
+		return e.Declaration.DeclareCRDs(e.Comparison, p, extra)
+	}
 	return e.repair("Declare "+ruleset.Describe(extra)+" in `rbac.yaml`", true, func(d *revision) {
 		switch from := p.Declared.Source; {
 		case from.Rules != nil:
@@ -77,13 +80,18 @@ func (e editor) declareGrants(d *revision, p *compare.Pair, lineage deckhouse.Li
 	for _, r := range order {
 		i := slices.IndexFunc(e.Declaration.File.Resources, func(entry Resource) bool { return entry.Key() == r.Key() })
 		at := yamlfile.Path{"resources", i}
-		if i >= 0 {
+		position, isAdded := d.added[r.Key()]
+		switch {
+		case i >= 0:
 			r = e.Declaration.File.Resources[i]
-		} else {
-			at[1] = d.Len(at[:1])
+		case isAdded:
+			at[1] = position
+		default:
+			d.added[r.Key()] = d.Len(at[:1])
+			at[1] = d.added[r.Key()]
 			d.Append(at[:1], entryName{r.Group, r.Resource})
 		}
-		if i < 0 || r.NoAccess != "" {
+		if (i < 0 && !isAdded) || r.NoAccess != "" {
 			first := ruleset.Set{}.Insert(object.Permission{APIGroup: r.Group, Resource: r.Resource, Verb: verbs[r.Key()][0]})
 			for _, w := range e.Locate(p, first) {
 				d.setWhen(at, d.condition(e, w.Lines[0].Start()))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // APIVersion is the only version of the format.
@@ -42,6 +43,11 @@ func (r Resource) Key() string { return r.Group + "/" + r.Resource }
 
 // IsWhole reports whether the entry is neither a wildcard nor a subresource.
 func (r Resource) IsWhole() bool { return !strings.ContainsAny(r.Resource, "*/") }
+
+// IsReachedBy reports whether a permission is on the entry's resource, by name or by wildcard.
+func (r Resource) IsReachedBy(p object.Permission) bool {
+	return (p.APIGroup == r.Group || p.APIGroup == "*") && (p.Resource == r.Resource || p.Resource == "*")
+}
 
 // Grants reports whether the entry gives any level access.
 func (r Resource) Grants() bool { return len(r.Namespace)+len(r.System)+len(r.Legacy) > 0 }

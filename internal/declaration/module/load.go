@@ -7,7 +7,9 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -41,16 +43,20 @@ func Load(files fs.FS, module unit.Unit) *Declaration {
 	case d.parse():
 		d.CRDs = declaration.FindCRDs(files, module)
 		d.chart = chartName(files, module)
-		d.Subsystems = d.File.Subsystems
-		if len(d.Subsystems) == 0 {
-			d.Subsystems = module.Subsystems
-		}
-		d.Subsystems = slices.Compact(slices.Sorted(slices.Values(d.Subsystems)))
+		d.Subsystems = d.subsystems()
 		if d.moduleIsKnown(files) {
 			d.validateAndCompile(files)
 		}
 	}
 	return d
+}
+
+func (d *Declaration) subsystems() []string {
+	listed := d.File.Subsystems
+	if len(listed) == 0 {
+		listed = d.module.Subsystems
+	}
+	return slices.Compact(slices.Sorted(slices.Values(listed)))
 }
 
 func (d *Declaration) stop(kind declaration.ProblemKind, file string, line int, message string) {
@@ -96,6 +102,7 @@ func (d *Declaration) moduleIsKnown(files fs.FS) bool {
 func (d *Declaration) validateAndCompile(files fs.FS) {
 	v := &validator{Declaration: d, keys: map[string]int{}, templated: map[string]bool{}}
 	v.file()
+	d.ReadExceptions()
 	if d.Usable() {
 		templates := d.compile(files)
 		if v.againstModule(templates); d.Usable() {
@@ -113,4 +120,21 @@ func chartName(files fs.FS, module unit.Unit) string {
 		return module.Name
 	}
 	return cmp.Or(chart.Text(yamlfile.Path{"name"}), module.Name)
+}
+
+// Schema returns the keys that the module's values may have in any edition.
+func (d *Declaration) Schema(files fs.FS) *declaration.Schema {
+	schema := &declaration.Schema{}
+	own := schema.At(deckhouse.ValuesKey(d.module.Name))
+	own.At("registry") // the platform adds it
+	for _, folder := range d.module.Folders() {
+		entries, _ := fs.ReadDir(files, path.Join(folder, "openapi")) // without schemas nothing is forbidden
+		for _, entry := range entries {
+			if name := entry.Name(); path.Ext(name) == ".yaml" && (strings.HasPrefix(name, "values") || name == "config-values.yaml") {
+				text, _ := fs.ReadFile(files, path.Join(folder, "openapi", name))
+				own.Add(text)
+			}
+		}
+	}
+	return schema
 }

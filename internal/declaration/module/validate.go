@@ -28,6 +28,11 @@ func (v *validator) refuse(at yamlfile.Path, format string, arguments ...any) {
 	v.report(declaration.Invalid, at, format, arguments)
 }
 
+// suspend reports an error that leaves the rest of the file in force.
+func (v *validator) suspend(at yamlfile.Path, format string, arguments ...any) {
+	v.report(declaration.Open, at, format, arguments)
+}
+
 func (v *validator) warn(at yamlfile.Path, format string, arguments ...any) {
 	v.report(declaration.Warning, at, format, arguments)
 }
@@ -84,7 +89,7 @@ func (v *validator) file() {
 	default:
 		v.refuse(at, "is %s; the only version is %s", v.File.APIVersion, APIVersion)
 	}
-	v.subsystems()
+	v.subsystemsKey()
 	v.resources()
 	v.capabilities()
 	v.accounts()
@@ -110,7 +115,7 @@ func isCondition(at yamlfile.Path) bool {
 	return inListItem || at[len(at)-2] == "prometheusAccess"
 }
 
-func (v *validator) subsystems() {
+func (v *validator) subsystemsKey() {
 	if len(v.File.Subsystems) == 0 {
 		return
 	}

@@ -117,13 +117,13 @@ func (v *validator) scope(entry yamlfile.Path, r Resource) {
 	at, scope := entry.To("scope"), r.ScopeAmong(v.CRDs)
 	switch {
 	case declaration.IsTODO(string(r.Scope)):
-		v.refuse(at, "is an open decision; write `Namespaced` or `Cluster`")
+		v.suspend(at, "is an open decision; write `Namespaced` or `Cluster`")
 	case r.Scope != "" && !r.Scope.IsValid():
 		v.refuse(at, "is %s, which is no scope; %s", string(r.Scope), suggest(string(r.Scope), []string{string(declaration.Namespaced), string(declaration.Cluster)}))
 	case r.Scope != "" && r.Scope != scope:
 		v.refuse(at, "is %s, but %s has the scope %s; remove the key", string(r.Scope), r.Resource, string(scope))
 	case scope == "" && r.NoAccess == "" && r.Resource != "":
-		v.refuse(at, "is missing, and %s is neither built in nor a CRD of the module; check its name, or add `scope: Namespaced` or `scope: Cluster`", r.Key())
+		v.suspend(at, "is missing, and %s is neither built in nor a CRD of the module; check its name, or add `scope: Namespaced` or `scope: Cluster`", r.Key())
 	}
 	if scope == declaration.Cluster && len(r.Namespace) > 0 {
 		v.refuse(entry.To("namespace"), "grants nothing, because %s is cluster-scoped and these roles are bound in a namespace; grant it under `system`", r.Resource)

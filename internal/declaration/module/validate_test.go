@@ -43,7 +43,7 @@ func checkCase(t *testing.T, body string, module unit.Unit) {
 	d := load(text.String(), module)
 	keys := map[string]bool{}
 	for _, p := range d.Problems {
-		prefix := fmt.Sprintf("%d%s ", p.At.Line, map[declaration.ProblemKind]string{declaration.Invalid: "!", declaration.Warning: "?"}[p.Kind])
+		prefix := fmt.Sprintf("%d%s ", p.At.Line, map[declaration.ProblemKind]string{declaration.Invalid: "!", declaration.Open: "!", declaration.Warning: "?"}[p.Kind])
 		i := slices.IndexFunc(want, func(w string) bool {
 			rest, found := strings.CutPrefix(w, prefix)
 			return found && strings.Contains(p.Message, rest)

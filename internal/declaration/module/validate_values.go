@@ -68,7 +68,9 @@ func (v *validator) condition(entry yamlfile.Path, text string) {
 	if text == "" {
 		return
 	}
-	if err := declaration.CheckCondition(text); err != nil {
+	if err := declaration.CheckCondition(text); declaration.IsTODO(text) {
+		v.suspend(entry.To("when"), "%v", err)
+	} else if err != nil {
 		v.refuse(entry.To("when"), "%v", err)
 	}
 }

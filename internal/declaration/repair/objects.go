@@ -73,6 +73,9 @@ func isSeparator(line string) bool { return strings.HasPrefix(line, "---") }
 // Remove deletes the documents of undeclared objects.
 func (e Templates) Remove(pairs ...*compare.Pair) object.Repair {
 	plan := newPlan(false)
+	if len(pairs) == 0 {
+		return plan.Repair
+	}
 	var edits []object.Edit
 	for _, p := range pairs {
 		for _, span := range e.Documents(p) {

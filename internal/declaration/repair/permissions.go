@@ -29,7 +29,7 @@ func (e Templates) Revoke(p *compare.Pair, s compare.Rendered, extra ruleset.Set
 	if len(rest) == 0 && len(named) == 0 { // a role without rules is not what anyone means
 		plan.Widens, named, title = true, declared, "Grant "+ruleset.Describe(declared)+" instead"
 	}
-	plan.add(title, e.revise(s.Object, ruleset.Revision{Remove: extra, Add: named, Like: p.Declared.Rules}), rulesOf(p))
+	plan.add(title, e.Revise(s.Object, ruleset.Revision{Remove: extra, Add: named, Like: p.Declared.Rules}), rulesOf(p))
 	return e.withRewrites(plan, p)
 }
 
@@ -38,7 +38,7 @@ func (e Templates) Grant(p *compare.Pair, s compare.Rendered, missing ruleset.Se
 	plan, title := newPlan(true), "Grant "+ruleset.Describe(missing)+" in the template"
 	revision := e.Addition(p, s.Object, missing, when)
 	if _, left := revision.Plan(); len(left) == 0 || when == "" {
-		plan.add(title, e.revise(s.Object, revision), rulesOf(p))
+		plan.add(title, e.Revise(s.Object, revision), rulesOf(p))
 	}
 	plan.add(title, e.newRules(p, s.Object, missing, when), rulesOf(p))
 	return e.withRewrites(plan, p)
@@ -54,14 +54,15 @@ func (e Templates) Addition(p *compare.Pair, o *object.Object, missing ruleset.S
 	}}
 }
 
-func (e Templates) revise(o *object.Object, revision ruleset.Revision) []object.Edit {
+// Revise changes the rules of a role where they are written.
+func (e Templates) Revise(o *object.Object, revision ruleset.Revision) []object.Edit {
 	revision.Rules = o.Rules
 	return e.Sources.Edit(o, func(editor *yamledit.Editor) { revision.Apply(editor, rulesPath) })
 }
 
 // newRules adds rules of their own for the permissions.
 func (e Templates) newRules(p *compare.Pair, o *object.Object, add ruleset.Set, when string) []object.Edit {
-	edits := e.revise(o, ruleset.Revision{Add: add, Like: p.Declared.Rules, MayExtend: func(int) bool { return false }})
+	edits := e.Revise(o, ruleset.Revision{Add: add, Like: p.Declared.Rules, MayExtend: func(int) bool { return false }})
 	if when != "" && (len(edits) != 1 || edits[0].EndLine >= edits[0].Line) {
 		return nil
 	}
@@ -93,7 +94,7 @@ func (e Templates) GuardRules(p *compare.Pair, permissions ruleset.Set, when str
 			plan.add(way.Title, way.Edits, rulesOf(p))
 		}
 	}
-	if removal, addition := e.revise(o, ruleset.Revision{Remove: permissions}), e.newRules(p, o, permissions, when); removal != nil && addition != nil {
+	if removal, addition := e.Revise(o, ruleset.Revision{Remove: permissions}), e.newRules(p, o, permissions, when); removal != nil && addition != nil {
 		title := "Move " + ruleset.Describe(permissions) + " to a rule of its own"
 		if when != "" {
 			title += ", under " + object.Quote(when)

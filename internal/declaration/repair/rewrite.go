@@ -108,6 +108,21 @@ func (e Templates) File(file string) object.Repair {
 	return plan.Repair
 }
 
+// Rewrite gives a declared file its canonical text, which takes the objects away that render there in the declared ones' stead.
+func (e Templates) Rewrite(file string, instead []*compare.Pair) object.Repair {
+	plan := newPlan(true)
+	plan.Proposal = true // the new names may be the right ones
+	template, f := declaration.Template{Path: file}, e.Sources.File(file)
+	declared := e.declaredIn(file)
+	for _, p := range declared {
+		template.Objects = append(template.Objects, p.Declared)
+	}
+	if !f.Link && !e.HasVersionGuard(file) && e.wouldLose(f.Whole(), declared...) == "" && !slices.ContainsFunc(instead, func(p *compare.Pair) bool { return p.File != file }) {
+		plan.add("Rewrite "+e.Name(file)+" as declared", replace(f, f.Whole(), e.Declaration.Canonical(template)), scopes(slices.Concat(declared, instead))...)
+	}
+	return plan.Repair
+}
+
 func replace(f *source.File, span object.Span, text string) []object.Edit {
 	return yamledit.Replace(f.Path, span.Line, f.Slice(span), strings.Split(strings.TrimSuffix(text, "\n"), "\n"))
 }

@@ -99,3 +99,21 @@ func Actions(arms []*Arm) []object.Span {
 	}
 	return spans
 }
+
+// Joined joins the tests of some arms. A role under `or (A) (B)` adds nothing to its rule under A.
+func Joined(arms []*Arm) string {
+	var tests []string
+	for _, arm := range arms {
+		for _, test := range arm.Tests {
+			tests = object.AppendNew(slices.DeleteFunc(tests, func(outer string) bool { return isAlternative(test, outer) }), test)
+		}
+	}
+	return Condition([]*Arm{{Tests: tests}})
+}
+
+// isAlternative reports whether a test is one of the operands of an `or`.
+func isAlternative(test, of string) bool {
+	operands, isOr := strings.CutPrefix(of, "or ")
+	before, _, found := strings.Cut(operands, "("+test+")")
+	return isOr && found && strings.Count(before, "(") == strings.Count(before, ")") && !strings.Contains(before, `"(`)
+}

@@ -21,7 +21,7 @@ var (
 		ID: "coverage/missing", Level: report.Error,
 		Summary: "a CRD of the module has no entry in `rbac.yaml`",
 		Doc: "Users get no access to a new resource until someone grants it, and that is easily forgotten. Give each CRD under `crds/` an entry in " +
-			"`resources` that grants verbs or says why there is `noAccess`. A wildcard or a subresource does not count. The fix adds an entry marked `TODO`.",
+			"`resources` that grants verbs or says why there is `noAccess`. A wildcard or a subresource does not count. The fix declares what the roles grant, or else adds an entry marked `TODO`.",
 	}
 	TODO = &rules.Rule{
 		ID: module.TODORule, Level: report.Error,
@@ -39,6 +39,11 @@ var (
 		Summary: "a `noAccess` entry is for a group of which the module ships no CRD",
 		Doc:     "The CRD has probably been deleted. Remove the entry, or give it a `scope` to say that the resource comes from elsewhere.",
 	}
+	Retired = &rules.Rule{
+		ID: "coverage/retired", Level: report.Error,
+		Summary: "a change deletes a CRD, and leaves its entry in `rbac.yaml`",
+		Doc:     "Remove the entry. If another module now ships the CRD, give the entry a `scope`.",
+	}
 	UnreadableCRD = &rules.Rule{
 		ID: "coverage/unreadable-crd", Level: report.Error,
 		Summary: "a document under `crds/` is not valid YAML",
@@ -47,7 +52,11 @@ var (
 )
 
 // Checks are the checks of the family.
-var Checks = []rules.Check{{Rules: []*rules.Rule{Missing, TODO, Misspelled, StaleDenial, UnreadableCRD}, Side: check}, {Annotate: addResources}}
+var Checks = []rules.Check{
+	{Rules: []*rules.Rule{Missing, TODO, Misspelled, StaleDenial, UnreadableCRD}, Side: check},
+	{Rules: []*rules.Rule{Retired}, Change: retired},
+	{Annotate: addResources},
+}
 
 // check does not need a valid declaration, so that other errors hide no undecided CRD.
 func check(side *rules.Side) []rules.Finding {
@@ -59,7 +68,7 @@ func check(side *rules.Side) []rules.Finding {
 	covered := map[string]bool{}
 	for i, r := range d.File.Resources {
 		// A repeated or nameless entry is reported as invalid.
-		if !covered[r.Key()] && r.Resource != "" && !side.Exclusions.HasName("coverage", r.Key()) {
+		if !covered[r.Key()] && r.Resource != "" && !side.IsRetired(d.Span(resourcesPath.To(i)).Start()) && !side.Exclusions.HasName("coverage", r.Key()) {
 			e := entry{Resource: r, d: d, path: yamlfile.Path{"resources", i}}
 			findings = slices.Concat(findings, e.todo(), e.unknown())
 		}
@@ -70,7 +79,7 @@ func check(side *rules.Side) []rules.Finding {
 			findings = append(findings, missing(side, crd))
 		}
 	}
-	return findings
+	return rules.Enforced(side, findings)
 }
 
 func unreadable(crds declaration.CRDs) []rules.Finding {

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
 	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules"
@@ -33,6 +34,9 @@ func missing(side *rules.Side, crd declaration.CRD) rules.Finding {
 		return finding
 	}
 	finding.Repairs = func() []object.Repair {
+		if granted := asGranted(side, crd); granted != nil {
+			return granted
+		}
 		s := stubber{d, crd, tree.Lines([]byte(d.Text))}
 		edits := s.edits()
 		if !s.appendsStub(edits) {
@@ -45,6 +49,39 @@ func missing(side *rules.Side, crd declaration.CRD) rules.Finding {
 		}
 	}
 	return finding
+}
+
+// asGranted proposes the entry of a CRD that users' roles already grant, which leaves nothing to decide.
+func asGranted(side *rules.Side, crd declaration.CRD) []object.Repair {
+	d := module.Of(side.Declaration)
+	if !d.Usable() || len(side.Renders) == 0 {
+		return nil
+	}
+	m := side.Comparison()
+	var others []string // the roles for users that `resources` cannot stand for
+	for _, p := range slices.Concat(m.Declared, m.Undeclared) {
+		i := slices.IndexFunc(p.Sightings, func(s compare.Rendered) bool { return len(verbsOn(crd, s.Object)) > 0 })
+		if i < 0 {
+			continue
+		}
+		if _, owned := m.Owned(p); owned && (p.Declared != nil || m.Exception(p.ID) == nil) {
+			if r := d.DeclareCRDs(m, nil, nil); len(r.Candidates[0].Edits) > 0 {
+				return []object.Repair{r}
+			}
+		}
+		if o := p.Sightings[i]; len(levelsOf(o.Object)) > 0 || slices.ContainsFunc(object.SortedKeys(o.Labels), m.Collects) {
+			others = append(others, p.String())
+		}
+	}
+	if len(others) == 0 {
+		return nil
+	}
+	content := *d.File
+	reason := "only through " + object.List(others) + ", for which no level stands"
+	content.Resources = append(slices.Clip(content.Resources), module.Resource{Group: crd.Group, Resource: crd.Plural, NoAccess: reason})
+	edits, _ := d.Rewrite(content) // with no edits there is no fix
+	title := "Add an entry for " + object.Quote(crd.Plural) + " that names the roles which grant it"
+	return []object.Repair{{Follows: object.FollowTemplates, Candidates: []object.Candidate{{Title: title, Edits: edits}}}}
 }
 
 // stubber appends an undecided entry to `resources`. The stubs of several CRDs

@@ -38,7 +38,7 @@ var (
 		ID: "declaration/invalid", Level: report.Error,
 		Summary: "an entry of `rbac.yaml` breaks a constraint of the format",
 		Doc: "An invalid declaration stands for no objects, so `sync` compares nothing until every such finding is corrected. `coverage` still runs. " +
-			"A `TODO` in `scope` or `when` counts as invalid.",
+			"A `TODO` in `scope` or `when`, a missing `scope` and a faulty exception are reported too, and suspend only themselves.",
 	}
 	Warning = &rules.Rule{
 		ID: "declaration/warning", Level: report.Warning,
@@ -66,6 +66,7 @@ var ruleOf = map[declaration.ProblemKind]*rules.Rule{
 	declaration.Unparsable:    Parse,
 	declaration.BadModuleYAML: ModuleYAML,
 	declaration.Invalid:       Invalid,
+	declaration.Open:          Invalid,
 	declaration.Warning:       Warning,
 }
 
@@ -75,6 +76,9 @@ func problems(side *rules.Side) []rules.Finding {
 	}
 	var findings []rules.Finding
 	for _, p := range side.Declaration.Problems {
+		if p.Kind == declaration.Open && side.IsRetired(p.At.Start()) {
+			continue
+		}
 		findings = append(findings, rules.Finding{
 			Rule: ruleOf[p.Kind], Key: p.Key, Message: p.Message, At: p.At, NoFix: "only the author knows what was meant",
 		})

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/declaration/compare"
 	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
@@ -60,7 +62,7 @@ func conditionMessage(does, doesNot string, c compare.Mismatch, when string, dec
 
 // objectConditions reports each capability and legacy role by itself, and an entry's objects together.
 func (c *checker) objectConditions() {
-	drifting := filter(c.Declared, func(p *compare.Pair) bool { return p.Mismatch().Found() })
+	drifting := filter(c.open(), func(p *compare.Pair) bool { return p.Mismatch().Found() && !c.isExcepted(p, declaration.File) })
 	for _, pairs := range groupBy(drifting, func(p *compare.Pair) string { return fmt.Sprint(p.Entry(), p.Declared.When, directions(p.Mismatch())) }) {
 		first := pairs[0]
 		mismatch, when, o := first.Mismatch(), first.Declared.When, first.Sightings[0].Object
@@ -86,7 +88,9 @@ func (c *checker) objectConditions() {
 		f.Message = conditionMessage(names+agree(len(pairs), " renders", " render"), names+agree(len(pairs), " does", " do")+" not render", mismatch, when, declared)
 		c.report(first.File, f,
 			func() object.Repair { return c.templates.GuardObjects(pairs, mismatch) },
-			func() object.Repair { return c.entries.ObjectCondition(first, mismatch) })
+			func() object.Repair {
+				return c.orRedraft(c.entries.ObjectCondition(first, mismatch), withKey(declaration.File), pairs...)
+			})
 	}
 }
 
@@ -116,6 +120,9 @@ func (c *checker) grantEntries(grants []declaration.Grant) []object.Span {
 // ruleConditions reports the permissions of a role together that share their `when`, the template's conditions and the direction.
 func (c *checker) ruleConditions(p *compare.Pair) {
 	mismatches := c.Mismatches(p)
+	for q := range c.exceptedPermissions(p, declaration.Grants, sets.KeySet(mismatches)) {
+		delete(mismatches, q)
+	}
 	grantsOf := func(permissions ...object.Permission) []declaration.Grant {
 		return filter(p.Declared.Grants, func(g declaration.Grant) bool { return ruleset.Of(g.Rule).HasAny(permissions...) })
 	}
@@ -151,8 +158,13 @@ func (c *checker) ruleCondition(p *compare.Pair, permissions ruleset.Set, grants
 	f.Message = conditionMessage(p.Describe()+" grants "+what, p.Describe()+" does not grant "+what, mismatch, cmp.Or(when, p.Declared.When), declared)
 	if grants[0].Entry == nil {
 		f.NoFix = "`rbac.yaml` has no `when` for this rule alone"
+		if len(written) > 0 {
+			f.Options = ownRole(p, source.Joined(c.InnerGuards(written[0].Object, written[0].Lines[0].Start())), permissions)
+		}
 	}
 	c.report(p.File, f,
 		func() object.Repair { return c.templates.GuardRules(p, permissions, when, mismatch) },
-		func() object.Repair { return c.entries.RuleCondition(p, permissions, mismatch) })
+		func() object.Repair {
+			return c.orExcept(c.entries.RuleCondition(p, permissions, mismatch), withPermission(permissions), p)
+		})
 }

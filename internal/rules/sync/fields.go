@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/declaration/compare"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
@@ -30,20 +31,21 @@ func (c *checker) reportField(p *compare.Pair, s compare.Rendered, declared obje
 }
 
 func (c *checker) aggregationRule(p *compare.Pair, s compare.Rendered) bool {
-	if p.Kind != object.ClusterRole || s.AggregationRule == nil {
+	if p.Kind != object.ClusterRole || s.AggregationRule == nil || c.isExcepted(p, declaration.Collects) {
 		return false
 	}
 	c.reportField(p, s, p.Declared.At, rules.Finding{
 		Rule: AggregationRule, At: s.Field("aggregationRule").Span(),
 		Message: fmt.Sprintf("%s has an `aggregationRule`%s, so Kubernetes replaces the rules that %s declares with those it collects. Remove it.",
 			p.Describe(), unlessDefault(s.Render), line(p.Declared.At)),
-	}, func() object.Repair { return c.templates.DropAggregation(p, s) })
+	}, func() object.Repair { return c.templates.DropAggregation(p, s) },
+		func() object.Repair { return c.orExcept(object.Repair{Widens: true}, withKey(declaration.Collects), p) })
 	return true
 }
 
 func (c *checker) automount(p *compare.Pair, s compare.Rendered) bool {
 	mounts := compare.Mounts(s.Object)
-	if p.Kind != object.ServiceAccount || mounts == *p.Declared.Automount {
+	if p.Kind != object.ServiceAccount || mounts == *p.Declared.Automount || c.isExcepted(p, declaration.Token) {
 		return false
 	}
 	declared := c.Declaration.SpanOf(p.Declared, p.Declared.Source.Automount)
@@ -59,13 +61,13 @@ func (c *checker) automount(p *compare.Pair, s compare.Rendered) bool {
 		Message: fmt.Sprintf("%s %s%s, but %s %s. Make the two agree.", p.Describe(), has, unlessDefault(s.Render), line(declared), says),
 	},
 		func() object.Repair { return c.templates.Automount(p, s) },
-		func() object.Repair { return c.entries.Automount(p, mounts) })
+		func() object.Repair { return c.orExcept(c.entries.Automount(p, mounts), withKey(declaration.Token), p) })
 	return true
 }
 
 func (c *checker) roleRef(p *compare.Pair, s compare.Rendered) bool {
 	bound, wanted := rbac.RoleOf(s.Object), rbac.RoleOf(&p.Declared.Object)
-	if !p.IsBinding() || bound == wanted {
+	if !p.IsBinding() || bound == wanted || c.isExcepted(p, declaration.Binds, declaration.Lacks) {
 		return false
 	}
 	declared := c.Declaration.SpanOf(p.Declared, p.Declared.Source.RoleRef)
@@ -78,13 +80,15 @@ func (c *checker) roleRef(p *compare.Pair, s compare.Rendered) bool {
 		Message: fmt.Sprintf("%s binds %s%s, but %s declares %s. Make the two agree.", p.Describe(), bound.Describe(), unlessDefault(s.Render), line(declared), wanted.Describe()),
 	},
 		func() object.Repair { return c.templates.RoleRef(p, s) },
-		func() object.Repair { return c.entries.RoleRef(p, s) })
+		func() object.Repair {
+			return c.orRedraft(c.entries.RoleRef(p, s), withKey(declaration.Binds, declaration.Lacks), p)
+		})
 	return true
 }
 
 func (c *checker) subjects(p *compare.Pair, s compare.Rendered) bool {
 	extra, missing := compare.SubjectsApart(s.Object, &p.Declared.Object)
-	if !p.IsBinding() || len(extra)+len(missing) == 0 {
+	if !p.IsBinding() || len(extra)+len(missing) == 0 || c.isExcepted(p, declaration.Binds, declaration.Lacks) {
 		return false
 	}
 	list, declared := s.Field("subjects"), c.Declaration.SpanOf(p.Declared, p.Declared.Source.Subjects)
@@ -104,7 +108,9 @@ func (c *checker) subjects(p *compare.Pair, s compare.Rendered) bool {
 	f.Message = fmt.Sprintf("%s %s%s. %s", p.Describe(), strings.Join(faults, " and "), unlessDefault(s.Render), advice)
 	c.reportField(p, s, declared, f,
 		func() object.Repair { return c.templates.Subjects(p, s, extra, missing) },
-		func() object.Repair { return c.entries.Subjects(p, extra, missing) })
+		func() object.Repair {
+			return c.orRedraft(c.entries.Subjects(p, extra, missing), withKey(declaration.Binds, declaration.Lacks), p)
+		})
 	return true
 }
 

@@ -11,8 +11,8 @@ import (
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
-// leftBehind finds the objects that only the base declares and that head still renders. From
-// then on they would count as hand-written, so this change is the last chance to notice them.
+// leftBehind finds the objects that only the base declares and that head still renders. They are undeclared
+// from then on, but only here is it known that the author meant their rights to go.
 func leftBehind(pass *rules.Pass) []rules.Finding {
 	usable := func(side *rules.Side) bool {
 		return side != nil && side.Declaration != nil && side.Declaration.Usable()
@@ -29,13 +29,13 @@ func leftBehind(pass *rules.Pass) []rules.Finding {
 		}
 		// The other rules have the roles of users, old names and copies.
 		_, owned := c.Owned(p)
-		return was.Declared.Class == declaration.NamedObject && !owned && p.Successor == nil &&
+		return was.Declared.Class == declaration.NamedObject && !owned && p.Successor == nil && c.Exception(p.ID) == nil &&
 			!slices.ContainsFunc(copies, func(stale compare.Copy) bool { return stale.ID == p.ID })
 	})
 	for _, together := range groupBy(dropped, (*compare.Pair).Entry) {
 		c.leftBehind(pass.Base.Declaration, together)
 	}
-	return c.findings
+	return rules.Enforced(pass.Head, c.findings)
 }
 
 // leftBehind reports the objects of one entry of the base.
@@ -58,10 +58,29 @@ func (c *checker) leftBehind(base *declaration.Declaration, dropped []*compare.P
 	first, n := left[0].Sightings[0], len(left)
 	c.findings = append(c.findings, rules.Finding{
 		Rule: LeftBehind, Key: left[0].String(), Faults: facts(left, ""), At: at, InBase: true, Related: places, Witness: first.Render.Variant,
-		Message: fmt.Sprintf("%s %s no longer declared in `rbac.yaml`, but %s still renders %s%s. The rights stay, and nothing would check them from now on. Remove %[4]s from the template, or keep the entry.",
+		Message: fmt.Sprintf("%s %s no longer declared in `rbac.yaml`, but %s still renders %s%s. The rights stay. Remove %[4]s from the template, or keep the entry.",
 			compare.Names(left), agree(n, "is", "are"), c.templates.Name(first.Template), agree(n, "it", "them"), unlessDefault(first.Render)),
 		Repairs: func() []object.Repair {
 			return []object.Repair{c.templates.Remove(left...), c.entries.Restore(base, gone)}
 		},
 	})
+}
+
+// notCompared says so where a change alters access, and an older fault in rbac.yaml keeps it from being held to that file.
+func notCompared(pass *rules.Pass) []rules.Finding {
+	broken := func(side *rules.Side) bool {
+		return side != nil && side.Declaration != nil && side.Declaration.Exists && !side.Declaration.Usable()
+	}
+	if !broken(pass.Base) || !broken(pass.Head) || pass.Diff == nil {
+		return nil
+	}
+	d := pass.Head.Declaration
+	problem := d.Problems[slices.IndexFunc(d.Problems, declaration.Problem.Stops)]
+	if problem.Kind == declaration.OldShape || problem.Kind == declaration.InOverlay || len(pass.Diff.Witnesses()) == 0 {
+		return nil
+	}
+	return []rules.Finding{{
+		Rule: NotCompared, Key: declaration.FileName, At: problem.At, NoFix: "only the author knows what was meant",
+		Message: "This change alters access, and none of it was compared with the declaration, because of an older fault there: " + problem.Message + ".",
+	}}
 }

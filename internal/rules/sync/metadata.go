@@ -33,8 +33,9 @@ type drift struct {
 // metadata reports the objects of an entry together where they differ alike.
 func (c *checker) metadata() {
 	var drifts []drift
-	for _, p := range c.Declared {
-		for _, differences := range groupBy(p.Differences(), func(d compare.Difference) compare.Topic { return d.Topic }) {
+	for _, p := range c.open() {
+		unstated := filter(p.Differences(), func(d compare.Difference) bool { return !c.Excepts(p.ID, c.MetadataFact(d)) })
+		for _, differences := range groupBy(unstated, func(d compare.Difference) compare.Topic { return d.Topic }) {
 			drifts = append(drifts, drift{p, differences})
 		}
 	}
@@ -70,7 +71,11 @@ func (c *checker) reportDrift(group []drift) {
 		describeDifferences(first.differences), unlessDefault(shown.Render), c.metadataAdvice(first, declared[0]))
 	c.report(first.File, f,
 		func() object.Repair { return c.templates.Metadata(pairs, all, topic.what) },
-		func() object.Repair { return c.entries.Metadata(first.Pair, first.differences, topic.what) })
+		func() object.Repair {
+			return c.orExcept(c.entries.Metadata(first.Pair, first.differences, topic.what), func(d compare.Departure) bool {
+				return slices.ContainsFunc(all, func(own compare.Difference) bool { return c.MetadataFact(own) == d.Fact })
+			}, pairs...)
+		})
 }
 
 func (c *checker) metadataAdvice(d drift, declared object.Span) string {

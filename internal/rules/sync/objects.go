@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/deckhouse"
+	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/declaration/compare"
 	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -12,7 +13,7 @@ import (
 )
 
 func (c *checker) missingObjects() {
-	for _, missing := range groupBy(filter(c.Declared, c.IsMissing), func(p *compare.Pair) string { return p.File }) {
+	for _, missing := range groupBy(filter(c.open(), c.isLost), func(p *compare.Pair) string { return p.File }) {
 		file := missing[0].File
 		old, hasOld := c.OldScheme(file)
 		switch {
@@ -66,16 +67,28 @@ func (c *checker) missingFile(missing []*compare.Pair) {
 		Message: fmt.Sprintf("%s does not exist, but %s puts %s there. Create the file, or remove the declaration.", name, line(first.Declared.At), compare.Names(missing)),
 	},
 		func() object.Repair { return c.templates.File(first.File) },
-		func() object.Repair { return c.entries.UndeclareObjects(missing) })
+		func() object.Repair { return c.orExcept(c.entries.UndeclareObjects(missing), anything, missing...) })
 }
 
 func (c *checker) oldScheme(old compare.Rendered, missing []*compare.Pair) {
 	at, name := c.Sources.MetadataAt(old.Object, compare.Labels, deckhouse.KindLabel), c.templates.Name(old.Template)
+	// It stands for the file's old roles too, unless the change adds to one.
+	roles := filter(c.Undeclared, func(p *compare.Pair) bool {
+		widened := len(c.fresh(p.ID)) > 0 && c.before().Pair(p.ID) != nil
+		return p.File == old.Template && deckhouse.IsOldKind(p.Sightings[0].Labels[deckhouse.KindLabel]) && c.Exception(p.ID) == nil && !widened
+	})
+	for _, p := range roles {
+		c.reported[p.ID] = true
+	}
 	c.report(old.Template, rules.Finding{
 		Rule: OldScheme, Key: name, At: at, Related: append(declaredAt(missing...), c.surroundings(old.Object, at.Start())...), Witness: old.Render.Variant,
 		Message: fmt.Sprintf("%s renders a role of kind %s, from before Deckhouse 1.78, where %s declares %s. Migrate the file, or keep both schemes behind the version gate.",
 			name, object.Quote(old.Labels[deckhouse.KindLabel]), line(missing[0].Declared.At), compare.Names(missing)),
-	})
+	},
+		func() object.Repair { return object.Repair{Follows: object.FollowDeclaration} },
+		func() object.Repair {
+			return c.restate(object.Repair{Widens: true}, "", nil, slices.Concat(roles, missing))
+		})
 }
 
 // renamed reports each object at its old name.
@@ -86,10 +99,13 @@ func (c *checker) renamed(together []*compare.Pair) {
 		c.report(p.File, rules.Finding{
 			Rule: MissingObject, Key: p.String(), Decision: MissingObject.ID + " " + together[0].String(),
 			At: at, Related: append(declaredAt(p), c.surroundings(old.Object, at.Start())...), Witness: old.Render.Variant,
-			Message: fmt.Sprintf("%s, which %s declares, renders under the name %s. Give it the declared name.", p.Describe(), line(p.Declared.At), object.Quote(old.Name)),
+			Message: fmt.Sprintf("%s, which %s declares, renders under the name %s. Rename it on one side.", p.Describe(), line(p.Declared.At), object.Quote(old.Name)),
 		},
 			func() object.Repair { return c.templates.Rename(together) },
-			func() object.Repair { return c.entries.KeepNames(together) })
+			func() object.Repair {
+				title := fmt.Sprintf("Rename %s to %s in `rbac.yaml`", object.Quote(together[0].Name), object.Quote(together[0].Former.Name))
+				return c.orExcept(c.redraft(c.entries.KeepNames(together), title, p, group{}), anything, p, p.Former)
+			})
 	}
 }
 
@@ -105,13 +121,13 @@ func (c *checker) missingObject(together []*compare.Pair) {
 		line(p.Declared.At), compare.Names(together), c.templates.Name(p.File), them, unlessDefault(due(p)))
 	c.report(p.File, f,
 		func() object.Repair { return c.templates.Add(together) },
-		func() object.Repair { return c.entries.UndeclareObjects(together) })
+		func() object.Repair { return c.orRedraft(c.entries.UndeclareObjects(together), anything, together...) })
 }
 
 func (c *checker) extraObjects() {
 	for _, p := range c.Undeclared {
 		s, owned := c.Owned(p)
-		if !owned {
+		if !owned || c.Exception(p.ID) != nil {
 			continue
 		}
 		at := s.Field("metadata", "name").Span()
@@ -122,19 +138,20 @@ func (c *checker) extraObjects() {
 		switch {
 		case p.Successor != nil:
 			f.Message = fmt.Sprintf("%s is not declared: %s names this role %s. Rename it.", p.Describe(), line(p.Successor.Declared.At), object.Quote(p.Successor.Name))
-			c.report(p.File, f, func() object.Repair { return c.templates.Rename([]*compare.Pair{p.Successor}) })
+			c.report(p.File, f, func() object.Repair { return c.templates.Rename([]*compare.Pair{p.Successor}) },
+				func() object.Repair { return c.orExcept(object.Repair{}, anything, p.Successor, p) })
 			continue
 		case len(granted) == 0:
 			f.Message = p.Describe() + " has no rules and is not declared in `rbac.yaml`. Remove it."
 		default:
-			f.Message = fmt.Sprintf("%s grants %s%s, but `rbac.yaml` does not declare this role. Remove it, or declare its rules under %s.",
+			f.Message = fmt.Sprintf("%s grants %s%s, but `rbac.yaml` does not declare this role. Declare its rules under %s, or remove it.",
 				p.Describe(), ruleset.Describe(granted), unlessDefault(s.Render), object.Quote(string(lineage)+"."+key))
 		}
 		about, all := c.entries.UserEntries(granted)
 		f.Related = append(slices.Concat(about, f.Related), all)
 		c.report(p.File, f,
 			func() object.Repair { return c.templates.Remove(p) },
-			func() object.Repair { return c.entries.DeclareRole(p, s) })
+			func() object.Repair { return c.orExcept(c.entries.DeclareRole(p, s), anything, p) })
 	}
 }
 
@@ -146,7 +163,7 @@ func (c *checker) wrongFiles() {
 		}
 		return s
 	}
-	misplaced := filter(c.Declared, func(p *compare.Pair) bool { return astray(p).Object != nil })
+	misplaced := filter(c.open(), func(p *compare.Pair) bool { return astray(p).Object != nil && !c.isExcepted(p, declaration.File) })
 	for _, together := range groupBy(misplaced, func(p *compare.Pair) [2]string { return [2]string{p.Entry(), astray(p).Template} }) {
 		p, s, them := together[0], astray(together[0]), agree(len(together), "it", "them")
 		at := s.Field("metadata", "name").Span()
@@ -158,7 +175,7 @@ func (c *checker) wrongFiles() {
 			NoFix: fmt.Sprintf("%s is not rewritten (`belongs-elsewhere`), nor is %s (`held-elsewhere`): a fix moves no object between files",
 				c.templates.Name(s.Template), c.templates.Name(p.File)),
 			Repairs: func() []object.Repair {
-				return []object.Repair{{Follows: object.FollowDeclaration}, c.entries.KeepFile(p, s.Template)}
+				return []object.Repair{{Follows: object.FollowDeclaration}, c.orExcept(c.entries.KeepFile(p, s.Template), withKey(declaration.File), together...)}
 			},
 		})
 	}
@@ -185,6 +202,9 @@ func (c *checker) staleCopies() {
 			At: at, Related: append(declaredAt(stale.Of), c.surroundings(stale.Object, at.Start())...), Witness: stale.Render.Variant,
 			Message: fmt.Sprintf("%s %s %s, which %s declares, and would keep its rights alive once that is dropped. Remove it.",
 				stale.Describe(), relation, stale.Of.Describe(), line(stale.Of.Declared.At)),
-		}, func() object.Repair { return c.templates.Remove(together...) })
+		}, func() object.Repair { return c.templates.Remove(together...) },
+			func() object.Repair {
+				return c.restate(object.Repair{}, "Declare "+compare.Names(together)+" too", nil, together)
+			})
 	}
 }

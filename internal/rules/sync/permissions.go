@@ -3,11 +3,14 @@ package sync
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/declaration/compare"
 	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
 
@@ -43,6 +46,7 @@ func hull(spans []object.Span) object.Span {
 // extraPermissions reports each rule of the template that grants what is not declared.
 func (c *checker) extraPermissions(p *compare.Pair) {
 	extra := c.Granted(p).Difference(c.Permissions(&p.Declared.Object))
+	extra = extra.Difference(c.exceptedPermissions(p, declaration.Grants, extra))
 	for _, written := range groupBy(c.Locate(p, extra), compare.Written.RuleSpan) {
 		w, own := written[0], ruleset.Set{}
 		var lines []object.Span
@@ -52,6 +56,9 @@ func (c *checker) extraPermissions(p *compare.Pair) {
 		if extra = extra.Difference(own); len(own) == 0 {
 			continue
 		}
+		if len(lines) == 1 && lines[0] == w.RuleSpan() && !w.Exact {
+			lines[0] = c.addedItem(p, w, ruleset.Sorted(own)[0])
+		}
 		near := c.nearestDeclared(p, ruleset.Of(w.Rules[w.Rule]), own)
 		silent := line(near[0]) + " does not declare"
 		if from := p.Declared.Source; from.Lineage != "" && len(near) == 1 {
@@ -60,12 +67,44 @@ func (c *checker) extraPermissions(p *compare.Pair) {
 		c.report(p.File, rules.Finding{
 			Rule: ExtraPermission, Key: c.permissionKey(ExtraPermission, p, own), Faults: permissionFacts(p, own, ""),
 			At: hull(lines), Related: slices.Concat(near, []object.Span{w.RuleSpan()}, c.surroundings(w.Object, w.Lines[0].Start())), Witness: w.Render.Variant,
-			Message: fmt.Sprintf("%s grants %s%s, which %s. Remove it from the template, or declare it.",
+			Message: fmt.Sprintf("%s grants %s%s, which %s. Declare it, or remove it from the template.",
 				p.Describe(), ruleset.Describe(own), unlessDefault(w.Render), silent),
+			Options: ownRole(p, source.Joined(c.InnerGuards(w.Object, w.Lines[0].Start())), own),
 		},
 			func() object.Repair { return c.templates.Revoke(p, w.Rendered, own) },
-			func() object.Repair { return c.entries.Declare(p, w.Rendered, own) })
+			func() object.Repair { return c.orExcept(c.entries.Declare(p, w.Rendered, own), withPermission(own), p) })
 	}
+}
+
+// addedItem returns the line of a permission's verb, or that of its resource if the base's rule had the verb.
+func (c *checker) addedItem(p *compare.Pair, w compare.Written, q object.Permission) object.Span {
+	places, rule := compare.PlacesOf(w.Object, w.Rule, q), w.Rules[w.Rule]
+	if c.side.Before != nil && c.before().Pair(p.ID) != nil {
+		for _, s := range c.before().Pair(p.ID).Sightings {
+			if w.Rule < len(s.Rules) && slices.Equal(s.Rules[w.Rule].Verbs, rule.Verbs) {
+				return places[1].Span()
+			}
+		}
+	}
+	return places[0].Span()
+}
+
+// ownRole offers the entry that can state a rule with a condition, which one of an account's or an access entry's rules cannot have.
+func ownRole(p *compare.Pair, when string, permissions ruleset.Set) []report.Option {
+	if when == "" || p.Declared.Source.Rules == nil {
+		return nil
+	}
+	key := "clusterRules"
+	if p.Kind == object.Role {
+		key = "namespaceRules"
+	}
+	text := "- name: <its name>\n  when: " + declaration.Scalar(when) + "\n  subjects: [<who gets it>]\n  " + key + ":\n"
+	for _, rule := range ruleset.Regroup(permissions) {
+		for l := range strings.Lines(declaration.CanonicalRule(rule)) {
+			text += "  " + l
+		}
+	}
+	return []report.Option{{Title: "Move the rule to a role of its own, and declare that under `access`", Text: text}}
 }
 
 // nearestDeclared returns the lines of rbac.yaml that would declare extra permissions of a rule, the likeliest first.
@@ -108,9 +147,9 @@ func (l lack) decision() string {
 
 func (c *checker) missingPermissions(p *compare.Pair) {
 	var lacks []lack
-	accounted := c.Granted(p)
+	accounted := c.Granted(p).Union(c.exceptedPermissions(p, declaration.Lacks, c.Permissions(&p.Declared.Object)))
 	for _, grant := range p.Declared.Grants {
-		if missing, view := c.Missing(p, grant, accounted); len(missing) > 0 {
+		if missing, view := c.Missing(p, grant, accounted); len(missing) > 0 && !c.side.IsRetired(grant.At.Start()) {
 			lacks, accounted = append(lacks, lack{grant, missing, view}), accounted.Union(missing)
 		}
 	}
@@ -133,7 +172,9 @@ func (c *checker) missingPermissions(p *compare.Pair) {
 				p.Describe(), ruleset.Describe(missing), unlessDefault(first.view.Render), says, alternative),
 		},
 			func() object.Repair { return c.templates.Grant(p, first.view.Rendered, missing, first.When) },
-			func() object.Repair { return c.entries.Undeclare(p, first.view.Rendered, missing) })
+			func() object.Repair {
+				return c.orExcept(c.entries.Undeclare(p, first.view.Rendered, missing), withPermission(missing), p)
+			})
 	}
 }
 

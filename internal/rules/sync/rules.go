@@ -18,8 +18,18 @@ var (
 	MissingObject = rule("missing-object", "a declared object does not render under any values",
 		"Add it to its template, or remove its entry. If the file holds it under an old name, rename it or declare that name.")
 	ExtraObject = rule("extra-object", "a legacy role or a capability of the module renders and is not declared",
-		"The platform hands such roles to users, so each must be in `rbac.yaml`. Remove it, or declare its rules under `resources`. "+
-			"Other undeclared objects count as hand-written and are left alone.")
+		"The platform hands such roles to users, so each must be in `rbac.yaml`. Remove it, or declare its rules under `resources`.")
+	Undeclared = rule("undeclared", "an account, a role or a binding renders, and neither an entry nor an exception states it",
+		"The declaration is an upper bound, whichever template or helper renders a grant, and on either side of the version gate. "+
+			"The fix writes the entry that `rbacbot init` would, and an exception for what the format cannot say.")
+	Renamed = rule("renamed", "a declared account or role is gone, and an undeclared one takes its place",
+		"Removing the entry would leave the new one unchecked. The fix renames the entry, and gives it the rights that now render.")
+	Exception = rule("exception", "an exception in `rbac.yaml` does not state what renders",
+		"An exception states what no entry can, and the templates are held to it as to an entry. Update it, or correct the template.")
+	UnknownValue = rule("unknown-value", "a condition on access reads a value that the schema forbids",
+		"Such a value is never set, so what it guards renders always or never. Only `additionalProperties: false` counts as forbidding a key.")
+	NotCompared = rule("not-compared", "a change alters access while an older fault in the declaration keeps it from being compared",
+		"Without this finding the change would seem to agree with the declaration. Correct the line that it names.")
 	WrongFile = rule("wrong-file", "a declared object renders from another template than its own",
 		"The declaration decides each object's file, and writing it there too would render it twice. Move the object, or change the entry's `path`.")
 	OldScheme = rule("old-scheme", "a declared file renders the role scheme from before Deckhouse 1.78, with no version gate",
@@ -55,17 +65,18 @@ var (
 	StaleCopy = rule("stale-copy", "an undeclared role or binding duplicates a declared one",
 		"The copy would keep a right alive after `rbac.yaml` drops it. Remove the copy.")
 	LeftBehind = rule("left-behind", "a change removes an entry from `rbac.yaml`, and its objects still render",
-		"An account, role or binding that is not declared counts as hand-written, so its rights would outlive the entry unchecked. "+
-			"Remove the objects or keep the entry. To keep them as hand-written, list them under `exclude-rules.sync` in `.dmtlint.yaml`.")
+		"The rights would outlive the entry. Remove the objects, or keep the entry.")
 )
 
 // Checks are the checks of the family.
 var Checks = []rules.Check{{
 	Rules: []*rules.Rule{
 		NoDeclaration, MissingFile, MissingObject, ExtraObject, WrongFile, OldScheme, MissingPermission, ExtraPermission, Condition,
-		AggregationRule, Edge, Label, Annotation, Text, AccessLevel, Undeclarable, Automount, RoleRef, Subject, StaleCopy,
+		AggregationRule, Edge, Label, Annotation, Text, AccessLevel, Undeclarable, Automount, RoleRef, Subject, StaleCopy, Undeclared, Renamed, Exception, UnknownValue,
 	},
 	Side: check,
 }, {
 	Rules: []*rules.Rule{LeftBehind}, Change: leftBehind,
+}, {
+	Rules: []*rules.Rule{NotCompared}, Change: notCompared,
 }}

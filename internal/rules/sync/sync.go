@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/declaration/compare"
@@ -19,20 +20,26 @@ import (
 // checker collects the findings of one unit.
 type checker struct {
 	*compare.Comparison
+	side      *rules.Side
+	before    func() *compare.Comparison // that of side.Before
 	templates repair.Templates
 	entries   repair.Entries
 	findings  []rules.Finding
-	withheld  map[string]string // by file
+	withheld  map[string]string  // by file
+	reported  map[object.ID]bool // the objects of which one finding says all
 }
 
 func newChecker(side *rules.Side) *checker {
-	m := compare.New(&side.Outcome, side.Declaration, func(id object.ID) bool { return side.Exclusions.HasObject("sync", id) })
-	return &checker{Comparison: m, templates: repair.Templates{Comparison: m}, entries: repair.EntriesOf(m), withheld: map[string]string{}}
+	m := side.Comparison()
+	return &checker{
+		Comparison: m, side: side, before: sync.OnceValue(func() *compare.Comparison { return side.Before.Comparison() }),
+		templates: repair.Templates{Comparison: m}, entries: repair.EntriesOf(m), withheld: map[string]string{"": ""}, reported: map[object.ID]bool{},
+	}
 }
 
 func check(side *rules.Side) []rules.Finding {
 	switch d := side.Declaration; {
-	case d == nil:
+	case d == nil || d.Content == nil:
 		return nil
 	case !d.Exists:
 		return noDeclaration(side)
@@ -40,19 +47,36 @@ func check(side *rules.Side) []rules.Finding {
 		return nil
 	}
 	c := newChecker(side)
+	if len(c.Renders) == 0 {
+		return nil
+	}
+	groups := c.replacements(c.groups())
 	c.missingObjects()
 	c.extraObjects()
 	c.staleCopies()
 	c.objectConditions()
 	c.metadata()
 	c.wrongFiles()
-	for _, p := range c.Declared {
+	for _, p := range c.open() {
 		c.extraPermissions(p)
 		c.missingPermissions(p)
 		c.ruleConditions(p)
 		c.fields(p)
 	}
-	return c.findings
+	for _, g := range groups {
+		if g.pairs = filter(g.pairs, func(p *compare.Pair) bool { return !c.reported[p.ID] }); len(g.pairs) > 0 {
+			c.undeclared(g)
+		}
+	}
+	c.oldSides()
+	c.exceptions()
+	c.unknownValues()
+	return rules.Enforced(side, c.findings)
+}
+
+// open lists the declared objects of which no rename has said all.
+func (c *checker) open() []*compare.Pair {
+	return filter(c.Declared, func(p *compare.Pair) bool { return !c.reported[p.ID] })
 }
 
 func noDeclaration(side *rules.Side) []rules.Finding {
@@ -78,7 +102,7 @@ func noDeclaration(side *rules.Side) []rules.Finding {
 	return nil
 }
 
-// report adds a finding about a template. Its repairs are worked out only when asked for.
+// report adds a finding, about a declared template if one is given. Its repairs are worked out only when asked for.
 func (c *checker) report(file string, f rules.Finding, repairs ...func() object.Repair) {
 	if _, known := c.withheld[file]; !known {
 		c.withheld[file] = c.templates.Withheld(file)

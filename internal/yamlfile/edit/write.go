@@ -26,6 +26,8 @@ func imitate(n, model *yaml.Node) {
 		if n.Tag == "!!str" && model.Style&quotes != 0 && (n.Style&quotes != 0 || canBePlain(model.Value)) {
 			n.Style = model.Style & quotes
 		}
+	case n.Kind == yaml.SequenceNode && len(n.Content) > 0 && len(model.Content) > 0 && n.Content[0].Kind != yamlnode.Resolve(model.Content[0]).Kind:
+		// A list of words is no model for a list of mappings.
 	case len(model.Content) > 0:
 		n.Style = model.Style & yaml.FlowStyle
 		for i := range size(n) {

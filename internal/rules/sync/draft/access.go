@@ -37,15 +37,11 @@ func (b *builder) accessPair(binding *item) {
 	metrics, isMetrics := metricsOf(role, binding)
 	account := b.byID[compare.Subjects(binding.Object)[0]]
 	switch {
-	case account != nil && bindsOnly(binding, account.ID) && !b.isAccessInPlace(role, binding):
-		leave("it belongs to " + account.Describe() + ", which stays hand-written")
+	case account != nil && !account.used && bindsOnly(binding, account.ID) && !b.isAccessInPlace(role, binding):
+		leave("it belongs to " + account.Describe() + ", which has no entry")
 	case !b.canShare(role, labelsOf(binding.Object), annotationsOf(binding.Object)):
 		leave("the role and its binding differ in aggregation labels, or in how Helm installs them")
-	case binding.written == "" && !binding.presence.always():
-		leave("it renders under only some values, and no condition around it says which")
 	case isMetrics && role.presence.always() && b.metrics(metrics, role, binding):
-	case isMetrics && !role.presence.agrees(binding.presence):
-		leave("the Role has a condition of its own, and `prometheusAccess` guards only the binding")
 	default:
 		b.access(role, binding)
 	}
@@ -72,21 +68,20 @@ func (b *builder) access(role, binding *item) {
 	}
 	prefix := "d8:" + b.module.Unit.Name + ":"
 	if role.Kind == object.Role {
-		prefix, entry.NamespaceRules = b.accessStem(entry.Path)+"-", rulesOf(role.Object)
+		prefix, entry.NamespaceRules = b.accessStem(entry.Path)+"-", b.rulesOf(role)
 	} else {
-		entry.ClusterRules = rulesOf(role.Object)
+		entry.ClusterRules = b.rulesOf(role)
 	}
 	short := cmp.Or(strings.TrimPrefix(role.Name, prefix), role.Name)
 	entry.Name = short
 	for n := 2; slices.ContainsFunc(b.File.Access, func(other module.Access) bool { return other.Name == entry.Name }); n++ {
 		entry.Name = short + "-" + strconv.Itoa(n)
 	}
+	if !role.presence.agrees(binding.presence) {
+		entry.When = b.when(role) // the wider of the two; an exception gives the binding's
+	}
 	if prefix+entry.Name != role.Name || strings.HasPrefix(entry.Name, prefix) {
 		entry.RoleName = role.Name
-	}
-	if !role.presence.agrees(binding.presence) {
-		entry.When = todo("the role renders %s and its binding %s; write one condition for both, or remove this entry",
-			under(role.written, role.presence), under(binding.written, binding.presence))
 	}
 	b.File.Access = append(b.File.Access, entry)
 	use(role, binding)
@@ -107,15 +102,14 @@ func metricsOf(role, binding *item) (m module.Metrics, ok bool) {
 			if p.APIGroup != "apps" || p.Verb != "get" || p.ResourceName == "" || lists[p.Resource] == nil {
 				return m, false
 			}
-			*lists[p.Resource] = appendOnce(*lists[p.Resource], p.ResourceName)
+			*lists[p.Resource] = object.AppendNew(*lists[p.Resource], p.ResourceName)
 		}
 	}
 	subjects := slices.SortedFunc(slices.Values(compare.Subjects(binding.Object)), object.ID.Compare)
 	return m, role.Kind == object.Role && slices.Equal(slices.Compact(subjects), scrapers)
 }
 
-// metrics declares a pair under `prometheusAccess`. That cannot keep every name of a Role, so it
-// declines a pair that `access` can declare as it is.
+// metrics declares a pair under `prometheusAccess`. It declines one whose Role has a name that the format cannot derive.
 func (b *builder) metrics(entry module.Metrics, role, binding *item) bool {
 	entry.Path, entry.BindingName = b.placeOf(binding), unless(role.Name, binding.Name)
 	stem := b.accessStem(entry.Path)
@@ -124,14 +118,8 @@ func (b *builder) metrics(entry module.Metrics, role, binding *item) bool {
 	case role.Name == stem && entry.Path == "":
 	case derivable:
 		entry.Name = name
-	case binding.presence.always():
-		return false
 	default:
-		// A binding's roleRef cannot change, so the binding is renamed with its role.
-		entry.Name, entry.BindingName = "prometheus-metrics", ""
-		if role.Name != stem {
-			entry.Name = strings.TrimPrefix(role.Name, "access-to-")
-		}
+		return false
 	}
 	if _, refusal := b.try(module.File{PrometheusAccess: module.MetricsList{entry}}); refusal != "" {
 		return false

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/deckhouse"
-	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/declaration/compare"
 	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -24,6 +23,7 @@ type accountEntry struct {
 	*builder
 	module.Account
 	account   *item
+	taken     []*item
 	annotated bool // a role or binding has decided RBACAnnotations
 }
 
@@ -33,26 +33,57 @@ func (b *builder) account(i *item) {
 	}
 	e := &accountEntry{builder: b, account: i, Account: module.Account{Name: i.Name, Path: b.folder(i.Template)}}
 	if _, refusal := e.tryWith(func(*module.Account) {}); refusal != "" {
-		if isPlaced(i) {
-			i.reason = "rbac.yaml cannot put it in this folder, where " + refusal
-			return
-		}
-		e.Path = ""
+		e.Path = "" // the account is not named after its folder, so an exception gives its file
 	}
 	use(i)
 	e.When, e.Labels, e.Annotations, e.Automount = b.when(i), labelsOf(i.Object), annotationsOf(i.Object), compare.Mounts(i.Object)
+	e.takeAll()
+	e.Labels = e.commonLabels()
+	b.File.ServiceAccounts = append(b.File.ServiceAccounts, e.Account)
+}
+
+// resumeAccounts lets the entries that the file has take the free objects of their accounts.
+func (b *builder) resumeAccounts() {
+	for n, a := range b.File.ServiceAccounts {
+		if i := b.byID[object.ID{Kind: object.ServiceAccount, Namespace: b.module.Unit.Namespace, Name: a.Name}]; i != nil {
+			a.ExtraClusterRoles, a.BindClusterRoles, a.BindRoles = slices.Clip(a.ExtraClusterRoles), slices.Clip(a.BindClusterRoles), slices.Clip(a.BindRoles)
+			parts := len(a.ClusterRules) + len(a.NamespaceRules) + len(a.ExtraClusterRoles) + len(a.BindClusterRoles) + len(a.BindRoles)
+			e := &accountEntry{builder: b, Account: a, account: i, annotated: parts > 0}
+			e.takeAll()
+			b.File.ServiceAccounts[n] = e.Account
+		}
+	}
+}
+
+func (e *accountEntry) takeAll() {
 	// The role with the derived name comes first, so that it is the one to decide the annotations.
-	own := slices.DeleteFunc(slices.Clone(b.items), func(binding *item) bool { return !binding.isFree() || !bindsOnly(binding, i.ID) })
+	own := slices.DeleteFunc(slices.Clone(e.items), func(binding *item) bool { return !binding.isFree() || !bindsOnly(binding, e.account.ID) })
 	if first := slices.IndexFunc(own, func(binding *item) bool { return binding.RoleRef.Name == e.clusterName() }); first > 0 {
 		own = slices.Concat(own[first:first+1], own[:first], own[first+1:])
 	}
 	for _, binding := range own {
 		e.take(binding)
 	}
-	for _, role := range b.items {
+	for _, role := range e.items {
 		e.takeUnbound(role)
 	}
-	b.File.ServiceAccounts = append(b.File.ServiceAccounts, e.Account)
+}
+
+// commonLabels returns the labels that most of the entry's objects have, since each other object takes an exception.
+func (e *accountEntry) commonLabels() map[string]string {
+	all := append([]*item{e.account}, e.taken...)
+	votes := func(i *item) (n int) {
+		for _, other := range all {
+			if !e.canShare(other, labelsOf(i.Object), annotationsOf(other.Object)) {
+				return 0
+			}
+			if maps.Equal(labelsOf(other.Object), labelsOf(i.Object)) {
+				n++
+			}
+		}
+		return n
+	}
+	return labelsOf(slices.MaxFunc(all, func(a, b *item) int { return votes(a) - votes(b) }).Object)
 }
 
 func bindsOnly(binding *item, account object.ID) bool {
@@ -115,7 +146,7 @@ func (e *accountEntry) take(binding *item) {
 
 // own declares a role and its binding, if the entry has a key for them.
 func (e *accountEntry) own(role, binding *item) bool {
-	rules, bindingName := rulesOf(role.Object), unless(role.Name, binding.Name)
+	rules, bindingName := e.rulesOf(role), unless(role.Name, binding.Name)
 	switch {
 	case role.Kind == object.Role && (role.Namespace != e.account.Namespace || e.NamespaceRules != nil):
 		return false
@@ -157,10 +188,6 @@ func (e *accountEntry) bind(binding *item) {
 		e.BindRoles = append(e.BindRoles, local)
 	}
 	e.accept(binding)
-	if !binding.presence.agrees(e.account.presence) && !declaration.IsTODO(e.When) {
-		e.When = todo("the account renders %s and %s %s; write one condition for both, or take that binding out of this entry",
-			under(e.account.written, e.account.presence), binding.ID, under(binding.written, binding.presence))
-	}
 }
 
 func (e *accountEntry) accept(items ...*item) {
@@ -168,6 +195,7 @@ func (e *accountEntry) accept(items ...*item) {
 		e.RBACAnnotations, e.annotated = annotationsOf(items[0].Object), true
 	}
 	use(items...)
+	e.taken = append(e.taken, items...)
 }
 
 // takeUnbound adds a ClusterRole of the account's file that nothing binds, unless another account there suits it better.
@@ -189,7 +217,7 @@ func (e *accountEntry) takeUnbound(role *item) {
 	}
 	own := suits(e.account)
 	if own > 0 && e.fits(role) && !slices.ContainsFunc(e.items, func(later *item) bool { return later.isFree() && suits(later) > own }) {
-		e.ExtraClusterRoles = append(e.ExtraClusterRoles, module.ExtraClusterRole{Name: e.extraName(role), Bind: new(false), Rules: rulesOf(role.Object)})
+		e.ExtraClusterRoles = append(e.ExtraClusterRoles, module.ExtraClusterRole{Name: e.extraName(role), Bind: new(false), Rules: e.rulesOf(role)})
 		e.accept(role)
 	}
 }

@@ -24,9 +24,9 @@ const (
 )
 
 func (b *builder) presence(i *item, has func(*object.Object) bool) presence {
-	p := make(presence, len(b.rendered))
+	p := make(presence, len(b.module.Renders))
 	for v, r := range b.module.Renders {
-		switch o := b.rendered[v][i.ID]; {
+		switch o := b.module.In(v, i.ID); {
 		case isForced(r) || b.module.IsSilent(r, i.Template):
 		case o != nil && has(o):
 			p[v] = present
@@ -57,7 +57,7 @@ func (b *builder) proves(when string, p presence) bool {
 	if when == "" {
 		return p.always()
 	}
-	if declaration.CheckCondition(when) != nil {
+	if b.unconditional || declaration.CheckCondition(when) != nil {
 		return false
 	}
 	b.proposed[when] = true
@@ -69,23 +69,12 @@ func (b *builder) proves(when string, p presence) bool {
 	return true
 }
 
-// when returns the condition that the text gives an object if the renders bear it out, and else a TODO.
+// when returns the condition that the text gives an object if the renders bear it out, and else none: an exception then says when.
 func (b *builder) when(i *item) string {
 	if b.proves(i.written, i.presence) {
 		return i.written
 	}
-	return todo("%s renders %s; write that with values alone", i.ID, under(i.written, i.presence))
-}
-
-// under completes a sentence that says when something renders.
-func under(written string, p presence) string {
-	switch {
-	case written != "":
-		return "under `" + written + "`"
-	case p.always():
-		return "always"
-	}
-	return "under only some values"
+	return ""
 }
 
 // todo writes an open decision. It quotes templates, and rbac.yaml takes no braces.
@@ -98,22 +87,4 @@ var braces = regexp.MustCompile(`[{}]`)
 // isLoop reports whether an arm is no plain `if` or `else`, so that what it holds may read another context.
 func isLoop(arm *source.Arm) bool {
 	return arm.Head.Keyword != "if" || strings.HasPrefix(strings.Join(strings.Fields(arm.Open.Text), " "), "else with")
-}
-
-// conditionOf joins the tests of some arms. A role under `or (A) (B)` adds nothing to its rule under A.
-func conditionOf(arms []*source.Arm) string {
-	var tests []string
-	for _, arm := range arms {
-		for _, test := range arm.Tests {
-			tests = appendOnce(slices.DeleteFunc(tests, func(outer string) bool { return isAlternative(test, outer) }), test)
-		}
-	}
-	return source.Condition([]*source.Arm{{Tests: tests}})
-}
-
-// isAlternative reports whether a test is one of the operands of an `or`.
-func isAlternative(test, of string) bool {
-	operands, isOr := strings.CutPrefix(of, "or ")
-	before, _, found := strings.Cut(operands, "("+test+")")
-	return isOr && found && strings.Count(before, "(") == strings.Count(before, ")") && !strings.Contains(before, `"(`)
 }

@@ -5,21 +5,34 @@ import (
 	"slices"
 	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/declaration/compare"
 	"github.com/rbacbot/rbacbot/internal/declaration/module"
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // anyRules fills an entry that is compiled only to be checked, or for the names that it derives.
 var anyRules = []declaration.Rule{{NonResourceURLs: []string{"/"}, Verbs: []string{"get"}}}
 
-// rulesOf returns a role's rules in the order and grouping that their author chose.
-func rulesOf(role *object.Object) []declaration.Rule {
-	rules := make([]declaration.Rule, len(role.Rules))
-	for i, r := range role.Rules {
-		rules[i] = declaration.RuleOf(r)
+// rulesOf returns the rules that a role always has, in the order and grouping that their author chose.
+func (b *builder) rulesOf(role *item) []declaration.Rule {
+	always := b.module.Permissions(role.Object)
+	for _, s := range role.pair.Sightings {
+		always = always.Intersection(b.module.Permissions(s.Object))
+	}
+	var rules []declaration.Rule
+	for _, r := range role.Rules {
+		parts := []rbacv1.PolicyRule{r}
+		if own := ruleset.Of(r); !always.IsSuperset(own) {
+			parts = ruleset.Regroup(always.Intersection(own))
+		}
+		for _, part := range parts {
+			rules = append(rules, declaration.RuleOf(part))
+		}
 	}
 	return rules
 }
@@ -54,10 +67,10 @@ func without(values map[string]string, drop func(key string) bool) map[string]st
 }
 
 // canShare reports whether an object can take an entry's one set of labels and of annotations, and still
-// be collected by the same roles and installed in the same way. Other differences are only noted.
+// be collected by the same roles and installed in the same way. An exception states other differences.
 func (b *builder) canShare(i *item, labels, annotations map[string]string) bool {
 	idleLabel := func(key string) bool {
-		return i.Kind != object.ClusterRole || (!strings.Contains(key, "aggregate-to") && !b.selected[key])
+		return i.Kind != object.ClusterRole || !b.module.Collects(key)
 	}
 	idleAnnotation := func(key string) bool {
 		return !strings.HasPrefix(key, "helm.sh/") && !strings.Contains(key, "werf.io/")

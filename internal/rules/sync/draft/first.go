@@ -1,7 +1,6 @@
-// Package draft writes a module's first rbac.yaml from what its templates render.
+// Package draft writes the entries of a module's rbac.yaml from what its templates render: a first file, or what one lacks.
 //
-// It declares an object only where the declaration gives the same subjects the same access in
-// the same variants. The rest stays hand-written, or is marked TODO for a person to decide.
+// What no entry can say becomes an exception, so that the file states all that renders.
 package draft
 
 import (
@@ -30,9 +29,10 @@ type Draft struct {
 
 	Described   []object.ID
 	HandWritten []HandWritten
+	Exceptions  []*declaration.Exception
 }
 
-// HandWritten is a rendered object that the draft leaves out.
+// HandWritten is a rendered object that no entry stands for, only an exception.
 type HandWritten struct {
 	object.ID
 	File   string // within the module
@@ -48,13 +48,14 @@ func Write(side *rules.Side, evaluate func(conditions []string) (*rules.Side, er
 	crds := declaration.FindCRDs(side.Files, side.Unit)
 	trial := describe(side, false)
 	trial.resources(crds)
+	trial.except(crds)
 	side, err := evaluate(slices.Sorted(maps.Keys(trial.proposed)))
 	if err != nil {
 		return nil, err
 	}
 	b := describe(side, true)
 	b.resources(crds)
-	b.compare(crds)
+	b.except(crds)
 	b.noteAccounts()
 	b.noteUnseen()
 	return b.Draft, nil
@@ -70,16 +71,14 @@ func Count(side *rules.Side) (described, total int) {
 type builder struct {
 	*Draft
 	module *compare.Comparison
-	side   *rules.Side
 
 	items    []*item // by identity
 	byID     map[object.ID]*item
 	bindings map[object.ID][]*item // by the role that they refer to
-	rendered []map[object.ID]*object.Object
-	selected map[string]bool // the label keys by which the module's own roles aggregate
 
-	evaluated bool            // the renders hold the outcomes of the proposed conditions
-	proposed  map[string]bool // conditions that the text suggested
+	evaluated     bool            // the renders hold the outcomes of the proposed conditions
+	unconditional bool            // no condition is taken for a `when`
+	proposed      map[string]bool // conditions that the text suggested
 
 	userRoles []userRole
 }
@@ -99,40 +98,26 @@ func (i *item) isFree() bool { return i != nil && !i.used && i.reason == "" }
 
 // describe decides what becomes of each object. The entries of `resources` are left to do.
 func describe(side *rules.Side, evaluated bool) *builder {
-	b := &builder{
-		Draft:  &Draft{File: module.File{APIVersion: module.APIVersion}},
-		module: compare.New(&side.Outcome, side.Declaration, nil),
-		side:   side, byID: map[object.ID]*item{}, bindings: map[object.ID][]*item{}, selected: map[string]bool{},
-		evaluated: evaluated, proposed: map[string]bool{},
-	}
-	b.collect()
+	m := side.Comparison()
+	b := newBuilder(m, module.File{APIVersion: module.APIVersion}, m.Undeclared)
+	b.evaluated = evaluated
 	for _, step := range []func(*item){b.screen, b.userRole, b.account, b.accessPair} {
-		for _, i := range b.items {
-			if i.isFree() {
-				step(i)
-			}
-		}
+		b.each(step)
 	}
 	for _, i := range b.items {
 		if i.used {
 			b.Described = append(b.Described, i.ID)
 		} else {
-			b.HandWritten = append(b.HandWritten, HandWritten{b.shownID(i), b.inModule(i.Template), b.whyLeft(i)})
+			b.HandWritten = append(b.HandWritten, HandWritten{m.Shown(i.ID), b.inModule(i.Template), b.whyLeft(i)})
 		}
 	}
 	return b
 }
 
-func (b *builder) collect() {
-	for _, r := range b.module.Renders {
-		objects := make(map[object.ID]*object.Object, len(r.Objects))
-		for _, o := range r.Objects {
-			objects[o.ID] = o
-		}
-		b.rendered = append(b.rendered, objects)
-	}
-	for _, p := range b.module.Undeclared {
-		if !p.IsRBAC() {
+func newBuilder(m *compare.Comparison, file module.File, pairs []*compare.Pair) *builder {
+	b := &builder{Draft: &Draft{File: file}, module: m, byID: map[object.ID]*item{}, bindings: map[object.ID][]*item{}, proposed: map[string]bool{}}
+	for _, p := range pairs {
+		if !p.IsRBAC() || len(p.Sightings) == 0 {
 			continue
 		}
 		i := &item{Object: p.Sightings[0].Object, pair: p}
@@ -142,21 +127,17 @@ func (b *builder) collect() {
 			if role := rbac.RoleOf(s.Object); i.IsBinding() && !slices.Contains(b.bindings[role], i) {
 				b.bindings[role] = append(b.bindings[role], i)
 			}
-			b.noteSelectors(s.Object)
 		}
 	}
+	slices.SortFunc(b.items, func(a, b *item) int { return a.Compare(b.ID) })
+	return b
 }
 
-func (b *builder) noteSelectors(o *object.Object) {
-	if o.AggregationRule == nil {
-		return
-	}
-	for _, selector := range o.AggregationRule.ClusterRoleSelectors {
-		for key := range selector.MatchLabels {
-			b.selected[key] = true
-		}
-		for _, requirement := range selector.MatchExpressions {
-			b.selected[requirement.Key] = true
+// each does a step for the objects that are still free.
+func (b *builder) each(step func(*item)) {
+	for _, i := range b.items {
+		if i.isFree() {
+			step(i)
 		}
 	}
 }
@@ -168,18 +149,11 @@ func use(items ...*item) {
 }
 
 func (b *builder) note(format string, arguments ...any) {
-	b.Notes = appendOnce(b.Notes, fmt.Sprintf(format, arguments...))
+	b.Notes = object.AppendNew(b.Notes, fmt.Sprintf(format, arguments...))
 }
 
 func (b *builder) caution(format string, arguments ...any) {
-	b.Cautions = appendOnce(b.Cautions, fmt.Sprintf(format, arguments...))
-}
-
-func appendOnce(list []string, text string) []string {
-	if slices.Contains(list, text) {
-		return list
-	}
-	return append(list, text)
+	b.Cautions = object.AppendNew(b.Cautions, fmt.Sprintf(format, arguments...))
 }
 
 // inModule returns a repository path as seen from the module's folder.
@@ -192,7 +166,8 @@ func (b *builder) inModule(file string) string {
 
 // folder returns the `path` of an entry whose objects render from that template.
 func (b *builder) folder(template string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(path.Dir(b.inModule(template)), "templates"), "/")
+	_, name := b.module.Unit.Split(template)
+	return strings.TrimPrefix(strings.TrimPrefix(path.Dir(name), "templates"), "/")
 }
 
 // try compiles one entry alone. It returns the last object that it yields, or why rbac.yaml would refuse it.
@@ -201,7 +176,7 @@ func (b *builder) try(file module.File) (last *declaration.Object, refusal strin
 	u.Subsystems = nil // or the system capabilities would come with it
 	d := module.Draft(file, b.module.Files, u, declaration.CRDs{})
 	for _, problem := range d.Problems {
-		if problem.Kind != declaration.Warning {
+		if problem.Stops() {
 			return nil, entryPrefix.ReplaceAllString(problem.Message, "`")
 		}
 	}

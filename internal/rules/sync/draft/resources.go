@@ -9,7 +9,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/declaration/module"
-	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
+	"github.com/rbacbot/rbacbot/internal/object"
 )
 
 // target is what an entry of `resources` is about.
@@ -57,24 +57,14 @@ func (b *builder) refusal(t target) string {
 
 // declarable drops the grants that the validator would refuse.
 func (b *builder) declarable(role userRole, grants []grant, crds declaration.CRDs) []grant {
-	refusals, lost := map[target]string{}, map[string]ruleset.Set{}
-	grants = slices.DeleteFunc(grants, func(g grant) bool {
+	refused := map[target]bool{}
+	return slices.DeleteFunc(grants, func(g grant) bool {
 		t := target{g.APIGroup, g.Resource}
-		if _, known := refusals[t]; !known {
-			refusals[t] = b.refusal(t)
-			if role.lineage == deckhouse.NamespaceLineage && scopeOf(t, crds) == declaration.Cluster && t != (target{"", "namespaces"}) {
-				refusals[t] = "that is cluster-scoped, so a binding in a namespace does not grant it"
-			}
+		if _, known := refused[t]; !known {
+			refused[t] = b.refusal(t) != "" || (role.lineage == deckhouse.NamespaceLineage && scopeOf(t, crds) == declaration.Cluster && t != (target{"", "namespaces"}))
 		}
-		if reason := refusals[t]; reason != "" {
-			lost[reason] = lost[reason].Union(ruleset.Set{g.Permission: {}})
-		}
-		return refusals[t] != ""
+		return refused[t]
 	})
-	for _, reason := range slices.Sorted(maps.Keys(lost)) {
-		b.cautionLost(role, lost[reason], reason)
-	}
-	return grants
 }
 
 func scopeOf(t target, crds declaration.CRDs) declaration.Scope {
@@ -86,7 +76,7 @@ func (b *builder) resource(t target, grants []grant, crds declaration.CRDs) modu
 	for _, g := range grants {
 		verbs := map[string][]string{}
 		maps.Copy(verbs, entry.Verbs(g.role.lineage))
-		verbs[g.role.key] = appendOnce(verbs[g.role.key], g.Verb)
+		verbs[g.role.key] = object.AppendNew(verbs[g.role.key], g.Verb)
 		slices.SortFunc(verbs[g.role.key], deckhouse.CompareVerbs)
 		entry.SetVerbs(g.role.lineage, verbs)
 	}
@@ -113,12 +103,11 @@ func (b *builder) resource(t target, grants []grant, crds declaration.CRDs) modu
 	return entry
 }
 
-// sharedCondition returns the `when` of an entry, which guards all its grants.
+// sharedCondition returns the `when` of an entry, which guards all its grants. Where they share none, exceptions give theirs.
 func (b *builder) sharedCondition(grants []grant) string {
-	var candidates, cases []string
+	var candidates []string
 	for _, g := range grants {
-		candidates = appendOnce(candidates, g.written)
-		cases = appendOnce(cases, g.role.Name+" "+under(g.written, g.presence))
+		candidates = object.AppendNew(candidates, g.written)
 	}
 	slices.SortStableFunc(candidates, func(a, b string) int { return len(a) - len(b) })
 	proven := slices.DeleteFunc(candidates, func(when string) bool {
@@ -127,27 +116,5 @@ func (b *builder) sharedCondition(grants []grant) string {
 	if len(proven) > 0 {
 		return proven[0]
 	}
-	return todo("write one condition, with values alone, for what is granted by %s", strings.Join(cases, ", "))
-}
-
-// unconditional returns the draft's content without what is open or needs a render, so that it compiles.
-func unconditional(file module.File) module.File {
-	file.Resources = slices.Clone(file.Resources)
-	for i := range file.Resources {
-		r := &file.Resources[i]
-		if r.When, r.Reason = "", "any"; declaration.IsTODO(string(r.Scope)) {
-			r.Scope = declaration.Namespaced
-		}
-	}
-	file.ServiceAccounts, file.Access, file.PrometheusAccess = slices.Clone(file.ServiceAccounts), slices.Clone(file.Access), slices.Clone(file.PrometheusAccess)
-	for i := range file.ServiceAccounts {
-		file.ServiceAccounts[i].When = ""
-	}
-	for i := range file.Access {
-		file.Access[i].When = ""
-	}
-	for i := range file.PrometheusAccess {
-		file.PrometheusAccess[i].When = ""
-	}
-	return file
+	return ""
 }

@@ -2,23 +2,20 @@ package draft
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration/compare"
 	"github.com/rbacbot/rbacbot/internal/declaration/module"
-	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
-	"github.com/rbacbot/rbacbot/internal/render/helm/gotmpl"
 )
 
 // screen gives a reason to each object that no entry could stand for, whatever it is bound to.
 func (b *builder) screen(i *item) {
-	i.written = conditionOf(b.module.Guards(i.Field("kind").Origin()))
+	i.written = b.module.ConditionOf(i.Object)
 	checks := []func(*item) string{b.bySource, b.byRole, b.byBranch, b.byContent, b.byFormat}
 	if _, isUserRole := b.module.Owned(i.pair); isUserRole {
 		checks = []func(*item) string{b.byRole} // `sync` owns it wherever it comes from, and its rules have conditions of their own
@@ -54,13 +51,8 @@ func (b *builder) byRole(i *item) string {
 }
 
 func (b *builder) bySource(i *item) string {
-	switch {
-	case !strings.HasPrefix(b.inModule(i.Template), "templates/"):
+	if _, name := b.module.Unit.Split(i.Template); !strings.HasPrefix(name, "templates/") {
 		return "a subchart renders it"
-	case b.isIncluded(i):
-		return "an `include` renders it"
-	case slices.ContainsFunc(b.items, func(other *item) bool { return other.Template == i.Template && b.isIncluded(other) }):
-		return "its file also renders objects by an `include`"
 	}
 	for _, arm := range b.module.Guards(i.Field("kind").Origin()) {
 		if isLoop(arm) {
@@ -69,15 +61,6 @@ func (b *builder) bySource(i *item) string {
 	}
 	return ""
 }
-
-func (b *builder) isIncluded(i *item) bool {
-	at := i.Field("kind").Origin()
-	f := b.module.Sources.File(at.File)
-	return at.File != i.Template || !kindKey.MatchString(f.Line(at.Line)) ||
-		slices.ContainsFunc(f.Around(at.Line), func(arm *source.Arm) bool { return arm.Head.Keyword == "define" })
-}
-
-var kindKey = regexp.MustCompile(`\bkind["']?\s*:`)
 
 // byBranch refuses to guess which of several texts is the object.
 func (b *builder) byBranch(i *item) string {
@@ -90,7 +73,7 @@ func (b *builder) byBranch(i *item) string {
 	}
 	for _, d := range b.module.Sources.File(i.Template).Documents {
 		at := object.Origin{File: i.Template, Line: d.KindLine}
-		if source.Covers(at, b.module.Unreached...) && d.MayBe(i.ID, b.module.Unit.Name) && conditionOf(b.module.Guards(at)) != i.written {
+		if source.Covers(at, b.module.Unreached...) && d.MayBe(i.ID, b.module.Unit.Name) && source.Joined(b.module.Guards(at)) != i.written {
 			return reason
 		}
 	}
@@ -99,15 +82,13 @@ func (b *builder) byBranch(i *item) string {
 
 // byContent finds what an entry would freeze although values decide it.
 func (b *builder) byContent(i *item) string {
-	always := b.module.Permissions(i.Object)
 	for _, s := range i.pair.Sightings {
 		if slices.ContainsFunc(s.Lines, func(l object.Line) bool { return b.isFromValues(s.Object, l) && !isPullSecret(s.Object, l) }) {
 			return "values decide some of its text"
 		}
-		always = always.Intersection(b.module.Permissions(s.Object))
 	}
-	if varying := b.module.Granted(i.pair).Difference(always); len(varying) > 0 {
-		return "it grants " + ruleset.Describe(varying) + " under only some values, and such a rule takes no condition in rbac.yaml"
+	if i.IsRole() && len(b.rulesOf(i)) == 0 {
+		return "each of its rules has a condition of its own"
 	}
 	for _, s := range i.pair.Sightings {
 		onlyHere, onlyThere := compare.SubjectsApart(i.Object, s.Object)
@@ -138,35 +119,10 @@ func (b *builder) isFromValues(o *object.Object, line object.Line) bool {
 		return false
 	}
 	f := b.module.Sources.File(line.File)
-	inTemplates := strings.HasPrefix(b.inModule(line.File), "templates/") || strings.HasPrefix(b.inModule(line.File), "charts/")
-	return !inTemplates || b.isMadeUp(line.Text, line.File, o.Template) || slices.ContainsFunc(f.ActionsIn(line.Span()), func(a source.Action) bool {
+	inTemplates := strings.Contains("/"+line.File, "/templates/") || strings.HasPrefix(b.inModule(line.File), "charts/")
+	return !inTemplates || b.module.IsMadeUp(line.Text, o) || slices.ContainsFunc(f.ActionsIn(line.Span()), func(a source.Action) bool {
 		return a.Keyword == "" && strings.Contains(a.Text, ".Values") && !strings.Contains(a.Text, ":=")
 	})
-}
-
-var placeholderWord = regexp.MustCompile(`[\w./:-]*` + gotmpl.Placeholder + `[\w./-]*`)
-
-// isMadeUp reports whether a text holds our placeholder in a word that none of the files spells out.
-func (b *builder) isMadeUp(text string, files ...string) bool {
-	if !strings.Contains(text, gotmpl.Placeholder) {
-		return false
-	}
-	written := []string{b.module.Unit.Name, b.module.Unit.Namespace}
-	for _, file := range files {
-		written = append(written, placeholderWord.FindAllString(source.WithChartName(b.module.Sources.File(file).Text, b.module.Unit.Name), -1)...)
-	}
-	return slices.ContainsFunc(placeholderWord.FindAllString(text, -1), func(word string) bool { return !slices.Contains(written, word) })
-}
-
-// shownID names a hand-written object without the values that we made up.
-func (b *builder) shownID(i *item) object.ID {
-	id := i.ID
-	for _, part := range []*string{&id.Namespace, &id.Name} {
-		if b.isMadeUp(*part, i.Field("metadata", "name").Origin().File, i.Template) {
-			*part = strings.ReplaceAll(*part, gotmpl.Placeholder, "<value>")
-		}
-	}
-	return id
 }
 
 // byFormat has the validator judge an entry that holds just this object.
@@ -178,7 +134,7 @@ func (b *builder) byFormat(i *item) string {
 	file := module.File{}
 	switch {
 	case i.IsRole():
-		entry.ClusterRules = rulesOf(i.Object)
+		entry.ClusterRules = b.rulesOf(i)
 	case i.IsBinding():
 		entry.Subjects, entry.BindingName = subjectsOf(i.Object), i.RoleRef.Name
 	default:
@@ -199,6 +155,8 @@ func (b *builder) whyLeft(i *item) string {
 		return i.reason
 	case i.Namespace != "" && i.Namespace != b.module.Unit.Namespace:
 		return "it is outside the module's namespace"
+	case i.IsRole() && len(bindings) == 0 && slices.ContainsFunc(object.SortedKeys(i.Labels), b.module.Collects):
+		return "other roles collect it, and it is no capability or legacy role"
 	case i.IsRole() && len(bindings) == 0:
 		return "nothing binds it"
 	case i.IsRole() && len(bindings) > 1:
@@ -206,11 +164,11 @@ func (b *builder) whyLeft(i *item) string {
 	case i.IsRole() && bindings[0].used:
 		return "its account's entry can only bind it: its name, file or metadata does not fit there"
 	case i.IsRole():
-		return "its binding stays hand-written"
+		return "its binding has no entry"
 	case i.Kind == object.RoleBinding && i.RoleRef.Kind == object.ClusterRole:
 		return "it binds a ClusterRole in one namespace"
 	case role == nil:
 		return "it binds a role from elsewhere, and its subject is not one declared account"
 	}
-	return "its role is shared or stays hand-written"
+	return "its role is shared or has no entry"
 }

@@ -14,7 +14,7 @@ const Remedy = "To keep such a role as it is, list its kind and name in `.dmtlin
 
 const commentWidth = 120
 
-// Text returns rbac.yaml, with the notes and the hand-written objects in a comment on top.
+// Text returns rbac.yaml, with the notes on top and the exceptions last.
 func (d *Draft) Text() string {
 	var text strings.Builder
 	text.WriteString("# The RBAC that this module ships. `rbacbot lint` holds the templates to it, and `rbacbot fix` makes them follow it.\n")
@@ -28,15 +28,14 @@ func (d *Draft) Text() string {
 	for _, note := range notes {
 		text.WriteString(wrap(note))
 	}
-	if len(d.HandWritten) > 0 {
-		text.WriteString("#\n# Hand-written, and not described here:\n")
+	text.WriteString(d.File.Format())
+	if len(d.Exceptions) > 0 {
+		text.WriteString("\n# What no entry can say. The templates are held to these lines too.\n")
 	}
-	byFile := slices.Clone(d.HandWritten)
-	slices.SortStableFunc(byFile, func(a, b HandWritten) int { return strings.Compare(a.File, b.File) })
-	for _, h := range slices.Compact(byFile) {
-		text.WriteString("# - " + object.Printable(h.String()+" ("+h.File+"): "+h.Reason) + "\n")
+	for _, e := range d.Exceptions {
+		text.WriteString("\n" + strings.Join(e.Lines(), "\n") + "\n")
 	}
-	return text.String() + d.File.Format()
+	return text.String()
 }
 
 // wrap writes an item of a list in a comment. It breaks no quote.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/deckhouse"
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/compare"
 	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/declaration/source"
@@ -32,7 +33,7 @@ func (b *builder) userRole(i *item) {
 		return
 	}
 	role := userRole{item: i}
-	role.lineage, role.key = b.side.Declaration.Content.Grantee(s.Object)
+	role.lineage, role.key = b.module.Declaration.Content.Grantee(s.Object)
 	isLevel, granted := slices.Contains(role.lineage.Levels(), role.key), b.module.Granted(i.pair)
 	if !isLevel {
 		role.level = sharedLevel(s.Object)
@@ -71,73 +72,46 @@ type grant struct {
 	written  string // its condition in the text
 }
 
-// grants returns the permissions of a role that `resources` can hold, and cautions about the others.
+// grants returns the permissions of a role that `resources` can hold, and those that it cannot for their names.
 func (b *builder) grants(role userRole) (grants []grant, named ruleset.Set) {
-	written, unusable := b.writings(role)
-	lost := map[string]ruleset.Set{}
+	written := b.writings(role)
+	named = ruleset.Set{}
 	for _, p := range ruleset.Sorted(b.module.Granted(role.pair)) {
-		conditions, reason := written[p], ""
-		switch {
-		case role.hasModuleConfig() && b.isOwnConfig(p):
-			continue // the comparison with the compiled draft judges these
-		case unusable.Has(p) && conditions == nil:
-			b.caution("%s has rules that values decide, or that no values were found to render; `fix` may remove them.", role.Describe())
-			continue
-		case p.NonResourceURL != "":
-			reason = "`resources` takes no URLs"
+		switch conditions := written[p]; {
+		case (role.hasModuleConfig() && b.isOwnConfig(p)) || conditions == nil || p.NonResourceURL != "":
 		case p.ResourceName != "":
-			reason = namesReason
-		case !slices.Contains(deckhouse.UserVerbs, p.Verb):
-			reason = "`resources` takes only the eight common verbs"
-		default:
+			named.Insert(p)
+		case slices.Contains(deckhouse.UserVerbs, p.Verb):
 			g := grant{Permission: p, role: role, written: declaration.AnyOf(conditions)}
 			g.presence = b.presence(role.item, func(o *object.Object) bool { return b.module.Permissions(o).Has(p) })
 			if slices.Contains(conditions, "") || (len(conditions) > 1 && g.presence.always()) {
 				g.written = ""
 			}
 			grants = append(grants, g)
-			continue
 		}
-		lost[reason] = lost[reason].Union(ruleset.Set{p: {}})
 	}
-	for _, reason := range slices.Sorted(maps.Keys(lost)) {
-		b.cautionLost(role, lost[reason], reason)
-	}
-	return grants, lost[namesReason]
+	return grants, named
 }
 
-const namesReason = "`resources` takes no `resourceNames`"
-
-func (b *builder) cautionLost(role userRole, permissions ruleset.Set, reason string) {
-	if !b.isExcluded(role.ID) {
-		b.caution("%s grants %s, but %s; `fix` would remove that.", role.Describe(), ruleset.Describe(permissions), reason)
-	}
+func (b *builder) isOwnConfig(p object.Permission) bool {
+	return p.APIGroup == "deckhouse.io" && p.Resource == "moduleconfigs" && p.ResourceName == b.module.Unit.Name
 }
 
-// writings returns the conditions under which the text grants each permission. Unusable are those
-// that hold a value, or that only a forced variant has.
-func (b *builder) writings(role userRole) (written map[object.Permission][]string, unusable ruleset.Set) {
-	written, unusable = map[object.Permission][]string{}, ruleset.Set{}
+// writings returns the conditions under which the text grants each permission, but for those that hold a value or that only a forced variant has.
+func (b *builder) writings(role userRole) map[object.Permission][]string {
+	written := map[object.Permission][]string{}
 	for _, s := range role.pair.Sightings {
 		for n, rule := range s.Rules {
-			place := s.Field("rules").Item(n)
 			for _, p := range object.Permissions(rule) {
-				lines := []object.Node{
-					s.Field("kind"), place,
-					place.Field("apiGroups").Item(slices.Index(rule.APIGroups, p.APIGroup)),
-					place.Field("resources").Item(slices.Index(rule.Resources, p.Resource)),
-					place.Field("resourceNames").Item(slices.Index(rule.ResourceNames, p.ResourceName)),
-					place.Field("verbs").Item(slices.Index(rule.Verbs, p.Verb)),
-				}
-				if condition, fromValues := b.writing(s.Object, lines); fromValues || isForced(s.Render) {
-					unusable.Insert(p)
-				} else {
-					written[p] = appendOnce(written[p], condition)
+				places := append(compare.PlacesOf(s.Object, n, p), s.Field("kind"))
+				slices.Reverse(places) // the outermost first
+				if condition, fromValues := b.writing(s.Object, places); !fromValues && !isForced(s.Render) {
+					written[p] = object.AppendNew(written[p], condition)
 				}
 			}
 		}
 	}
-	return written, unusable
+	return written
 }
 
 // writing returns the condition under which all those places render.
@@ -154,7 +128,7 @@ func (b *builder) writing(o *object.Object, places []object.Node) (condition str
 			}
 		}
 	}
-	return conditionOf(arms), fromValues
+	return source.Joined(arms), fromValues
 }
 
 // capability adds the entry under `capabilities` that a role needs, if any.
