@@ -54,14 +54,19 @@ func (f *Rounds) Run() (err error) {
 	return f.fixAll(func(Job) int { return maxRounds })
 }
 
-// fixAll gives each job some rounds. Most fixes of different jobs have nothing to do with each other, so the first round is shared.
+// fixAll gives each job some rounds. Most fixes of different jobs have nothing to do with each other, so they share rounds until one fails.
 func (f *Rounds) fixAll(rounds func(Job) int) (err error) {
 	f.declined = map[string]string{}
-	if jobs := f.fixable(); len(jobs) > 1 {
-		_, err = f.apply(jobs, f.batchFor(jobs...))
+	shared := 0
+	for objection := ""; objection == "" && err == nil; shared++ {
+		jobs := slices.DeleteFunc(f.fixable(), func(i int) bool { return rounds(f.Jobs[i]) <= shared+1 })
+		if len(jobs) < 2 {
+			break
+		}
+		objection, err = f.apply(jobs, f.batchFor(jobs...))
 	}
 	for i := 0; i < len(f.Jobs) && err == nil; i++ {
-		err = f.fixUnit(i, rounds(f.Jobs[i]))
+		err = f.fixUnit(i, max(1, rounds(f.Jobs[i])-shared))
 	}
 	return err
 }

@@ -30,24 +30,22 @@ const (
 // maxOpenPatch is the most lines of the one patch that are not folded.
 const maxOpenPatch = 40
 
+// howToApply names the commands for the one patch.
+func (r View) howToApply() string {
+	comment := object.Quote(view.CommentCommand(r.Step.Follows))
+	if r.Commands == NoKnownCommands {
+		return prose("Run " + view.LocalCommand(r.Report) + " to apply it or, where the commands workflow is set up, comment " + comment + ".")
+	}
+	return prose("Comment " + comment + " to commit it, or run " + view.LocalCommand(r.Report) + ".")
+}
+
 // addStep gives the one patch and the ways to apply it. The checkbox is in the patch's block, so it never shows without.
-func (s *summary) addStep(inline []view.Comment) {
-	if s.Step == nil {
-		return
-	}
-	comment := object.Quote(view.CommentCommand(s.Step.Follows))
-	how := "Comment " + comment + " to commit it, or run " + view.LocalCommand(s.Report) + "."
-	if s.Commands == NoKnownCommands {
-		how = "Run " + view.LocalCommand(s.Report) + " to apply it or, where the commands workflow is set up, comment " + comment + "."
-	}
-	headline := "**" + view.StepHeadline(s.Report)
-	inFull := slices.DeleteFunc(s.NewFindings(), func(f report.Finding) bool { return isCommented(inline, f) })
-	if view.SoleFix(s.Report, inFull) && s.Commands != Ticks {
-		s.add(leading, headline+":** the fix above. "+prose(how))
-		return
-	}
-	s.add(essential, headline+".** "+prose("It was tried as a whole. "+view.NextRun(s.Step.Leaves))+" "+prose(how))
+func (s *summary) addStep() {
+	s.add(essential, "**"+view.StepHeadline(s.Report)+".** "+prose("It was tried as a whole. "+view.NextRun(s.Step.Leaves))+" "+s.howToApply())
 	list := s.section("", "")
+	if len(s.Step.Files) > s.maxNames {
+		list.head, list.foot = foldStart("It changes "+object.Count(len(s.Step.Files), "file")), foldEnd
+	}
 	for _, file := range s.Step.Files {
 		list.add(detail, "- "+code(file.File)+": "+prose(strings.Join(view.FirstOf(file.Fixes, s.maxNames), "; ")))
 	}

@@ -68,7 +68,6 @@ func (s *summary) write(inline []view.Comment, limit int, rest string) string {
 	s.addTable()
 	s.addPolicyTable()
 	s.addFindings(findings, inline)
-	s.addStep(inline)
 	s.add(detail, s.graph())
 	s.addUnits()
 	if s.Export != nil {
@@ -117,9 +116,17 @@ func (s *summary) addFindings(findings []report.Finding, inline []view.Comment) 
 		title, _ := firstSentence(f.Message)
 		list.add(rankAt(i, important), s.item(title, f), f)
 	}
+	// A long list must not bury the one patch, which needs no repeating if a finding shows it.
+	shownBelow := s.Step != nil && s.Commands != Ticks && view.SoleFix(s.Report, full)
+	if s.Step != nil && !shownBelow {
+		s.addStep()
+	}
 	for i, f := range full {
 		s.addFinding(&s.page, f, rankAt(i, important), true)
 		s.addFixes(&s.page, view.Comment{Findings: []report.Finding{f}})
+	}
+	if shownBelow {
+		s.add(leading, "**"+view.StepHeadline(s.Report)+":** the fix above. "+s.howToApply())
 	}
 	list = s.section("", "")
 	for _, f := range notes {
