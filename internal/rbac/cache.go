@@ -64,7 +64,7 @@ func (c *Cache) number(o *object.Object) int {
 // Faults is what the API server makes of a role, a binding or a ServiceAccount.
 type Faults struct {
 	Refusals []Refusal
-	Dropped  []DroppedField // the unknown keys of a role's rules, and elsewhere in a role or binding those that look misspelled
+	Dropped  []DroppedField
 }
 
 // Faults validates an object of an RBAC kind.
@@ -72,8 +72,8 @@ func (c *Cache) Faults(o *object.Object) Faults {
 	n := c.number(o)
 	faults, known := c.faults[n]
 	if !known {
-		if faults.Refusals = Refusals(o); o.Malformed == "" && o.Kind != object.ServiceAccount {
-			faults.Dropped = walkFields(o).dropped
+		if faults.Refusals = Refusals(o); o.Malformed == "" {
+			faults.Dropped = walkFields(o, formOf(o.Kind)).dropped
 		}
 		c.faults[n] = faults
 	}

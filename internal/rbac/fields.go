@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
@@ -15,7 +16,6 @@ type form struct {
 	list    bool
 	item    *form
 	fields  map[string]*form
-	strict  bool // a field that is not listed is surely a mistake
 	ignored bool // any type will do
 }
 
@@ -25,17 +25,37 @@ var (
 	ignored = &form{ignored: true}
 
 	objectForm = &form{fields: map[string]*form{
-		"metadata": {fields: map[string]*form{"name": text, "namespace": text, "labels": {item: text}, "annotations": {item: text}}},
-		"rules": {list: true, item: &form{strict: true, fields: map[string]*form{
+		"apiVersion": ignored, "kind": ignored, "secrets": ignored, "imagePullSecrets": ignored, "automountServiceAccountToken": ignored,
+		"metadata": {fields: map[string]*form{
+			"name": text, "namespace": text, "labels": {item: text}, "annotations": {item: text},
+			"generateName": ignored, "finalizers": ignored, "ownerReferences": ignored, "managedFields": ignored, "selfLink": ignored, "uid": ignored,
+			"resourceVersion": ignored, "generation": ignored, "creationTimestamp": ignored, "deletionTimestamp": ignored, "deletionGracePeriodSeconds": ignored,
+		}},
+		"rules": {list: true, item: &form{fields: map[string]*form{
 			"apiGroups": texts, "resources": texts, "resourceNames": texts, "nonResourceURLs": texts, "verbs": texts,
 		}}},
 		"roleRef":  {fields: map[string]*form{"apiGroup": text, "kind": text, "name": text}},
 		"subjects": {list: true, item: &form{fields: map[string]*form{"apiGroup": text, "kind": text, "name": text, "namespace": text}}},
-		"aggregationRule": {strict: true, fields: map[string]*form{
-			"clusterRoleSelectors": {list: true, item: &form{strict: true, fields: map[string]*form{"matchLabels": {item: text}, "matchExpressions": ignored}}},
+		"aggregationRule": {fields: map[string]*form{
+			"clusterRoleSelectors": {list: true, item: &form{fields: map[string]*form{"matchLabels": {item: text}, "matchExpressions": ignored}}},
 		}},
 	}}
+
+	// keysOf lists what each kind has of objectForm, besides its type and metadata.
+	keysOf = map[string][]string{
+		object.Role: {"rules"}, object.ClusterRole: {"rules", "aggregationRule"},
+		object.RoleBinding: {"roleRef", "subjects"}, object.ClusterRoleBinding: {"roleRef", "subjects"},
+		object.ServiceAccount: {"secrets", "imagePullSecrets", "automountServiceAccountToken"},
+	}
 )
+
+func formOf(kind string) *form {
+	own := &form{fields: map[string]*form{"sops": ignored}} // decryption takes that key away
+	for _, key := range append([]string{"apiVersion", "kind", "metadata"}, keysOf[kind]...) {
+		own.fields[key] = objectForm.fields[key]
+	}
+	return own
+}
 
 // fieldWalk compares an object's fields with their forms.
 type fieldWalk struct {
@@ -50,18 +70,18 @@ type DroppedField struct {
 	Nearest string // the known key that it resembles, if any
 }
 
-func walkFields(o *object.Object) *fieldWalk {
+func walkFields(o *object.Object, f *form) *fieldWalk {
 	w := &fieldWalk{}
 	var value any
 	if json.Unmarshal(o.JSON, &value) == nil {
-		w.walk(nil, value, objectForm)
+		w.walk(nil, value, f)
 	}
 	return w
 }
 
 // wrongTypes explains why a malformed object does not decode.
 func (v *validator) wrongTypes() []Refusal {
-	if wrong := walkFields(v.o).wrong; len(wrong) > 0 {
+	if wrong := walkFields(v.o, objectForm).wrong; len(wrong) > 0 {
 		return wrong
 	}
 	return []Refusal{{Reason: "it does not decode: " + object.Quote(v.o.Malformed) + ". Correct that field's type"}}
@@ -92,14 +112,8 @@ func (w *fieldWalk) field(at yamlfile.Path, key string, value any, parent *form)
 		w.walk(at, value, parent.item)
 	case parent.fields[key] != nil:
 		w.walk(at, value, parent.fields[key])
-	case parent.strict:
+	case !strings.HasPrefix(key, "$"): // else a directive of a patch
 		w.dropped = append(w.dropped, DroppedField{at, key, yamlfile.Nearest(key, slices.Sorted(maps.Keys(parent.fields)))})
-	default:
-		for _, near := range []string{key + "s", key[:max(0, len(key)-1)]} {
-			if parent.fields[near] != nil {
-				w.dropped = append(w.dropped, DroppedField{at, key, near})
-			}
-		}
 	}
 }
 

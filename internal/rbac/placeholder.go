@@ -30,7 +30,7 @@ func (c *Cache) RefusedForMadeUp(o *object.Object) bool {
 	refused, known := c.madeUp[o]
 	if !known && (o.IsRole() || o.IsBinding()) && bytes.Contains(o.JSON, []byte(`"`+placeholder+`"`)) {
 		faults := c.Faults(o)
-		refused = slices.ContainsFunc(faults.Dropped, func(f DroppedField) bool { return f.Key == placeholder }) ||
+		refused = slices.ContainsFunc(faults.Dropped, func(f DroppedField) bool { return f.Key == placeholder && len(f.Path) > 1 && f.Path[0] != "metadata" }) ||
 			slices.ContainsFunc(faults.Refusals, func(r Refusal) bool {
 				return (len(r.Path) == 0 || (r.Path[0] != "metadata" && r.Path[0] != "apiVersion")) && holdsPlaceholder(nearestNode(o, r.Path))
 			})

@@ -33,6 +33,10 @@ type Outcome struct {
 	// Incomplete is set if a part was not seen, such as a dependency or a remote base, which may hold any object.
 	Incomplete bool
 
+	// Beside renders a second release in another namespace, under the same name or another.
+	// It is nil where there are no releases, and returns nil if the chart does not load.
+	Beside func(v object.Variant, sameName bool) *object.Render
+
 	// Undeployed is set for a chart that no root uses, in a repository that has GitOps.
 	Undeployed bool
 }

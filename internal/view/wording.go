@@ -174,6 +174,9 @@ func NextRun(leaves []string) string {
 	if len(leaves) == 0 {
 		return ""
 	}
+	if !slices.ContainsFunc(leaves, func(rule string) bool { return !strings.HasPrefix(rule, "risk/") }) {
+		return "It grants what was meant, and the next run reports that as a risk (" + object.QuoteAll(leaves) + ")."
+	}
 	return "The next run then reports what is left to do (" + object.QuoteAll(leaves) + ")."
 }
 

@@ -78,6 +78,8 @@ type Resource struct {
 	Name       string // "pods", "pods/exec"
 	Kind       string
 	Namespaced bool
+	Verbs      []string // those that it serves
+	ShortNames []string
 }
 
 // Resources returns every built-in resource, by group and name.
@@ -85,7 +87,10 @@ var Resources = sync.OnceValue(func() []Resource {
 	var resources []Resource
 	for _, line := range rows(resourcesTable) {
 		cells := strings.Fields(line)
-		resources = append(resources, Resource{Group: strings.Trim(cells[0], `"`), Name: cells[1], Kind: cells[2], Namespaced: cells[3] == "Namespaced"})
+		resources = append(resources, Resource{
+			Group: strings.Trim(cells[0], `"`), Name: cells[1], Kind: cells[2], Namespaced: cells[3] == "Namespaced",
+			Verbs: strings.Split(cells[4], ","), ShortNames: cells[5:],
+		})
 	}
 	return resources
 })

@@ -78,7 +78,8 @@ func resourceRows(server *kubetest.Server) (lines []string) {
 			if r.Namespaced {
 				scope = "Namespaced"
 			}
-			lines = append(lines, strings.Join([]string{group, r.Name, r.Kind, scope}, "\t"))
+			cells := []string{group, r.Name, r.Kind, scope, strings.Join(slices.Sorted(slices.Values(r.Verbs)), ",")}
+			lines = append(lines, strings.Join(append(cells, r.ShortNames...), "\t"))
 		}
 	}
 	return lines

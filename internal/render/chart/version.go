@@ -22,6 +22,7 @@ type Version struct {
 	Index      int // of its side in the matrix
 
 	declared render.Declared
+	beside   func(v object.Variant, sameName bool) *object.Render
 }
 
 // LoadVersion reads one version. What keeps it from loading is part of the result.
@@ -46,6 +47,7 @@ func (l *Loaded) load(files *tree.Tree, u unit.Unit, whole bool) *Version {
 	if v.Named, err = l.namedVariants(files); err == nil {
 		v.Named = append(v.Named, l.editionVariants(files, u)...)
 		v.Chart, err = l.Session.Load(files, u, options)
+		v.beside = l.secondRelease(v, options)
 	}
 	if err != nil {
 		at, message := object.Origin{File: u.Path, Line: 1}, err.Error()
@@ -84,7 +86,7 @@ func (v *Version) outcome(m *matrix.Matrix) *render.Outcome {
 	if v == nil {
 		return nil
 	}
-	o := &render.Outcome{Files: v.Files, Unit: v.Unit, Unloadable: v.Unloadable}
+	o := &render.Outcome{Files: v.Files, Unit: v.Unit, Unloadable: v.Unloadable, Beside: v.beside}
 	if v.Loads() {
 		coverage := m.Coverage(v.Index)
 		o.LacksWorkloads, o.Incomplete = !v.Chart.RendersWorkloads(), len(v.Chart.Gaps)+len(v.Chart.MissingDependencies)+len(coverage.Unreached) > 0

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
@@ -18,8 +19,10 @@ type fault struct {
 	rule   *rules.Rule
 	path   yamlfile.Path
 	values []string // the wrong texts, of which path leads to the first; none if something is missing
-	what   string   // follows the object's name in the message
-	advice string   // follows the variant; whole sentences
+	meant  []string // if set, what each value stands for, which stays when its spelling is mended
+	level  report.Level
+	what   string // follows the object's name in the message
+	advice string // follows the variant; whole sentences
 
 	fix   *replacement
 	noFix string
@@ -33,6 +36,7 @@ type checker struct {
 	keys     map[string]int
 	findings []rules.Finding
 
+	known        *catalogue
 	scopes       func() *rbac.Policy // knows the scope of the unit's own resources
 	clusterRules func() map[object.Origin]bool
 }
@@ -46,6 +50,7 @@ type site struct {
 
 func checkObjects(side *rules.Side) []rules.Finding {
 	c := &checker{side: side, cache: cmp.Or(side.Cache, rbac.NewCache()), sources: newSources(side.Files), reported: map[site]bool{}, keys: map[string]int{}}
+	c.known = newCatalogue(side)
 	c.scopes = sync.OnceValue(func() *rbac.Policy { return rbac.NewPolicy(side.Renders[0].Objects) })
 	c.clusterRules = sync.OnceValue(func() map[object.Origin]bool { return clusterRuleLines(side.Renders) })
 	faults := map[*object.Object][]fault{}
@@ -54,7 +59,7 @@ func checkObjects(side *rules.Side) []rules.Finding {
 			if _, checked := faults[o]; !checked && o.IsRBAC() {
 				faults[o] = c.faultsOf(o)
 			}
-			for _, f := range faults[o] {
+			for _, f := range slices.Concat(faults[o], c.strandedSubjects(o, render)) {
 				c.report(o, f, render.Variant)
 			}
 		}
@@ -75,6 +80,7 @@ func (c *checker) faultsOf(o *object.Object) []fault {
 		for i := range o.Rules {
 			faults = append(faults, c.ruleFaults(o, i)...)
 		}
+		faults = append(faults, c.aggregatedRules(o)...)
 	}
 	return faults
 }
@@ -95,14 +101,14 @@ func dropped(o *object.Object, field rbac.DroppedField) fault {
 		rule: UnknownField, path: field.Path, values: []string{field.Key},
 		what: "has the unknown key " + object.Quote(field.Key), advice: "The API server drops it. Remove it, or check its indentation.",
 	}
-	if field.Nearest == "" {
+	if field.Nearest == "" || (field.Nearest != "resourceNames" && place(o, field.Path[:len(field.Path)-1]).Field(field.Nearest).Node != nil) {
 		return f
 	}
 	f.advice = "The API server drops it. Write " + object.Quote(field.Nearest) + "."
 	if field.Nearest == "resourceNames" && len(field.Path) == 3 && place(o, field.Path[:2]).Field("resourceNames").Node == nil {
 		f.advice = "The API server drops it, so the rule grants every name. Write `resourceNames`."
 	}
-	f.fix = &replacement{path: field.Path, text: field.Nearest, key: field.Key}
+	f.fix = &replacement{path: field.Path, text: field.Nearest, key: field.Key, widens: field.Nearest == "rules" || field.Nearest == "subjects" || field.Nearest == "aggregationRule"}
 	return f
 }
 
@@ -119,11 +125,14 @@ func (c *checker) report(o *object.Object, f fault, variant object.Variant) {
 	}
 	c.reported[where] = true
 	finding := rules.Finding{
-		Rule: f.rule, At: at.Origin().Span(), Witness: variant, NoFix: f.noFix,
+		Rule: f.rule, Level: f.level, At: at.Origin().Span(), Witness: variant, NoFix: f.noFix,
 		Message: fmt.Sprintf("%s %s%s. %s", o.Describe(), f.what, variant.After(", "), f.advice),
 		Repairs: func() []object.Repair { return c.repairs(o, f) },
 	}
-	for _, value := range f.values {
+	for i, value := range f.values {
+		if f.meant != nil {
+			value = f.meant[i]
+		}
 		finding.Faults = append(finding.Faults, c.unique(f.rule, o.String()+" "+field+" "+value))
 	}
 	if len(finding.Faults) > 0 {

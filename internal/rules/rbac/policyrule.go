@@ -1,7 +1,6 @@
 package rbacrules
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,13 +16,23 @@ import (
 // policyRule is one rule of a role.
 type policyRule struct {
 	rbacv1.PolicyRule
-	role *object.Object
-	path yamlfile.Path
+	role  *object.Object
+	path  yamlfile.Path
+	known *catalogue
+
+	// What each group and resource evidently stands for. Every check goes by these, so that one slip hides no other.
+	groups, resources []string
 }
 
 func (c *checker) ruleFaults(role *object.Object, i int) []fault {
-	r := policyRule{role.Rules[i], role, yamlfile.Path{"rules", i}}
-	return slices.Concat(r.verbFaults(), r.versionedGroups(), r.wrongGroups(), r.resourceFaults(), r.nameFaults(), c.clusterScoped(r))
+	r := policyRule{PolicyRule: role.Rules[i], role: role, path: yamlfile.Path{"rules", i}, known: c.known}
+	for _, group := range r.APIGroups {
+		r.groups = append(r.groups, r.meantGroup(group))
+	}
+	for _, resource := range r.Resources {
+		r.resources = append(r.resources, r.meantResource(resource))
+	}
+	return slices.Concat(r.verbFaults(), r.unservedVerbs(), r.namedCreate(), r.unknownGroups(), r.wrongGroups(), r.resourceFaults(), r.nameFaults(), c.clusterScoped(r))
 }
 
 var (
@@ -45,7 +54,7 @@ func (r policyRule) verbFaults() (faults []fault) {
 		// `get, list, watch` on a URL is a habit that does what its author wants.
 		isHabit := onURLs && slices.Contains(rbac.Verbs, verb) && slices.Contains(r.Verbs, "get")
 		isMiscased := slices.Contains(valid, strings.ToLower(verb))
-		if isKnown || isHabit || slices.Contains(r.Verbs, rbac.All) || (!onURLs && !isMiscased && !r.isAllBuiltin()) {
+		if isKnown || isHabit || slices.Contains(r.Verbs, rbac.All) || (!onURLs && !isMiscased && !r.isAllBuiltin() && !r.isSlipOnOwn(verb)) {
 			continue
 		}
 		f := fault{
@@ -64,115 +73,42 @@ func (r policyRule) verbFaults() (faults []fault) {
 	return faults
 }
 
-// hasOnlyBuiltinGroups reports whether we know every resource of the rule's groups.
-func (r policyRule) hasOnlyBuiltinGroups() bool {
-	return len(r.APIGroups) > 0 && !slices.ContainsFunc(r.APIGroups, func(group string) bool { return !builtin.IsGroup(group) })
-}
-
 // isAllBuiltin reports whether Kubernetes itself serves all that the rule is about, so that nothing else gives it a meaning.
 func (r policyRule) isAllBuiltin() bool {
-	return r.hasOnlyBuiltinGroups() && !slices.ContainsFunc(r.Resources, func(resource string) bool { return len(builtin.Named(resource)) == 0 })
+	return len(r.groups) > 0 && every(r.groups, builtin.IsGroup) && every(r.resources, func(resource string) bool { return len(builtin.Named(resource)) > 0 })
 }
 
-// serves reports whether one of the rule's groups has the resource.
-func (r policyRule) serves(resource string) bool {
-	return slices.ContainsFunc(r.APIGroups, func(group string) bool {
-		_, found := builtin.Find(group, resource)
-		return found
+// isSlipOnOwn reports whether a verb on the repository's own resources is a usual one mistyped, and so none of their own.
+func (r policyRule) isSlipOnOwn(verb string) bool {
+	return slices.ContainsFunc(rbac.Verbs, func(usual string) bool { return isSlip(verb, usual) }) &&
+		every(r.resources, func(resource string) bool { return r.find(resource) != nil })
+}
+
+// find returns the resource, or the subresource's parent, if one of the rule's groups has it.
+func (r policyRule) find(name string) *resource {
+	for _, group := range r.groups {
+		if found := r.known.find(group, parentOf(name)); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// roleGrants reports whether the role's rules, as written, give these verbs on a resource. A slip beside them is then harmless.
+func (r policyRule) roleGrants(group, resource string, verbs ...string) bool {
+	has := func(list []string, item string) bool {
+		return slices.Contains(list, item) || slices.Contains(list, rbac.All)
+	}
+	return every(verbs, func(verb string) bool {
+		return slices.ContainsFunc(r.role.Rules, func(rule rbacv1.PolicyRule) bool {
+			return has(rule.APIGroups, group) && has(rule.Resources, resource) && has(rule.Verbs, verb) &&
+				(len(rule.ResourceNames) == 0 || slices.Equal(rule.ResourceNames, r.ResourceNames))
+		})
 	})
 }
 
-// roleLists reports whether any rule of the role has the resource under that group.
-func (r policyRule) roleLists(group, resource string) bool {
-	return slices.ContainsFunc(r.role.Rules, func(rule rbacv1.PolicyRule) bool {
-		return slices.Contains(rule.APIGroups, group) && slices.Contains(rule.Resources, resource)
-	})
-}
-
-func (r policyRule) versionedGroups() (faults []fault) {
-	for i, group := range r.APIGroups {
-		meant, _, _ := strings.Cut(group, "/")
-		if meant == "v1" || meant == "core" {
-			meant = ""
-		}
-		if meant != group && !slices.Contains(r.APIGroups, meant) && !slices.Contains(r.APIGroups, rbac.All) {
-			at := r.path.To("apiGroups", i)
-			faults = append(faults, fault{
-				rule: WrongGroup, path: at, values: []string{group}, what: "has the API group " + object.Quote(group),
-				advice: "No group has that name, so it grants nothing. Write " + object.Quote(meant) + ".",
-				fix:    &replacement{path: at, text: meant, widens: true},
-			})
-		}
-	}
-	return faults
-}
-
-func (r policyRule) wrongGroups() []fault {
-	// Impersonation may be constrained through resources that mirror the core group's.
-	if !r.hasOnlyBuiltinGroups() || slices.ContainsFunc(r.Verbs, func(verb string) bool { return strings.Contains(verb, ":") }) {
-		return nil
-	}
-	f := fault{rule: WrongGroup}
-	var groups []string
-	for i, resource := range r.Resources {
-		parent, _, _ := strings.Cut(resource, "/")
-		homes := builtin.Named(parent)
-		if len(homes) == 0 || r.serves(resource) || r.roleLists(homes[0].Group, resource) {
-			continue
-		}
-		if f.values = append(f.values, resource); f.path == nil {
-			f.path = r.path.To("resources", i)
-		}
-		groups = object.AppendNew(groups, homes[0].Group)
-	}
-	if f.path == nil {
-		return nil
-	}
-	f.what = fmt.Sprintf("lists %s under the API group %s", object.QuoteAll(f.values), object.QuoteAll(r.APIGroups))
-	f.advice = "That grants nothing. Use the group " + object.QuoteAll(groups) + "."
-	if len(groups) == 1 && len(r.APIGroups) == 1 && len(f.values) == len(r.Resources) {
-		f.fix = &replacement{path: r.path.To("apiGroups", 0), text: groups[0], widens: true}
-	} else {
-		f.advice = "That grants nothing. Write a separate rule with the group " + object.QuoteAll(groups) + "."
-		f.noFix = "The rule has to be split."
-	}
-	return []fault{f}
-}
-
-func (r policyRule) resourceFaults() (faults []fault) {
-	if slices.Contains(r.Resources, rbac.All) {
-		return nil
-	}
-	for i, resource := range r.Resources {
-		f := fault{path: r.path.To("resources", i), values: []string{resource}, what: "has the resource " + object.Quote(resource)}
-		parent, subresource, _ := strings.Cut(resource, "/")
-		if (parent != rbac.All && strings.Contains(parent, rbac.All)) || strings.Contains(subresource, rbac.All) {
-			f.rule, f.advice = PartialWildcard, "A `*` is no wildcard there, so it matches nothing. List what is meant by name."
-			f.noFix = "Only the author knows which ones are meant."
-			faults = append(faults, f)
-		} else if meant := r.misspelled(parent); meant != "" && !slices.Contains(r.Resources, meant+resource[len(parent):]) {
-			meant += resource[len(parent):]
-			f.rule, f.advice = UnknownResource, "No resource has that name, so it grants nothing. Write "+object.Quote(meant)+"."
-			f.fix = &replacement{path: f.path, text: meant, widens: true}
-			faults = append(faults, f)
-		}
-	}
-	return faults
-}
-
-// misspelled returns the built-in resource that the name evidently stands for, or nothing.
-func (r policyRule) misspelled(name string) string {
-	if len(builtin.Named(name)) > 0 || !r.hasOnlyBuiltinGroups() {
-		return ""
-	}
-	name = strings.ToLower(name)
-	for _, known := range builtin.Resources() {
-		isNear := name == strings.ToLower(known.Kind) || levenshtein.ComputeDistance(name, known.Name) <= 1
-		if isNear && slices.Contains(r.APIGroups, known.Group) && !strings.Contains(known.Name, "/") {
-			return known.Name
-		}
-	}
-	return ""
+func every[T any](list []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(list, func(item T) bool { return !holds(item) })
 }
 
 func (r policyRule) nameFaults() (faults []fault) {
@@ -203,11 +139,9 @@ func (c *checker) clusterScoped(r policyRule) []fault {
 		rule: ClusterScoped, advice: "A Role grants nothing on what lies in no namespace. Move that to a ClusterRole with a ClusterRoleBinding, or remove it.",
 		noFix: "Moving it would grant access in the whole cluster, which is a decision for a person.",
 	}
-	for i, resource := range r.Resources {
+	for i, resource := range r.resources {
 		if c.isOutOfReach(r, resource) {
-			if f.values = append(f.values, resource); f.path == nil {
-				f.path = r.path.To("resources", i)
-			}
+			r.addResource(&f, i)
 		}
 	}
 	if f.path == nil || c.servesAsClusterRole(r) {
@@ -220,7 +154,11 @@ func (c *checker) clusterScoped(r policyRule) []fault {
 // isOutOfReach reports whether the rule allows nothing on a resource because it is cluster-scoped.
 func (c *checker) isOutOfReach(r policyRule, resource string) bool {
 	found := false
-	for _, group := range r.APIGroups {
+	for _, group := range r.groups {
+		if own := r.known.find(group, parentOf(resource)); own != nil && own.isClusterCRD && r.hasUsualVerbs() {
+			found = true
+			continue
+		}
 		if !c.scopes().ClusterScoped(group, resource) {
 			if _, isNamespaced := builtin.Find(group, resource); isNamespaced || !builtin.IsGroup(group) {
 				return false

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rules/risk"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
@@ -22,8 +23,11 @@ type replacement struct {
 
 func (c *checker) repairs(o *object.Object, f fault) []object.Repair {
 	candidate, found := c.addNamespace(o, f)
-	if f.fix != nil {
+	switch {
+	case f.fix != nil:
 		candidate, found = c.replace(o, *f.fix)
+	case f.rule == AggregatedRules:
+		candidate, found = c.dropEmptyRules(o)
 	}
 	if !found {
 		return nil
@@ -38,7 +42,11 @@ func (c *checker) repairs(o *object.Object, f fault) []object.Repair {
 	for _, id := range sameLines(c.side.Renders, place(o, f.path).Origin()) {
 		candidate.Changes = append(candidate.Changes, object.Scope{ID: id, Fields: fields})
 	}
-	return []object.Repair{{Widens: f.fix != nil && f.fix.widens, Candidates: []object.Candidate{candidate}}}
+	// What is mended starts to grant what its author meant, and that may be a risk.
+	for _, rule := range risk.Checks[0].Rules {
+		candidate.Leaves = append(candidate.Leaves, rule.ID)
+	}
+	return []object.Repair{{Widens: f.rule == SubjectNamespace || (f.fix != nil && f.fix.widens), Candidates: []object.Candidate{candidate}}}
 }
 
 // replace edits the one source line, since a template is no YAML that could be edited as a whole.
@@ -95,7 +103,7 @@ func tokenIndex(line, token string) int {
 
 // addNamespace gives a subject the namespace of the account of that name, where a chart creates it in the release's.
 func (c *checker) addNamespace(o *object.Object, f fault) (object.Candidate, bool) {
-	if f.rule != Invalid || fieldName(f.path) != "subjects.namespace" || place(o, f.path).Node != nil || !c.side.Unit.HasReleaseNamespace() {
+	if fieldName(f.path) != "subjects.namespace" || place(o, f.path).Node != nil || !c.side.Unit.HasReleaseNamespace() {
 		return object.Candidate{}, false
 	}
 	name := place(o, f.path[:2]).Field("name")

@@ -78,15 +78,22 @@ func usesNewValue(v object.Variant, defaults *object.Render) bool {
 
 // isRecreated reports whether Helm or Argo CD deletes the object before it applies it.
 func isRecreated(o *object.Object) bool {
-	return o.Annotations["helm.sh/hook"] != "" || o.Annotations["argocd.argoproj.io/hook"] != "" ||
-		strings.Contains(o.Annotations["argocd.argoproj.io/sync-options"], "Force=true")
+	return isHook(o) || strings.Contains(o.Annotations["argocd.argoproj.io/sync-options"], "Force=true")
+}
+
+func isHook(o *object.Object) bool {
+	return o.Annotations["helm.sh/hook"] != "" || o.Annotations["argocd.argoproj.io/hook"] != ""
+}
+
+// isByHelm reports whether Helm installs a variant, and does not just render it.
+func isByHelm(side *rules.Side, v object.Variant) bool {
+	return (v.Deployment == nil && side.Unit.TakesValues()) || (v.Deployment != nil && v.Deployment.Root.Kind == "HelmRelease")
 }
 
 // isInstalledOnce reports whether a binding lies under a chart's crds/, which an upgrade leaves alone. Argo CD applies it like any other.
 func isInstalledOnce(head *rules.Side, b rebinding) bool {
-	name, d := "/"+b.head.Template, b.variant.Deployment
-	byHelm := (d == nil && head.Unit.TakesValues()) || (d != nil && d.Root.Kind == "HelmRelease")
-	return byHelm && strings.Contains(name, "/crds/") && !strings.Contains(name, "/templates/")
+	name := "/" + b.head.Template
+	return isByHelm(head, b.variant) && strings.Contains(name, "/crds/") && !strings.Contains(name, "/templates/")
 }
 
 // nameLine splits `name: "x" # why` where a suffix goes.

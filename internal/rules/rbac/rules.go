@@ -20,6 +20,47 @@ var (
 		Doc: "`roleRef` is immutable, so a new install works and every upgrade fails, with `--force` too. Give the binding a new name: " +
 			"the old one is then deleted and the new one created. Hooks are recreated anyway, and are not reported.",
 	}
+	Duplicate = &rules.Rule{
+		ID: "rbac/duplicate", Level: report.Error, Traits: report.Traits{JudgesSyntax: true, NeedsWhole: true, InRemoteChart: report.IfDeployed},
+		Summary: "a role, a binding or a ServiceAccount renders twice",
+		Doc: "Helm 3 stops the install with `already exists`. Other tools keep one of the two, so the account never holds both sets of rules. " +
+			"It is a warning there, and where it takes a combination of values or a certain namespace. Rename or merge one, or pass a loop's list through `uniq`.",
+	}
+	SharedName = &rules.Rule{
+		ID: "rbac/shared-name", Level: report.Warning, Traits: report.Traits{InRemoteChart: report.Never},
+		Summary: "a chart whose cluster-wide names were unique to a release gets one that is not",
+		Doc: "Helm refuses to install a second release, or to upgrade it, since the ClusterRole or ClusterRoleBinding belongs to the first. " +
+			"Build the name from the release's name and namespace, as the chart did before.",
+	}
+	SubjectNamespace = &rules.Rule{
+		ID: "rbac/subject-namespace", Level: report.Warning, Traits: report.Traits{JudgesSyntax: true, NeedsWhole: true, InRemoteChart: report.IfDeployed},
+		Summary: "a RoleBinding names an account of another namespace without saying which",
+		Doc:     "A subject without `namespace` is the account of that name in the binding's own, so the real one gets nothing. Add the account's namespace.",
+	}
+	AggregatedRules = &rules.Rule{
+		ID: "rbac/aggregated-rules", Level: report.Warning, Traits: report.Traits{InRemoteChart: report.Never},
+		Summary: "a ClusterRole has both `aggregationRule` and `rules`",
+		Doc: "The control plane overwrites `rules` with what it collects. Rules written there are lost, and even `rules: []` conflicts with it at the next server-side apply. " +
+			"Leave the key out, and move any rules to a ClusterRole that the selector matches.",
+	}
+	CannotGrant = &rules.Rule{
+		ID: "rbac/cannot-grant", Level: report.Warning,
+		Summary: "the account that Flux deploys as does not hold what it is to grant",
+		Doc: "Kubernetes lets nobody create a role or a binding for permissions that they lack, unless they may `escalate` or `bind`. " +
+			"The account is the `serviceAccountName` of a Kustomization or HelmRelease, and is judged by what the repository binds to it. Grant it the permissions first.",
+	}
+	UnservedVerb = &rules.Rule{
+		ID: "rbac/unserved-verb", Level: report.Warning, Traits: report.Traits{JudgesSyntax: true, InRemoteChart: report.Never},
+		Summary: "a rule has only verbs that its resource does not serve",
+		Doc: "`tokenreviews` and `pods/eviction` are only ever created, and a `status` never is. Use a verb that the message lists. " +
+			"Spare verbs beside one that works, as in `get, list, watch` on `pods/log`, are not reported.",
+	}
+	NamedCreate = &rules.Rule{
+		ID: "rbac/named-create", Level: report.Warning, Traits: report.Traits{JudgesSyntax: true, InRemoteChart: report.Never},
+		Summary: "`create` is limited by `resourceNames`",
+		Doc: "The authorizer does not see the name of an object that is being created, so the request is refused. Grant `create` in a rule without names. " +
+			"A server-side apply does carry the name, so it is a note where the role may `patch` and the rule has no `update`.",
+	}
 	UnknownVerb = &rules.Rule{
 		ID: "rbac/unknown-verb", Level: report.Warning, Traits: report.Traits{JudgesSyntax: true, InRemoteChart: report.Never},
 		Summary: "a rule has a verb that no request carries",
@@ -28,14 +69,15 @@ var (
 	}
 	WrongGroup = &rules.Rule{
 		ID: "rbac/wrong-group", Level: report.Warning, Traits: report.Traits{JudgesSyntax: true, InRemoteChart: report.Never},
-		Summary: "a built-in resource is listed under an API group that does not serve it",
-		Doc: "A rule matches on group and resource together, so `deployments` under `\"\"` grants nothing. Nor does a group with a version, such as `apps/v1`, or `core`. " +
-			"List the resource under its own group.",
+		Summary: "a resource is listed under an API group that does not serve it, or does not exist",
+		Doc: "A rule matches on group and resource together, so `deployments` under `\"\"` grants nothing. Nor does a group with a version, such as `apps/v1`, or `core` or `rbac`. " +
+			"List the resource under its own group. Kubernetes' resources are judged, and those of the repository's own CRDs.",
 	}
 	UnknownResource = &rules.Rule{
 		ID: "rbac/unknown-resource", Level: report.Warning, Traits: report.Traits{JudgesSyntax: true, InRemoteChart: report.Never},
-		Summary: "a built-in resource is misspelled",
-		Doc:     "Rules name resources in the lower-case plural, so `Pod` or `secret` grants nothing. Write the name that `kubectl api-resources` shows.",
+		Summary: "a rule names a resource or a subresource that does not exist",
+		Doc: "Rules name resources in the lower-case plural, so `Pod`, `secret`, `pvcs` or `pods/logs` grants nothing, and nor does the singular of one of the repository's CRDs. " +
+			"Write the name that `kubectl api-resources` shows.",
 	}
 	PartialWildcard = &rules.Rule{
 		ID: "rbac/partial-wildcard", Level: report.Warning, Traits: report.Traits{JudgesSyntax: true, InRemoteChart: report.Never},
@@ -45,7 +87,7 @@ var (
 	}
 	UnknownField = &rules.Rule{
 		ID: "rbac/unknown-field", Level: report.Warning, Traits: report.Traits{JudgesSyntax: true, InRemoteChart: report.Never},
-		Summary: "a role or binding has a key that the API server drops",
+		Summary: "a role, a binding or a ServiceAccount has a key that the API server drops",
 		Doc: "Helm installs the object without that key. With `resourceName` in place of `resourceNames`, the rule then grants every name. " +
 			"Correct the key.",
 	}
@@ -65,6 +107,9 @@ var (
 
 // Checks lists the family's checks.
 var Checks = []rules.Check{
-	{Rules: []*rules.Rule{Invalid, UnknownVerb, WrongGroup, UnknownResource, PartialWildcard, UnknownField, EmptyName, ClusterScoped}, Side: checkObjects},
+	{Rules: []*rules.Rule{Invalid, UnknownVerb, WrongGroup, UnknownResource, PartialWildcard, UnknownField, EmptyName, ClusterScoped, UnservedVerb, NamedCreate, SubjectNamespace, AggregatedRules}, Side: checkObjects},
+	{Rules: []*rules.Rule{Duplicate}, Side: checkDuplicates},
+	{Rules: []*rules.Rule{SharedName}, Change: checkSharedNames},
+	{Rules: []*rules.Rule{CannotGrant}, Repository: checkDeployers},
 	{Rules: []*rules.Rule{RoleRefChanged}, Change: checkRoleRefs},
 }

@@ -68,6 +68,7 @@ type entry struct {
 	incomplete bool           // it fails for want of a value that whoever uses it would give
 	cosmetic   bool           // it was made only for an arm that prints names or labels
 	refused    bool           // a part of the chart that we do not render would reject it
+	collides   bool           // it was made to render an object twice, so it is a poor witness of anything else
 }
 
 // Search derives the variants of a unit from the conditions of all its sides, and renders them.
@@ -102,6 +103,7 @@ func Search(sides ...Side) *Matrix {
 		m.compareSides()
 	}
 	m.strainChain()
+	m.probeCollisions()
 	m.readWithHelm4()
 	return m
 }
@@ -201,7 +203,7 @@ func compareEntries(a, b *entry) int {
 			return 0
 		case len(e.variant.Forced) > 0:
 			return 5
-		case e.refused:
+		case e.refused || e.collides:
 			return 4
 		case e.variant.Sample:
 			return 3
