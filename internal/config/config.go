@@ -42,6 +42,7 @@ type Config struct {
 	Limits    Limits                  `yaml:"limits"`
 	ArgoCD    ArgoCD                  `yaml:"argocd"`
 	GitOps    GitOps                  `yaml:"gitops"`
+	Copies    []Copies                `yaml:"copies"`
 
 	ProtectedRoles     ProtectedRoles    `yaml:"protectedRoles"`
 	Appliers           []Applier         `yaml:"appliers"`

@@ -35,7 +35,7 @@ func (c *Config) Exceptions() []Exception {
 			apply:  func(to *Config) { to.Ignore = append(slices.Clip(to.Ignore), ignore) },
 		})
 	}
-	return append(all, c.exceptedRoles()...)
+	return slices.Concat(all, c.exceptedRoles(), c.partedCopies())
 }
 
 func (c *Config) span(at yamlfile.Path) object.Span {

@@ -36,6 +36,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	check.gitOps()
 	check.protectedRoles()
 	check.appliers()
+	check.copies()
 	check.templateParameters()
 	if check.err != nil {
 		return nil, check.err

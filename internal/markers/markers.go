@@ -196,6 +196,17 @@ func whyUnread(file string, src []byte) string {
 	return ""
 }
 
+// Respell returns the marker's text for another rule. Where only the verbs differ, the rest stays as it is written.
+func (m Marker) Respell(rule rbacv1.PolicyRule) string {
+	respelled := verbsArgument.ReplaceAllLiteralString(m.Text, "verbs="+spellList(rule.Verbs))
+	if again, _ := readLine(respelled); again.Flaw == None && keyOf(again.Rule, -1) == keyOf(rule, -1) {
+		return respelled
+	}
+	return Spell(rule, m.Namespace, m.RoleName)
+}
+
+var verbsArgument = regexp.MustCompile(`verbs=[^,]*`)
+
 // Spell returns the text of a marker for a rule.
 func Spell(rule rbacv1.PolicyRule, namespace, roleName string) string {
 	var arguments []string

@@ -29,6 +29,7 @@ const (
 	forUnit       purpose = iota
 	forPolicy             // review Argo CD's policy
 	forRepository         // judge what the roots of deployments reach
+	forCopies             // compare the places that state one program's permissions
 	forPlan               // list the other work of a repository that has GitOps
 )
 
@@ -40,6 +41,9 @@ func workAt(p purpose, path string) work {
 func (k work) name() string {
 	if k.Purpose == forRepository {
 		return "GitOps coverage"
+	}
+	if k.Purpose == forCopies {
+		return "copies of roles"
 	}
 	return k.Job.Current().Path
 }
@@ -74,6 +78,9 @@ func (w *workspace) planUnits() *plan {
 	p := &plan{Plan: deployed.Plan{Jobs: sources.Jobs(w.Change)}}
 	if file, concerned := load.Concerned(w.Change, p.Jobs); concerned {
 		p.Rest = []work{workAt(forPolicy, path.Dir(file))}
+	}
+	if w.concernsCopies() {
+		p.Rest = append(p.Rest, workAt(forCopies, "."))
 	}
 	return p
 }

@@ -68,6 +68,8 @@ func (w *workspace) do(k work) result {
 		return result{Part: w.reviewPolicy()}
 	case k.Purpose == forRepository:
 		return result{Part: w.reviewRepository(k.Gaps)}
+	case k.Purpose == forCopies:
+		return result{Part: w.reviewCopies()}
 	case k.Question != nil:
 		return w.ask(k.Job, *k.Question)
 	}

@@ -3,6 +3,7 @@ package rules
 import (
 	"github.com/rbacbot/rbacbot/internal/argopolicy"
 	"github.com/rbacbot/rbacbot/internal/config"
+	"github.com/rbacbot/rbacbot/internal/copies"
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/declaration/compare"
 	"github.com/rbacbot/rbacbot/internal/declaration/module"
@@ -84,6 +85,7 @@ type PolicyPass struct {
 type RepositoryPass struct {
 	Side   object.Side
 	Graphs *deployed.Graphs
+	Copies *copies.Survey
 
 	Units      []report.Unit      // with the gaps of the whole review
 	Exceptions []config.Exception // those that the change adds

@@ -39,6 +39,8 @@ type Check struct {
 	Policy func(*PolicyPass) []Finding
 	// Repository judges what is no single unit's.
 	Repository func(*RepositoryPass) []Finding
+	// Concerns, beside Repository, tells quickly whether a change calls for a pass that has Copies.
+	Concerns func(*render.Change) bool
 
 	// Annotate has no rules. It adds what the family knows to a unit's changes and summary.
 	Annotate func(*Pass, *report.Report)

@@ -9,6 +9,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rules"
 	argorules "github.com/rbacbot/rbacbot/internal/rules/argocd"
 	"github.com/rbacbot/rbacbot/internal/rules/contract"
+	copiesrules "github.com/rbacbot/rbacbot/internal/rules/copies"
 	"github.com/rbacbot/rbacbot/internal/rules/coverage"
 	declarationrules "github.com/rbacbot/rbacbot/internal/rules/declaration"
 	"github.com/rbacbot/rbacbot/internal/rules/exception"
@@ -36,6 +37,7 @@ var Families = rules.Set{
 	{Family: config.Family{Name: "risk", Raisable: true}, Checks: risk.Checks},
 	{Family: config.Family{Name: "rbac", Raisable: true}, Checks: rbacrules.Checks},
 	{Family: config.Family{Name: "workload", Raisable: true}, Checks: workload.Checks},
+	{Family: config.Family{Name: "copies", Raisable: true}, Checks: copiesrules.Checks},
 	{Family: config.Family{Name: "protected"}, Checks: protected.Checks},
 	{Family: config.Family{Name: "removal"}, Checks: removalrules.Checks},
 	{Family: config.Family{Name: "hive"}, Checks: hive.Checks},

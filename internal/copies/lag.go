@@ -1,0 +1,252 @@
+package copies
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/rbacbot/rbacbot/internal/config"
+	"github.com/rbacbot/rbacbot/internal/crd"
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/render"
+)
+
+// Lag is some permissions in which one copy has not followed another.
+type Lag struct {
+	From, To    *Copy // as head has them
+	Permissions ruleset.Set
+	Dropped     bool // To has them and From does not; otherwise the reverse
+
+	// Stated is the role of From that has them, or that had them in the base. Roles are those of To that answer to it.
+	Stated *Role
+	Roles  []*Role
+}
+
+// IsWithinChart reports whether the lag is between a ClusterRole and the Role in its place.
+func (l Lag) IsWithinChart() bool { return l.From.place == l.To.place }
+
+// pair is a link, from the copy that may have moved to the one that is to follow, with both as head has them.
+type pair struct {
+	*link
+	now [2]*Copy
+}
+
+// isExact reports whether one end is generated from the other, so that no other role of the account makes up for a difference.
+func (l *link) isExact() bool {
+	return l.ends[0].Generates(l.ends[1]) || l.ends[1].Generates(l.ends[0])
+}
+
+func (l *link) lacks(c *Copy, permissions ruleset.Set) ruleset.Set {
+	if l.isExact() {
+		return beyond(permissions, permissionsOf(c.generated()))
+	}
+	return c.Lacks(permissions)
+}
+
+// answering returns head's roles of the second end that go with a role of the first, as the base has that. Any marker counts, even of a new role.
+func (p pair) answering(was, role *Role) (roles []*Role) {
+	for _, both := range p.roles {
+		if both[0] == was || (role.isGenerated && both[0].isGenerated) {
+			if now := p.now[1].counterpartOf(both[1]); now != nil {
+				roles = object.AppendNew(roles, now)
+			}
+		}
+	}
+	return roles
+}
+
+// missing keeps the permissions that the second end should have and surely lacks.
+func (p pair) missing(permissions ruleset.Set) ruleset.Set {
+	if p.isExact() {
+		return p.lacks(p.now[1], permissions)
+	}
+	return p.now[1].surelyLacks(p.now[1].couldHave(permissions))
+}
+
+// moves returns what the change did to the first end and not to the second.
+func (p pair) moves() (lags []Lag) {
+	was, from, to := p.ends[0], p.now[0], p.now[1]
+	add := func(lag Lag) {
+		if lag.From, lag.To = from, to; len(lag.Permissions) > 0 && len(lag.Roles) > 0 {
+			lags = append(lags, lag)
+		}
+	}
+	for _, role := range from.own() {
+		// What a value switches on has no place in a copy that takes no values.
+		stated := role.usual()
+		if to.Form == Chart {
+			stated = role.Permissions()
+		}
+		gained := p.lacks(was, stated)
+		if roles := p.answering(was.counterpartOf(role), role); len(gained) > 0 && len(roles) > 0 {
+			// What the second end had and has dropped is its own move.
+			add(Lag{Permissions: p.missing(p.lacks(p.ends[1], gained)), Stated: role, Roles: roles})
+		}
+	}
+	for _, role := range was.own() {
+		if roles, lost := p.answering(role, role), p.lacks(from, role.Permissions()); len(lost) > 0 {
+			add(Lag{Permissions: lost.Intersection(permissionsOf(roles)), Dropped: true, Stated: role, Roles: roles})
+		}
+	}
+	return lags
+}
+
+// differences returns those that head has, whatever their age.
+func (p pair) differences() (lags []Lag) {
+	from, to := p.now[0], p.now[1]
+	for _, role := range from.own() {
+		roles := p.answering(p.ends[0].counterpartOf(role), role)
+		if len(roles) == 0 {
+			continue
+		}
+		usual := ruleset.Set{}
+		for _, r := range roles {
+			usual = usual.Union(r.usual())
+		}
+		for _, lag := range []Lag{{Permissions: p.missing(role.usual())}, {Permissions: p.lacks(from, usual), Dropped: true}} {
+			if lag.From, lag.To, lag.Stated, lag.Roles = from, to, role, roles; len(lag.Permissions) > 0 {
+				lags = append(lags, lag)
+			}
+		}
+	}
+	return lags
+}
+
+// pairs returns the links of the copies that the change may have moved, those from the earliest form first.
+func (s *Survey) pairs(d *side) (pairs []pair) {
+	for _, p := range s.settled().places() {
+		now := slices.IndexFunc(s.sides.Head.places(), func(q *Place) bool { return q.key() == p.key() })
+		if now < 0 || (!p.isChanged() && !s.sides.Head.places()[now].isChanged()) {
+			continue
+		}
+		for _, q := range s.settled().places() {
+			if q == p || (!s.Overlaps(p.Path) && !s.Overlaps(q.Path) && !slices.ContainsFunc(p.files, s.Selects)) {
+				continue
+			}
+			for _, l := range s.linksOf(p, q) {
+				if l.ends[0].place != p {
+					l = l.reversed()
+				}
+				if both := (pair{l, [2]*Copy{d.counterpart(l.ends[0]), d.counterpart(l.ends[1])}}); both.now[0] != nil && both.now[1] != nil {
+					pairs = append(pairs, both)
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.ends[0].Form, b.ends[0].Form) })
+	return pairs
+}
+
+// Moves returns what the change did to one copy and not to another. A lint has none.
+func (s *Survey) Moves() (lags []Lag) {
+	if s.Diff == nil {
+		return nil
+	}
+	for _, p := range s.pairs(s.sides.Head) {
+		if p.ends[0].Twin != nil {
+			continue // its ClusterRole speaks for it
+		}
+		for _, lag := range p.moves() {
+			lag.Permissions = ruleset.Filter(lag.Permissions, func(q object.Permission) bool {
+				return !s.catchesUp(p, lag.Dropped, q) && !p.twinIsTold(lag.Dropped, q)
+			})
+			lags = append(lags, lag)
+		}
+	}
+	return once(lags)
+}
+
+// catchesUp reports whether a move only brings a copy in line with the one that it follows, as the base had that.
+func (s *Survey) catchesUp(p pair, dropped bool, q object.Permission) bool {
+	first := s.linksWith(p.ends[0])[0]
+	return first.ends[1].Form < p.ends[0].Form && (len(first.lacks(first.ends[1], ruleset.Set{q: {}})) > 0) == dropped
+}
+
+// twinIsTold reports whether the second end is a Role whose ClusterRole has made the move: the chart's own review says that.
+func (p pair) twinIsTold(dropped bool, q object.Permission) bool {
+	return p.now[1].Twin != nil && p.ends[1].Twin.Covers(q) == dropped && p.now[1].Twin.Covers(q) != dropped
+}
+
+// Differences returns those of one side, among the copies that the change concerns. Each copy is held to the earliest form.
+func (s *Survey) Differences(which object.Side) (lags []Lag) {
+	var pairs []pair
+	for _, p := range s.pairs(*s.sides.Of(which)) {
+		if p.ends[0].Form > p.ends[1].Form {
+			p = pair{p.reversed(), [2]*Copy{p.now[1], p.now[0]}}
+		}
+		pairs = append(pairs, p)
+	}
+	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.ends[0].Form, b.ends[0].Form) })
+	seen := map[*Copy]bool{}
+	for _, p := range pairs {
+		if p.ends[0].Twin == nil && !seen[p.ends[1]] {
+			seen[p.ends[1]], seen[p.ends[0]] = true, seen[p.ends[0]] || p.ends[0].Form == p.ends[1].Form
+			lags = append(lags, p.differences()...)
+		}
+	}
+	return once(lags)
+}
+
+// once keeps each permission of a copy in the first lag that has it. A generated role goes along with markers that lag too.
+func once(lags []Lag) []Lag {
+	for i := range lags {
+		lag := &lags[i]
+		for j, other := range lags {
+			if other.Dropped == lag.Dropped && ((j < i && other.To == lag.To) || other.To.Generates(lag.To)) {
+				lag.Permissions = lag.Permissions.Difference(other.Permissions)
+			}
+		}
+	}
+	return slices.DeleteFunc(lags, func(lag Lag) bool { return len(lag.Permissions) == 0 })
+}
+
+// Twins compares, within one chart, each ClusterRole and the Role that a value puts in its place. It returns what the
+// change did to only one of them, and the differences that head has. Base and head may be the same.
+func Twins(base, head *render.Outcome, entries []config.Copies, cache *rbac.Cache) (moves, differences []Lag) {
+	was := alone(base, cache)
+	var now *Place
+	for _, twin := range was.copies {
+		if twin.Twin == nil {
+			continue
+		}
+		if now == nil {
+			now = alone(head, cache)
+		}
+		if l, still := twinLink(twin, entries), now.counterpart(twin); l != nil && still != nil {
+			p := pair{l, [2]*Copy{still.Twin, still}}
+			moves = slices.Concat(moves, p.moves(), pair{l.reversed(), [2]*Copy{still, still.Twin}}.moves())
+			differences = append(differences, p.differences()...)
+		}
+	}
+	return once(moves), once(differences)
+}
+
+// alone returns the place of a chart that is rendered already.
+func alone(o *render.Outcome, cache *rbac.Cache) *Place {
+	p := &Place{Form: Chart, Path: o.Unit.Path, sources: source.NewSet(o.Files), isLoaded: true}
+	p.crds = sync.OnceValue(func() crd.Index { return crd.Find(o.Files, o.Unit.Path) })
+	if maySwitch(o.Renders) && p.take(o) {
+		p.copies = p.gather(cache)
+	}
+	return p
+}
+
+// maySwitch reports whether a chart has a Role, and a ClusterRole that some values take away.
+func maySwitch(renders []*object.Render) bool {
+	hasRole, counts := false, map[int]bool{}
+	for _, r := range renders {
+		count, roles := 0, 0
+		for _, o := range r.Objects {
+			if o.Kind == object.ClusterRole {
+				count++
+			} else if o.Kind == object.Role {
+				roles++
+			}
+		}
+		hasRole, counts[count] = hasRole || roles > 0, true
+	}
+	return hasRole && len(counts) > 1
+}

@@ -1,0 +1,39 @@
+package review
+
+import (
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/copies"
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/rules"
+	"github.com/rbacbot/rbacbot/internal/rules/all"
+	"github.com/rbacbot/rbacbot/internal/tree"
+	"github.com/rbacbot/rbacbot/internal/unit"
+)
+
+func (w *workspace) concernsCopies() bool {
+	return slices.ContainsFunc(all.Families.Checks(), func(c rules.Check) bool { return c.Concerns != nil && c.Concerns(w.Change) })
+}
+
+// reviewCopies judges what takes all the places that state a program's permissions, changed or not.
+func (w *workspace) reviewCopies() (part report.Report) {
+	survey := copies.Open(w.Change)
+	defer survey.Close()
+	var b batch
+	if b.Head = checkRepository(rules.RepositoryPass{Side: object.Head, Copies: survey}); w.Diff != nil {
+		b.Base = checkRepository(rules.RepositoryPass{Side: object.Base, Copies: survey})
+	}
+	part.Findings = w.judge(job{config: w.Config, findings: []batch{b}, try: func(files *tree.Tree, whole bool) (*trial, error) {
+		edited, before, after, err := survey.WithHead(files, whole)
+		if err != nil {
+			return nil, err
+		}
+		return &trial{before: before, after: after, findings: checkRepository(rules.RepositoryPass{Side: object.Head, Copies: edited})}, nil
+	}})[0]
+	for _, gap := range survey.Gaps() {
+		part.Units = append(part.Units, render.InPart(unit.Loose(gap.File), gap))
+	}
+	return part
+}
