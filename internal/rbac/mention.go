@@ -99,6 +99,22 @@ func (m Mention) Namespace() object.Node {
 	return m.In.Field("metadata", "namespace")
 }
 
+// MayCoincide reports whether two places may name this by chance: it is the account that
+// every pod has unless told otherwise, or we gave the same made-up name to several values.
+func MayCoincide(v object.Variant, id object.ID) bool {
+	if id.Kind == object.ServiceAccount && id.Name == "default" {
+		return true
+	}
+	if !MadeUp(v, id.Namespace+" "+id.Name) {
+		return false
+	}
+	madeUp := strings.Count(v.Namespace, placeholder)
+	for _, s := range v.Settings {
+		madeUp += strings.Count(s.JSON(), placeholder)
+	}
+	return madeUp > 1
+}
+
 var (
 	ownedThing  = regexp.MustCompile(`(?i:account|rbac|role|binding)|(^|\.)sa(\.|$)|SA\b`)
 	ownerSwitch = regexp.MustCompile(`(?i)^(create|install|manage|use$|enabled?$|rbac$|serviceaccounts?$)|(create|accountenabled?|rbacenabled?)$|^enable(rbac|serviceaccount)$`)

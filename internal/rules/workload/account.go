@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/report"
@@ -55,7 +57,7 @@ func (c *checker) missingAccount(s *scene, pod rbac.Mention) bool {
 	}
 	if len(ties) > 0 {
 		account := ties[0].sample()
-		return (s.Variant.Deployment == nil || !c.isElsewhere(pod.Of)) && c.report(s, fault{
+		return !slices.ContainsFunc(ties, s.offByMadeUp) && (s.Variant.Deployment == nil || !c.isElsewhere(pod.Of)) && c.report(s, fault{
 			rule: MissingAccount, of: pod, at: pod.Name(), others: []rbac.Mention{account}, decision: "account " + account.Of.Name,
 			problem: fmt.Sprintf("%s runs as %s, which is not rendered", short(pod.In.ID), short(pod.Of)),
 			rest:    refusesPods + " Render the account whenever the workload is.",
@@ -64,13 +66,13 @@ func (c *checker) missingAccount(s *scene, pod rbac.Mention) bool {
 	}
 	// No values bring the two together, so it takes a sign that the account is not someone else's.
 	for _, account := range s.defined(false) {
-		unused := len(c.tiesOf(account, rbac.RunsAs)) == 0 && account.Of.Namespace == pod.Of.Namespace && resembles(account.Of.Name, pod.Of.Name) && !s.leavesToUser(pod.Of.Name)
+		unused := len(c.tiesOf(account, rbac.RunsAs)) == 0 && account.Of.Namespace == pod.Of.Namespace && resembles(account.Of.Name, pod.Of.Name) && !c.leavesToUser(s, pod)
 		misplaced := account.Of.Name == pod.Of.Name && (c.Unit.TakesValues() || (!c.isAnywhere(s, pod) && !c.isAnywhere(s, account)))
 		if (unused || misplaced) && c.isWhole(s) && !c.isElsewhere(pod.Of) {
 			return c.otherAccount(s, pod, account)
 		}
 	}
-	return c.isOwnName(s, pod.Of.Name) && len(s.defined(false)) > 0 && !c.isElsewhere(pod.Of) && c.report(s, fault{
+	return c.isOwnName(s, pod) && len(s.defined(false)) > 0 && !c.isElsewhere(pod.Of) && c.report(s, fault{
 		rule: MissingAccount, of: pod, at: pod.Name(), decision: "account " + pod.Of.Name, noFix: "only the author knows which account is meant",
 		problem: fmt.Sprintf("%s runs as %s, which nothing in the repository creates", short(pod.In.ID), short(pod.Of)),
 		rest:    "Unless the cluster has it, the API server refuses the pods. Create it, or name one of the chart's accounts.",
@@ -90,7 +92,7 @@ func (c *checker) otherAccount(s *scene, pod, account rbac.Mention) bool {
 	return c.report(s, fault{
 		rule: MissingAccount, level: c.levelOfParting(s, pod, account), of: pod, at: at, others: []rbac.Mention{account}, decision: "account " + account.Of.Name,
 		problem: fmt.Sprintf("%s runs as %s, but the one that is created is %s", short(pod.In.ID), wanted, got),
-		rest:    c.unlessInstalledIn(s, pod, account) + refusesPods + " Give both the same " + field + ".",
+		rest:    "Unless the cluster has that account, the API server refuses the pods. " + c.unlessInstalledIn(s, pod, account) + "Give both the same " + field + ".",
 		repairs: func() []object.Repair { return c.align(odd, right) },
 	})
 }
@@ -121,7 +123,7 @@ func (c *checker) isForOneNamespace(s *scene, a, b rbac.Mention) bool {
 
 func (c *checker) unlessInstalledIn(s *scene, a, b rbac.Mention) string {
 	if namespace := c.fixedNamespace(s, a, b); namespace != "" {
-		return "That works only for a release in " + object.Quote(namespace) + ". Elsewhere: "
+		return "The two agree only for a release in " + object.Quote(namespace) + ". "
 	}
 	return ""
 }
@@ -159,10 +161,11 @@ func (c *checker) otherSubject(s *scene, pod, subject rbac.Mention) bool {
 	}
 	at, field := differing(odd, right.Of)
 	used, bound := contrast(pod.Of, subject.Of)
-	return lack != "" && c.report(s, fault{
+	lacksNamespace := subject.Of.Name == pod.Of.Name && slices.ContainsFunc(subject.In.Subjects, func(written rbacv1.Subject) bool { return written.Name == pod.Of.Name && written.Namespace == "" })
+	return lack != "" && !lacksNamespace && c.report(s, fault{ // the family `rbac` reports that
 		rule: UnboundAccount, level: c.levelOfParting(s, pod, subject), of: odd, at: at, others: []rbac.Mention{right}, decision: "subject " + c.sites[pod.Site][0].Of.Name,
 		problem: fmt.Sprintf("%s runs as %s, but %s names %s", short(pod.In.ID), used, short(subject.In.ID), bound),
-		rest:    c.unlessInstalledIn(s, pod, subject) + "The pods " + lack + ". Give both the same " + field + ".",
+		rest:    "The pods " + lack + ". " + c.unlessInstalledIn(s, pod, subject) + "Give both the same " + field + ".",
 		repairs: func() []object.Repair { return c.align(odd, right) },
 	})
 }
@@ -174,7 +177,7 @@ func (c *checker) straySubject(s *scene, subject rbac.Mention) {
 			(c.Unit.TakesValues() || (!c.isAnywhere(s, pod) && !c.isAnywhere(s, subject)))
 		misnamed := subject.Of.Namespace == pod.Of.Namespace && s.has(pod.Of, rbac.Defines) && !rbac.MadeUp(s.Variant, subject.Of.Name) &&
 			(resembles(subject.Of.Name, pod.Of.Name) || stem(subject.In.Name) == stem(pod.Of.Name)) &&
-			(!s.has(pod.Of, rbac.Subject) || !s.leavesToUser(subject.Of.Name))
+			(!s.has(pod.Of, rbac.Subject) || !c.leavesToUser(s, subject))
 		if (misplaced || (misnamed && c.isWhole(s))) && !c.isElsewhere(subject.Of) && c.otherSubject(s, pod, subject) {
 			return
 		}
@@ -218,7 +221,7 @@ func (c *checker) idleAccount(s *scene, account rbac.Mention) {
 	}
 	can, grants := example(s, rbac.RoleOf(subject.In), func(object.Permission) bool { return true })
 	if !grants || s.Variant.Name != "" || s.Variant.Deployment != nil || // who deploys it so may run the program elsewhere
-		slices.ContainsFunc(ties, func(t *tie) bool { return len(s.bySite[t.Site]) > 0 || s.handedOver(t) }) || c.hasOtherUsers(s, account.Of) {
+		slices.ContainsFunc(ties, func(t *tie) bool { return len(s.bySite[t.Site]) > 0 || s.handedOver(t) || s.offByMadeUp(t) }) || c.hasOtherUsers(s, account.Of) {
 		return
 	}
 	pod := ties[0].sample()

@@ -42,8 +42,8 @@ func (c *checker) checkPodsAgainst(s, before *scene) {
 			len(before.Objects) > 0 && slices.ContainsFunc(c.installers(s), func(by installer) bool { return by.name == helm.name }) && !rbac.MadeUp(s.Variant, pod.Of.String()):
 			f := fault{
 				rule: HookOrder, of: pod, at: pod.Name(), others: accounts,
-				problem: fmt.Sprintf("The `pre-upgrade` hook %s runs as %s, which is new and no hook, so Helm creates it only after the hook", short(pod.In.ID), short(pod.Of)),
-				rest:    "In the upgrade to this version the API server refuses the pods. Make the account and its RBAC `pre-upgrade` hooks with a lower weight.",
+				problem: fmt.Sprintf("The `pre-upgrade` hook %s runs while %s does not exist", short(pod.In.ID), short(pod.Of)),
+				rest:    "The account is new and no hook, so Helm creates it only afterwards. In the upgrade to this version the API server refuses the pods. Make the account and its RBAC `pre-upgrade` hooks with a lower weight.",
 			}
 			if s.isDerived() {
 				f.level = report.Warning

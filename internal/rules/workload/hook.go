@@ -79,10 +79,15 @@ func (s *scene) lateFor(by installer, pod rbac.Mention, phase string) (missed []
 func (c *checker) reportLate(s *scene, by installer, pod rbac.Mention, phase string, missed []late) {
 	first, who := missed[0], short(pod.In.ID)
 	f := fault{rule: HookOrder, of: pod, at: pod.Name(), repairs: func() []object.Repair { return c.reschedule(by, pod, missed) }}
-	advice := "Make it an ordinary object that comes no later than the workload."
+	advice := "Make it an ordinary object."
+	if len(by.schedule(first.In).phases) == 0 {
+		advice = "Put it in a wave that is no later than the workload's."
+	}
 	if phase != "" {
 		who = "The " + object.Quote(phase) + " hook " + who
-		advice = fmt.Sprintf("Make it a %s hook with a lower %s.", object.Quote(phase), by.orderWord)
+	}
+	if phase != "" && len(by.schedule(first.In).phases) > 0 {
+		advice = fmt.Sprintf("Make it a %s hook with a lower %s than the pod's.", object.Quote(phase), by.orderWord)
 	}
 	if phase != "" && len(by.schedule(first.In).phases) == 0 && phase != "Sync" {
 		advice = fmt.Sprintf("Give the hook an account of its own, and make that and its RBAC %s hooks with a lower %s.", object.Quote(phase), by.orderWord)
@@ -92,7 +97,7 @@ func (c *checker) reportLate(s *scene, by installer, pod rbac.Mention, phase str
 		f.others = append(f.others, l.Mention)
 	}
 	if first.In.Kind == object.ServiceAccount {
-		f.problem, f.rest = fmt.Sprintf("%s runs as %s, which %s", who, short(pod.Of), first.why), refusesPods+" "+advice
+		f.problem, f.rest = fmt.Sprintf("%s runs while %s does not exist", who, short(pod.Of)), "The account "+first.why+". "+refusesPods+" "+advice
 		if s.isDerived() || phase == "test" {
 			f.level = report.Warning // nobody may install it so
 		}
@@ -102,8 +107,8 @@ func (c *checker) reportLate(s *scene, by installer, pod rbac.Mention, phase str
 			role = rbac.RoleOf(first.In)
 		}
 		can, _ := example(s, role, func(object.Permission) bool { return true })
-		f.level, f.problem = report.Warning, fmt.Sprintf("%s has its rights from %s, which %s", who, short(first.In.ID), first.why)
-		f.rest = fmt.Sprintf("The pods cannot %s. %s", cmp.Or(can, "use "+short(role)), advice)
+		f.level, f.problem = report.Warning, fmt.Sprintf("%s runs while %s does not exist", who, short(first.In.ID))
+		f.rest = fmt.Sprintf("That %s. The pods cannot %s. %s", first.why, cmp.Or(can, "use "+short(role)), advice)
 	}
 	c.report(s, f)
 }

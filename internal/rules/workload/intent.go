@@ -59,6 +59,16 @@ func (s *scene) handedOver(t *tie) bool {
 	})
 }
 
+// offByMadeUp reports whether a tie fails because a made-up text replaces one of a few that the chart knows, as in `kind=example`.
+func (s *scene) offByMadeUp(t *tie) bool {
+	return slices.ContainsFunc(s.nearest(t.holds), func(d difference) bool {
+		return slices.ContainsFunc(d.paths, func(path []string) bool {
+			usual, _ := d.other.value(path).(string)
+			return usual != "" && s.isDerived() && (s.value(path) == object.Placeholder || s.value(path) == "" || s.value(path) == nil)
+		})
+	})
+}
+
 // naming is the value that gives a name.
 type naming struct {
 	given    bool // there is such a value
@@ -90,18 +100,19 @@ func isReleaseName(path []string) bool {
 	return strings.HasSuffix(strings.ToLower(path[len(path)-1]), "nameoverride")
 }
 
-// leavesToUser reports whether the values hold a name, or switch off something of the chart's RBAC. It
+// leavesToUser reports whether the values give a mention its name, or switch off something of the chart's RBAC. It
 // serves where no render shows what the chart would create otherwise.
-func (s *scene) leavesToUser(name string) bool {
+func (c *checker) leavesToUser(s *scene, m rbac.Mention) bool {
+	isComputed := c.isComputed(m.Name()) || m.Name().Origin().File != m.Template
 	return slices.ContainsFunc(object.Flatten(s.Values), func(v object.Setting) bool {
-		return v.Value == name || (v.Value == false && rbac.HandsOver(v.Path))
+		return (isComputed && v.Value == m.Of.Name) || (v.Value == false && rbac.HandsOver(v.Path))
 	})
 }
 
 // isOwnName reports whether a chart made a name from that of its release or its own.
-func (c *checker) isOwnName(s *scene, name string) bool {
-	return c.Unit.TakesValues() && s.Variant.Deployment == nil && c.isWhole(s) && !s.leavesToUser(name) &&
-		(strings.HasPrefix(name, "release-") || name == c.Unit.Name || strings.HasPrefix(name, c.Unit.Name+"-"))
+func (c *checker) isOwnName(s *scene, m rbac.Mention) bool {
+	return c.Unit.TakesValues() && s.Variant.Deployment == nil && c.isWhole(s) &&
+		(strings.HasPrefix(m.Of.Name, "release-") || strings.HasPrefix(m.Of.Name+"-", c.Unit.Name+"-")) && !c.leavesToUser(s, m)
 }
 
 // resembles reports whether two names may be meant for the same: one extends the other, or is a slip of it.

@@ -11,6 +11,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/rules"
 	"github.com/rbacbot/rbacbot/internal/rules/risk"
 	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
@@ -18,7 +19,7 @@ import (
 // granting returns a repair that lets rights reach whom they were written for, with whatever risks they carry.
 func granting(candidates ...object.Candidate) []object.Repair {
 	for i := range candidates {
-		for _, rule := range risk.Checks[0].Rules {
+		for _, rule := range (rules.Set{{Checks: risk.Checks}}).Rules() {
 			candidates[i].Leaves = append(candidates[i].Leaves, rule.ID)
 		}
 	}
@@ -152,11 +153,20 @@ func (c *checker) guard(o *object.Object, when string, narrow bool) (ways [][]ob
 	return ways
 }
 
+var plainValue = regexp.MustCompile(`(not \(?)?(\$?\.Values\.([\w.]+))`)
+
 // sameCondition gives an object the condition of its sibling.
 func (c *checker) sameCondition(m, sibling rbac.Mention, widens bool) []object.Repair {
 	when, ok := c.conditionOf(sibling)
 	if !ok {
 		return nil
+	}
+	// The object keeps its switch for leaving it to the user.
+	own, _ := c.conditionOf(m)
+	for _, match := range plainValue.FindAllStringSubmatch(own, -1) {
+		if match[1] == "" && rbac.HandsOver(strings.Split(match[3], ".")) && !strings.Contains(when, match[2]) {
+			when = source.Condition([]*source.Arm{{Tests: slices.DeleteFunc([]string{match[2], when}, func(test string) bool { return test == "" })}})
+		}
 	}
 	var candidates []object.Candidate
 	for _, edits := range c.guard(m.In, when, false) {

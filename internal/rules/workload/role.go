@@ -59,10 +59,10 @@ func (c *checker) missingRole(s *scene, ref rbac.Mention) {
 		isTied := slices.ContainsFunc(ties, func(t *tie) bool { return t.Site == role.Site && len(s.bySite[t.Site]) == 1 })
 		isFree := !s.has(role.Of, rbac.RoleRef)
 		// A ClusterRole of the cluster may share its name with a Role that has a binding of its own.
-		sameName := role.Of.Name == ref.Of.Name && (isFree || ref.Of.Kind == object.Role || c.isOwnName(s, ref.Of.Name)) &&
+		sameName := role.Of.Name == ref.Of.Name && (isFree || ref.Of.Kind == object.Role || c.isOwnName(s, ref)) &&
 			(role.Of.Kind != ref.Of.Kind || c.Unit.TakesValues() || (!c.isAnywhere(s, role) && !c.isAnywhere(s, ref)))
 		slip := len(ties)+len(c.ties[role.Site]) == 0 && role.Of.Kind == ref.Of.Kind && role.Of.Namespace == ref.Of.Namespace && !isAggregated(s, role.In) &&
-			!strings.HasPrefix(ref.Of.Name, "system:") && (resembles(role.Of.Name, ref.Of.Name) || stem(role.Of.Name) == stem(ref.In.Name)) && !s.leavesToUser(ref.Of.Name)
+			!strings.HasPrefix(ref.Of.Name, "system:") && (resembles(role.Of.Name, ref.Of.Name) || stem(role.Of.Name) == stem(ref.In.Name)) && !c.leavesToUser(s, ref)
 		if isTied || ((sameName || slip) && len(ties) == 0 && !rbac.MadeUp(s.Variant, ref.Of.Name) && c.isWhole(s) && !c.isElsewhere(ref.Of)) {
 			c.otherRole(s, ref, role)
 			return
@@ -70,14 +70,14 @@ func (c *checker) missingRole(s *scene, ref rbac.Mention) {
 	}
 	f := fault{rule: MissingRole, of: ref, at: ref.Name()}
 	switch {
-	case len(ties) > 0 && !slices.ContainsFunc(ties, func(t *tie) bool { return len(s.bySite[t.Site]) > 0 }):
+	case len(ties) > 0 && !slices.ContainsFunc(ties, func(t *tie) bool { return len(s.bySite[t.Site]) > 0 || s.offByMadeUp(t) }):
 		role := ties[0].sample()
 		f.others, f.problem = []rbac.Mention{role}, fmt.Sprintf("%s names %s, which is not rendered", short(ref.In.ID), short(ref.Of))
 		f.rest = "It grants nothing, and later whatever is created under that name. Give the binding and the role the same condition."
 		f.repairs = func() []object.Repair {
 			return slices.Concat(c.sameCondition(ref, role, false), c.sameCondition(role, ref, true))
 		}
-	case len(ties) == 0 && c.isOwnName(s, ref.Of.Name):
+	case len(ties) == 0 && c.isOwnName(s, ref):
 		f.problem, f.noFix = fmt.Sprintf("%s names %s, which nothing in the repository creates", short(ref.In.ID), short(ref.Of)), "only the author knows which role is meant"
 		f.rest = "Unless the cluster has it, the binding grants nothing. Create the role, or name one of the chart's."
 	default:
@@ -156,7 +156,7 @@ func (c *checker) unboundRole(s *scene, role rbac.Mention) {
 		c.neverBound(s, role)
 		return
 	}
-	if slices.ContainsFunc(ties, func(t *tie) bool { return len(s.bySite[t.Site]) > 0 || s.handedOver(t) }) {
+	if slices.ContainsFunc(ties, func(t *tie) bool { return len(s.bySite[t.Site]) > 0 || s.handedOver(t) || s.offByMadeUp(t) }) {
 		return
 	}
 	for _, t := range ties {

@@ -54,7 +54,7 @@ func newChecker(side *rules.Side) *checker {
 		for _, o := range r.Objects {
 			for _, m := range cache.Mentions(o) {
 				for _, other := range s.byID[m.Of] {
-					if other.Part != m.Part {
+					if other.Part != m.Part && !rbac.MayCoincide(r.Variant, m.Of) {
 						c.tie(m.Site, other.Site, s)
 						c.tie(other.Site, m.Site, s)
 					}
@@ -154,6 +154,9 @@ func (s *scene) lacks(account, role object.ID, namespace string, in *scene) stri
 func example(s *scene, role object.ID, test func(object.Permission) bool) (text string, found bool) {
 	for p := range s.access().RoleAccess(role).Permissions() {
 		if p.Resource != object.Placeholder && (!found || p.Verb == "list") && test(p) {
+			if p.Verb == "*" {
+				p.Verb = "get"
+			}
 			if text, found = object.Quote(strings.TrimSpace(p.Verb+" "+p.Resource+p.NonResourceURL+" "+p.ResourceName)), true; p.Verb == "list" {
 				break
 			}

@@ -48,7 +48,7 @@ func (st strainer) strainAll(e *entry) {
 	earlier := map[object.ID][]rbac.Mention{}
 	for _, b := range st.mentions(e.results[st.index].Render) {
 		for _, a := range earlier[b.Of] {
-			if pair := [2]rbac.Site{a.Site, b.Site}; a.Part != b.Part && !st.strained[pair] {
+			if pair := [2]rbac.Site{a.Site, b.Site}; a.Part != b.Part && !st.strained[pair] && !rbac.MayCoincide(e.variant, b.Of) {
 				st.strained[pair] = true
 				st.strainConditions(e, a, b)
 				st.strainConditions(e, b, a)
