@@ -127,6 +127,9 @@ func HandsOver(path []string) bool {
 	if len(path) == 0 {
 		return false
 	}
-	tail := strings.Join(path[max(0, len(path)-3):], ".")
-	return ownedThing.MatchString(tail) && (ownerSwitch.MatchString(path[len(path)-1]) || theirsName.MatchString(tail))
+	last := func(n int) string { return strings.Join(path[max(0, len(path)-n):], ".") }
+	if strings.HasPrefix(last(1), "enable") { // `rbac.leaderElection.enabled` is a feature
+		return ownedThing.MatchString(last(2)) && (ownerSwitch.MatchString(last(1)) || theirsName.MatchString(last(2)))
+	}
+	return ownedThing.MatchString(last(3)) && (ownerSwitch.MatchString(last(1)) || theirsName.MatchString(last(3)))
 }

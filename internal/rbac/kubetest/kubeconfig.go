@@ -4,5 +4,5 @@ package kubetest
 
 import "path/filepath"
 
-// Kubeconfig returns the file with which kubectl reaches the server.
+// Kubeconfig returns the file with which other programs reach the server.
 func (s *Server) Kubeconfig() string { return filepath.Join(s.dir, "kubeconfig") }

@@ -28,7 +28,9 @@ func (c *checker) checkAccounts(s *scene) {
 		}
 	}
 	for _, subject := range s.all(rbac.Subject) {
-		if len(c.ties[subject.Site]) == 0 && !s.explained[subject.Of] && !c.Unit.IsModule() { // a module has `module/binding-subject`
+		if len(c.ties[subject.Site]) > 0 {
+			c.copiedSubject(s, subject)
+		} else if !s.explained[subject.Of] && !c.Unit.IsModule() { // a module has `module/binding-subject`
 			c.straySubject(s, subject)
 		}
 	}
@@ -66,9 +68,10 @@ func (c *checker) missingAccount(s *scene, pod rbac.Mention) bool {
 	}
 	// No values bring the two together, so it takes a sign that the account is not someone else's.
 	for _, account := range s.defined(false) {
-		unused := len(c.tiesOf(account, rbac.RunsAs)) == 0 && account.Of.Namespace == pod.Of.Namespace && resembles(account.Of.Name, pod.Of.Name) && !c.leavesToUser(s, pod)
+		isNear := isSlip(account.Of.Name, pod.Of.Name) || (len(c.tiesOf(account, rbac.RunsAs)) == 0 && resembles(account.Of.Name, pod.Of.Name))
+		misnamed := isNear && account.Of.Namespace == pod.Of.Namespace && !c.leavesToUser(s, pod)
 		misplaced := account.Of.Name == pod.Of.Name && (c.Unit.TakesValues() || (!c.isAnywhere(s, pod) && !c.isAnywhere(s, account)))
-		if (unused || misplaced) && c.isWhole(s) && !c.isElsewhere(pod.Of) {
+		if (misnamed || misplaced) && c.isWhole(s) && !c.isElsewhere(pod.Of) {
 			return c.otherAccount(s, pod, account)
 		}
 	}
@@ -107,18 +110,14 @@ func (c *checker) fixedNamespace(s *scene, a, b rbac.Mention) string {
 	return ""
 }
 
-// levelOfParting makes a note of what works in the one namespace for which the chart may be meant.
+// levelOfParting makes a note of what works in the one namespace for which the chart is meant: several subjects spell it out, and none follows the release.
 func (c *checker) levelOfParting(s *scene, a, b rbac.Mention) report.Level {
-	if c.fixedNamespace(s, a, b) != "" && !slices.ContainsFunc(c.scenes, func(other *scene) bool { return other.Variant.Namespace != "" }) && c.isForOneNamespace(s, a, b) {
+	namespace, subjects := c.fixedNamespace(s, a, b), s.all(rbac.Subject)
+	if len(where(subjects, func(m rbac.Mention) bool { return m.Of.Namespace == namespace })) > 1 &&
+		!slices.ContainsFunc(subjects, func(m rbac.Mention) bool { return c.isAnywhere(s, m) }) {
 		return report.Note
 	}
 	return ""
-}
-
-// isForOneNamespace reports whether the chart never asks for the release's namespace in a subject, as one that is installed anywhere must.
-func (c *checker) isForOneNamespace(s *scene, a, b rbac.Mention) bool {
-	return !slices.ContainsFunc(s.all(rbac.Subject), func(m rbac.Mention) bool { return m.Site != a.Site && m.Site != b.Site && c.isAnywhere(s, m) }) &&
-		!c.isComputed(a.Namespace()) && !c.isComputed(b.Namespace())
 }
 
 func (c *checker) unlessInstalledIn(s *scene, a, b rbac.Mention) string {
@@ -144,7 +143,8 @@ func (c *checker) partedSubjects(s *scene, pod rbac.Mention) {
 			if len(s.bySite[pod.Site]) > 1 && s.has(subject.Of, rbac.RunsAs) || (!ignoresGiven && (isTheirs || s.handedOver(t))) {
 				continue
 			}
-			if s.has(subject.Of, rbac.RunsAs) && (s.has(pod.Of, rbac.Subject) || s.has(pod.Of, rbac.Defines)) {
+			hasRights, isCreated := s.has(pod.Of, rbac.Subject), s.has(pod.Of, rbac.Defines)
+			if (s.has(subject.Of, rbac.RunsAs) && (hasRights || isCreated)) || (s.has(subject.Of, rbac.Defines) && hasRights && isCreated) {
 				continue // the two only shared a name, or the pod now has an account of its own
 			}
 		}
@@ -156,7 +156,7 @@ func (c *checker) partedSubjects(s *scene, pod rbac.Mention) {
 func (c *checker) otherSubject(s *scene, pod, subject rbac.Mention) bool {
 	lack := s.lacks(pod.Of, rbac.RoleOf(subject.In), subject.In.Namespace, s)
 	odd, right := subject, pod
-	if s.has(subject.Of, rbac.Defines) && !s.has(pod.Of, rbac.Defines) {
+	if s.has(subject.Of, rbac.Defines) && (!s.has(pod.Of, rbac.Defines) || !s.has(subject.Of, rbac.RunsAs)) {
 		odd, right = pod, subject
 	}
 	at, field := differing(odd, right.Of)
@@ -179,6 +179,16 @@ func (c *checker) straySubject(s *scene, subject rbac.Mention) {
 			(resembles(subject.Of.Name, pod.Of.Name) || stem(subject.In.Name) == stem(pod.Of.Name)) &&
 			(!s.has(pod.Of, rbac.Subject) || !c.leavesToUser(s, subject))
 		if (misplaced || (misnamed && c.isWhole(s))) && !c.isElsewhere(subject.Of) && c.otherSubject(s, pod, subject) {
+			return
+		}
+	}
+}
+
+// copiedSubject reports a binding that is named after an account which has no rights at all, and gives its role to another pod's.
+func (c *checker) copiedSubject(s *scene, subject rbac.Mention) {
+	for _, pod := range s.all(rbac.RunsAs) {
+		if stem(subject.In.Name) == stem(pod.Of.Name) && len(subject.In.Subjects) == 1 && len(c.tiesOf(pod, rbac.Subject)) == 0 &&
+			s.has(pod.Of, rbac.Defines) && s.has(subject.Of, rbac.RunsAs) && !rbac.MadeUp(s.Variant, subject.Of.String()+pod.Of.String()) && c.otherSubject(s, pod, subject) {
 			return
 		}
 	}
@@ -233,14 +243,15 @@ func (c *checker) idleAccount(s *scene, account rbac.Mention) {
 	})
 }
 
-// forgottenAccount looks for the pod that was meant to name an account, and runs as `default`.
+// forgottenAccount looks for the pod that was meant to name an account: it has that name, or is a chart's only one and runs as `default`.
 func (c *checker) forgottenAccount(s *scene, account, subject rbac.Mention) {
-	pods := where(s.all(rbac.RunsAs), func(m rbac.Mention) bool { return !slices.Contains(helmPhases(m.In), "test") })
+	pods := where(s.all(rbac.RunsAs), func(m rbac.Mention) bool { return !isTest(m.In) })
 	for _, pod := range pods {
-		isOnlyPair := c.Unit.TakesValues() && len(pods) == 1 && len(s.defined(false)) == 1
-		if spec := c.podSpec(pod.In); pod.Of != (object.ID{Kind: object.ServiceAccount, Namespace: account.Of.Namespace, Name: defaultAccount}) ||
-			len(spec.Containers) == 0 || (spec.Automount != nil && !*spec.Automount) || len(c.tiesOf(pod, rbac.Defines)) > 0 ||
-			(!isOnlyPair && stem(pod.In.Name) != stem(account.Of.Name)) {
+		isDefault := pod.Of.Name == defaultAccount && len(c.tiesOf(pod, rbac.Defines)) == 0
+		isOnlyPair := isDefault && c.Unit.TakesValues() && len(pods) == 1 && len(s.defined(false)) == 1
+		isNamesake := stem(pod.In.Name) == stem(account.Of.Name) && (isDefault || s.has(pod.Of, rbac.Defines))
+		if spec := c.podSpec(pod.In); (!isOnlyPair && !isNamesake) || pod.Of.Namespace != account.Of.Namespace ||
+			len(spec.Containers) == 0 || (spec.Automount != nil && !*spec.Automount) {
 			continue
 		}
 		if !c.hasOtherUsers(s, account.Of) && c.otherSubject(s, pod, subject) {

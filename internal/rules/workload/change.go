@@ -30,9 +30,13 @@ func checkChange(pass *rules.Pass) []rules.Finding {
 func (c *checker) checkPodsAgainst(s, before *scene) {
 	for _, pod := range s.all(rbac.RunsAs) {
 		accounts, existed := s.naming(pod.Of, rbac.Defines), before.has(pod.Of, rbac.Defines)
+		// A kustomization gives its prefix only to the name of an account that it builds.
+		wasOwn := existed || slices.ContainsFunc(before.all(rbac.RunsAs), func(old rbac.Mention) bool {
+			return old.In.ID == pod.In.ID && before.has(old.Of, rbac.Defines) && !s.has(old.Of, rbac.Defines) && resembles(old.Of.Name, pod.Of.Name) && !c.leavesToUser(s, pod)
+		})
 		switch {
 		case s.explained[pod.Of] || pod.Of.Name == defaultAccount:
-		case existed && len(accounts) == 0 && len(c.tiesOf(pod, rbac.Defines)) == 0 && !c.Incomplete && !s.handsOverSince(before) && !c.isElsewhere(pod.Of):
+		case wasOwn && len(accounts) == 0 && len(c.tiesOf(pod, rbac.Defines)) == 0 && !c.Incomplete && !s.handsOverSince(before) && !c.isElsewhere(pod.Of):
 			c.report(s, fault{
 				rule: MissingAccount, of: pod, at: pod.Name(), others: s.defined(false), decision: "account " + pod.Of.Name, noFix: "only the author knows which account is meant",
 				problem: fmt.Sprintf("%s runs as %s, which is no longer created", short(pod.In.ID), short(pod.Of)),
@@ -64,14 +68,21 @@ func (s *scene) handsOverSince(before *scene) bool {
 func (c *checker) checkRightsAgainst(s, before *scene) {
 	for _, account := range s.defined(false) {
 		pods, subjects := before.naming(account.Of, rbac.RunsAs), s.naming(account.Of, rbac.Subject)
-		if len(pods) == 0 || len(subjects) == 0 || len(c.tiesOf(account, rbac.RunsAs)) > 0 || s.explained[account.Of] || !c.Unit.TakesValues() || !c.isWhole(s) ||
-			s.Variant.Deployment != nil || slices.ContainsFunc(s.Objects, func(o *object.Object) bool { return o.ID == pods[0].In.ID }) {
+		if len(pods) == 0 || len(subjects) == 0 || len(c.tiesOf(account, rbac.RunsAs)) > 0 || s.explained[account.Of] || !c.isWhole(s) || !c.hasAllPods(s) {
+			continue
+		}
+		fate := "is gone"
+		if now := where(s.all(rbac.RunsAs), func(m rbac.Mention) bool { return m.In.ID == pods[0].In.ID }); len(now) > 0 {
+			if fate = "now runs as " + short(now[0].Of); s.explained[now[0].Of] || s.isDerived() || c.leavesToUser(s, now[0]) {
+				continue
+			}
+		} else if !c.Unit.TakesValues() || s.Variant.Deployment != nil {
 			continue
 		}
 		if can, grants := example(s, rbac.RoleOf(subjects[0].In), func(object.Permission) bool { return true }); grants && !c.hasOtherUsers(s, account.Of) {
 			c.report(s, fault{
 				rule: IdleAccount, of: account, at: subjects[0].Name(), others: subjects[:1], noFix: "only the author knows whether something else uses the account",
-				problem: fmt.Sprintf("%s still gives its role to %s, though %s is gone", short(subjects[0].In.ID), short(account.Of), short(pods[0].In.ID)),
+				problem: fmt.Sprintf("%s still gives its role to %s, though %s %s", short(subjects[0].In.ID), short(account.Of), short(pods[0].In.ID), fate),
 				rest:    "No pod here runs as that account, which can still " + can + ". Remove the account and its RBAC too.",
 			})
 		}

@@ -59,15 +59,23 @@ func (s *scene) lateFor(by installer, pod rbac.Mention, phase string) (missed []
 		}
 		return []late{{copies[0], by.absence(copies[0].In, pod.In, phase)}}
 	}
-	isShared := slices.ContainsFunc(s.naming(pod.Of, rbac.RunsAs), func(other rbac.Mention) bool {
-		return !slices.Equal(by.schedule(other.In).phases, by.schedule(pod.In).phases) || by.schedule(other.In).order != by.schedule(pod.In).order
-	})
-	for _, subject := range s.naming(pod.Of, rbac.Subject) {
-		// The rights of a shared account may be for its other pods, unless the binding names this phase and all of those are alike.
-		if isShared && (phase == "" || !slices.Contains(by.schedule(subject.In).phases, phase) || by.schedule(subject.In).order > by.schedule(pod.In).order) {
+	subjects := s.naming(pod.Of, rbac.Subject)
+	others := where(s.naming(pod.Of, rbac.RunsAs), func(other rbac.Mention) bool { return other.In != pod.In })
+	hasNone := absent(subjects) != nil
+	for _, subject := range subjects {
+		// A binding may be meant for another pod of the account: for one that finds it, unless only hooks share the account and this one gets nothing.
+		binding := by.schedule(subject.In)
+		if slices.ContainsFunc(others, func(other rbac.Mention) bool {
+			theirs := by.schedule(other.In)
+			if len(theirs.phases) == 0 {
+				return !slices.Contains(binding.phases, phase) && (phase != "" || by.absence(subject.In, other.In, "") == "")
+			}
+			return (!hasNone || slices.Contains(theirs.phases, phase)) && absent([]rbac.Mention{subject}) != nil &&
+				slices.ContainsFunc(theirs.phases, func(when string) bool { return by.absence(subject.In, other.In, when) == "" })
+		}) {
 			continue
 		}
-		bindings := where(s.naming(pod.Of, rbac.Subject), func(m rbac.Mention) bool { return rbac.RoleOf(m.In) == rbac.RoleOf(subject.In) })
+		bindings := where(subjects, func(m rbac.Mention) bool { return rbac.RoleOf(m.In) == rbac.RoleOf(subject.In) })
 		missed = slices.Concat(missed, absent(bindings), absent(s.naming(rbac.RoleOf(subject.In), rbac.Defines)))
 	}
 	if pod.Of.Name == defaultAccount && !slices.ContainsFunc(missed, func(l late) bool { return len(by.schedule(l.In).phases) > 0 }) {

@@ -5,9 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
-	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
 // difference is what sets two scenes apart.
@@ -120,7 +121,12 @@ func resembles(a, b string) bool {
 	extends := func(long, short string) bool {
 		return strings.HasPrefix(long, short+"-") || strings.HasSuffix(long, "-"+short)
 	}
-	return a == b || extends(a, b) || extends(b, a) || stem(a) == stem(b) || yamlfile.Nearest(a, []string{b}) != ""
+	return a == b || extends(a, b) || extends(b, a) || stem(a) == stem(b) || isSlip(a, b)
+}
+
+// isSlip reports whether two names differ by a letter or two. Names that differ in a number are a series.
+func isSlip(a, b string) bool {
+	return a != b && min(len(a), len(b)) > 3 && !strings.ContainsAny(a+b, "0123456789") && levenshtein.ComputeDistance(a, b) <= min(2, len(a)/4)
 }
 
 // stem returns a name without a suffix that only repeats its kind.

@@ -61,8 +61,9 @@ func (c *checker) missingRole(s *scene, ref rbac.Mention) {
 		// A ClusterRole of the cluster may share its name with a Role that has a binding of its own.
 		sameName := role.Of.Name == ref.Of.Name && (isFree || ref.Of.Kind == object.Role || c.isOwnName(s, ref)) &&
 			(role.Of.Kind != ref.Of.Kind || c.Unit.TakesValues() || (!c.isAnywhere(s, role) && !c.isAnywhere(s, ref)))
-		slip := len(ties)+len(c.ties[role.Site]) == 0 && role.Of.Kind == ref.Of.Kind && role.Of.Namespace == ref.Of.Namespace && !isAggregated(s, role.In) &&
-			!strings.HasPrefix(ref.Of.Name, "system:") && (resembles(role.Of.Name, ref.Of.Name) || stem(role.Of.Name) == stem(ref.In.Name)) && !c.leavesToUser(s, ref)
+		isNear := isSlip(role.Of.Name, ref.Of.Name) ||
+			(len(c.ties[role.Site]) == 0 && !isAggregated(s, role.In) && (resembles(role.Of.Name, ref.Of.Name) || stem(role.Of.Name) == stem(ref.In.Name)))
+		slip := isNear && role.Of.Kind == ref.Of.Kind && role.Of.Namespace == ref.Of.Namespace && !strings.HasPrefix(ref.Of.Name, "system:") && !c.leavesToUser(s, ref)
 		if isTied || ((sameName || slip) && len(ties) == 0 && !rbac.MadeUp(s.Variant, ref.Of.Name) && c.isWhole(s) && !c.isElsewhere(ref.Of)) {
 			c.otherRole(s, ref, role)
 			return

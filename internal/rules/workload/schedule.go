@@ -49,6 +49,8 @@ func helmPhases(o *object.Object) []string {
 	return listed(strings.ReplaceAll(strings.ToLower(o.Annotations[helmHook]), "test-success", "test"))
 }
 
+func isTest(o *object.Object) bool { return slices.Contains(helmPhases(o), "test") }
+
 func helmSchedule(o *object.Object) schedule {
 	weight, _ := strconv.Atoi(o.Annotations[helmWeight]) // Helm takes anything else for 0
 	return schedule{

@@ -60,6 +60,9 @@ func (c *checker) checkTokens(s *scene) {
 	}
 	for _, pod := range s.all(rbac.RunsAs) {
 		pods, subjects := s.naming(pod.Of, rbac.RunsAs), s.naming(pod.Of, rbac.Subject)
+		if lasting := where(pods, func(m rbac.Mention) bool { return !isTest(m.In) }); len(lasting) > 0 {
+			pods = lasting // the rights are not for a test alone
+		}
 		if len(subjects) == 0 || pods[0].In != pod.In || slices.ContainsFunc(pods, func(m rbac.Mention) bool { _, is := c.withheld(s, m); return !is }) {
 			continue
 		}
