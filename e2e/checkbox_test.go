@@ -87,6 +87,11 @@ func TestATickCommitsNothingUnseen(t *testing.T) {
 	// A person's copy of the summary could show anything.
 	copied := p.Comment("maintainer", shown)
 	p.requireStepWrites(p.step(p.tick("maintainer", copied, shown), 0))
+
+	// A command speaks of the head as it is.
+	p.StartChecks()
+	p.step(p.StartCommentJob("maintainer", "/rbacbot apply"), 0)
+	p.requireText(p.Git("show", "HEAD:"+webRole), "verbs: [delete]")
 }
 
 func TestATickThatCannotPushCanBeRepeated(t *testing.T) {
