@@ -81,7 +81,7 @@ func TestATickCommitsNothingUnseen(t *testing.T) {
 	p.MoveBase(func() { p.Write(configFile, "") })
 
 	job := p.tick("maintainer", summary, shown)
-	p.add(webRole, `  - {apiGroups: [""], resources: [nodes], verbs: [delte]}`)
+	p.add(webRole, `  - {apiGroups: [""], resources: [nodes], verbs: [ptach]}`)
 	refused(job, "the head is now `"+p.Head()[:7])
 
 	// A person's copy of the summary could show anything.
@@ -91,7 +91,7 @@ func TestATickCommitsNothingUnseen(t *testing.T) {
 	// A command speaks of the head as it is.
 	p.StartChecks()
 	p.step(p.StartCommentJob("maintainer", "/rbacbot apply"), 0)
-	p.requireText(p.Git("show", "HEAD:"+webRole), "verbs: [delete]")
+	p.requireText(p.Git("show", "HEAD:"+webRole), "verbs: [patch]")
 }
 
 func TestATickThatCannotPushCanBeRepeated(t *testing.T) {

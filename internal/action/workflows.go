@@ -64,12 +64,12 @@ func commandsOf(text string) markdown.Commands {
 	hears := func(action string) bool { return len(types) == 0 || slices.Contains(types, action) }
 	best := markdown.NoKnownCommands
 	for _, job := range workflow.Jobs {
-		uses := job.Uses
+		names := []string{job.Uses, job.If}
 		for _, step := range job.Steps {
-			uses += " " + step.Uses
+			names = append(names, step.Uses)
 		}
 		switch {
-		case !hears("created") || !strings.Contains(strings.ToLower(uses+job.If), "rbacbot"):
+		case !hears("created") || !strings.Contains(strings.ToLower(strings.Join(names, " ")), "rbacbot"):
 		case hears("edited") && (!strings.Contains(job.If, "comment.body") || strings.Contains(job.If, "rbacbot:v1")):
 			return markdown.Ticks
 		default:

@@ -59,14 +59,14 @@ func orchard(declared, rendered grants) map[string]string {
 			"  annotations: {user-authz.deckhouse.io/access-level: " + level + "}\nrules:\n" + rendered.rules(level, "")
 	}
 	for _, plant := range plants {
-		levels := ""
+		var levels []string
 		for _, level := range holders[:2] {
 			if verbs := declared[[2]string{level, plant}]; len(verbs) > 0 {
-				levels += "      " + level + ": [" + strings.Join(verbs, ", ") + "]\n"
+				levels = append(levels, "      "+level+": ["+strings.Join(verbs, ", ")+"]\n")
 			}
 		}
-		decision := "    legacy:\n" + levels
-		if levels == "" {
+		decision := "    legacy:\n" + strings.Join(levels, "")
+		if levels == nil {
 			decision = "    noAccess: internal\n"
 		}
 		files[orchardDeclaration] += "  - group: orchard.example.io\n    resource: " + plant + "\n" + decision

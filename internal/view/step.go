@@ -12,7 +12,9 @@ import (
 func StepHeadline(r *report.Report) string {
 	findings := r.NewFindings()
 	share := "all " + object.Count(len(findings), "finding")
-	isOpenFault := func(f report.Finding) bool { return f.Severity == "" && !slices.Contains(r.Step.Settles, f.Fingerprint) }
+	isOpenFault := func(f report.Finding) bool {
+		return f.Severity == "" && !slices.Contains(r.Step.Settles, f.Fingerprint)
+	}
 	switch settled := len(r.Step.Settled(findings)); {
 	case settled < len(findings) && !slices.ContainsFunc(findings, isOpenFault):
 		share = "all but " + object.Count(len(findings)-settled, "risk")
