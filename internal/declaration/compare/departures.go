@@ -22,6 +22,7 @@ type Departure struct {
 	Rendered                     // the first that shows it; empty for an object that does not render
 	Permission object.Permission // if the fact is one
 	OldSide    bool              // only clusters before the version gate have it
+	Gated      bool              // it is a permission that the object lacks, and that the old side of its file grants
 
 	// The variants that have it, and those that could and do not. Neither holds forced ones.
 	with, without []*object.Render
@@ -204,7 +205,7 @@ func (m *Comparison) beyondEntry(p *Pair) []Departure {
 	for _, grant := range p.Declared.Grants {
 		missing, _ := m.Missing(p, grant, granted)
 		for _, q := range ruleset.Sorted(missing) {
-			all = append(all, Departure{Fact: declaration.PermissionFact(declaration.Lacks, q), Rendered: first, Permission: q})
+			all = append(all, Departure{Fact: declaration.PermissionFact(declaration.Lacks, q), Rendered: first, Permission: q, Gated: m.oldSideGrants(p.File, q)})
 		}
 	}
 	return all
@@ -225,6 +226,15 @@ func (m *Comparison) MetadataFact(d Difference) declaration.Fact {
 // Gated lists the objects that render on the old side of a version gate, excluded ones aside.
 func (m *Comparison) Gated() []object.ID {
 	return slices.DeleteFunc(slices.SortedFunc(maps.Keys(m.oldSide), object.ID.Compare), m.excluded)
+}
+
+func (m *Comparison) oldSideGrants(file string, q object.Permission) bool {
+	for _, sightings := range m.oldSide {
+		if slices.ContainsFunc(sightings, func(s Rendered) bool { return s.Template == file && m.Permissions(s.Object).Has(q) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // beyondNewSide holds an object on the old side of the version gate to the one of its name on the

@@ -154,7 +154,7 @@ func (m *Comparison) Contradiction(d Departure, s declaration.Stated) *object.Re
 	switch {
 	case d.OldSide || d.places == nil:
 	case s.Under != "":
-		if d.Always() || !source.Alike(s.Under, m.State(d, false).Under) {
+		if text, _, _ := strings.Cut(s.Under, Since); d.Always() || !source.Alike(text, m.State(d, false).Under) {
 			return d.Render
 		}
 	default:
@@ -166,4 +166,22 @@ func (m *Comparison) Contradiction(d Departure, s declaration.Stated) *object.Re
 		}
 	}
 	return nil
+}
+
+// Since separates, in an `under`, the template's text from a note on how its meaning last changed.
+const Since = "; now "
+
+// Shift returns the first variant that has a fact which the base's lacks, and the first of which the reverse is true.
+// It sees through conditions that no `when` can state.
+func (m *Comparison) Shift(d Departure, before *Comparison) (c Mismatch) {
+	old := before.Departures(d.ID)
+	if i := slices.IndexFunc(old, func(o Departure) bool { return o.Fact == d.Fact }); i >= 0 && len(before.Renders) == len(m.Renders) {
+		for v, r := range m.Renders {
+			was := before.Renders[v]
+			if had, has := slices.Contains(old[i].with, was), slices.Contains(d.with, r); (had || slices.Contains(old[i].without, was)) && (has || slices.Contains(d.without, r)) {
+				c.note(r, had, has)
+			}
+		}
+	}
+	return c
 }

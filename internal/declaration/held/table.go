@@ -104,7 +104,9 @@ func (s Sighting) Span() object.Span {
 type Naming func(variant int, h rbac.Hold) (who, where string, ok bool)
 
 // ByID names holders and namespaces as they are rendered.
-func ByID(_ int, h rbac.Hold) (who, where string, ok bool) { return h.ID.String(), h.Scope, h.Kind != "" }
+func ByID(_ int, h rbac.Hold) (who, where string, ok bool) {
+	return h.ID.String(), h.Scope, h.Kind != ""
+}
 
 // Rendered returns the permissions that the renders give, and how. Other names a role that is neither defined nor built in.
 func Rendered(renders []*object.Render, cache *rbac.Cache, name Naming) (Table, map[Right][]Sighting) {

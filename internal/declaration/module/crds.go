@@ -27,15 +27,17 @@ func (d *Declaration) DeclareCRDs(m *compare.Comparison, role *compare.Pair, mor
 	e := editor{m, d}
 	roles, added, onCRDs := slices.Concat(m.Declared, m.Undeclared), map[*compare.Pair]ruleset.Set{}, ruleset.Set{}
 	for _, p := range roles {
-		if _, owned := m.Owned(p); owned && (p.Declared != nil || m.Exception(p.ID) == nil) {
+		if d.CanStandFor(m, p) {
 			added[p] = ruleset.Filter(m.Granted(p), d.onUnlistedCRD)
 			if onCRDs = onCRDs.Union(added[p]); len(added[p]) > 0 && p.Declared == nil {
 				added[p] = m.Granted(p)
 			}
 		}
 	}
-	title := "Declare " + object.List(object.Quoted(ruleset.Targets(onCRDs.Union(more)))) + " in `rbac.yaml`, with the verbs that the roles grant"
-	added[role] = added[role].Union(more)
+	title := "Declare " + object.List(object.Quoted(ruleset.Targets(onCRDs))) + " in `rbac.yaml`, with the verbs that the roles grant"
+	if rest := more.Difference(added[role]); len(rest) > 0 {
+		added[role], title = added[role].Union(rest), title+", and "+ruleset.Describe(rest)
+	}
 	return e.repair(title, true, func(r *revision) {
 		for _, p := range roles {
 			if len(added[p]) > 0 {
@@ -43,6 +45,24 @@ func (d *Declaration) DeclareCRDs(m *compare.Comparison, role *compare.Pair, mor
 			}
 		}
 	})
+}
+
+// withCRDs starts a repair of a user's role with DeclareCRDs, if some of its permissions are on a CRD that has no entry.
+func (e editor) withCRDs(p *compare.Pair, permissions ruleset.Set, alone object.Repair) object.Repair {
+	if e.Declaration.CanStandFor(e.Comparison, p) && len(ruleset.Filter(permissions, e.Declaration.onUnlistedCRD)) > 0 {
+		alone.Candidates = append(e.Declaration.DeclareCRDs(e.Comparison, p, permissions).Candidates, alone.Candidates...)
+	}
+	return alone
+}
+
+// CanStandFor reports whether a role is one that `resources` yields, or would.
+func (d *Declaration) CanStandFor(m *compare.Comparison, p *compare.Pair) bool {
+	s, owned := m.Owned(p)
+	if !owned || p.Declared != nil {
+		return owned
+	}
+	lineage, level := d.Grantee(s.Object)
+	return m.Exception(p.ID) == nil && (lineage != deckhouse.LegacyLineage || p.Name == deckhouse.LegacyRoleName(d.module.Name, level))
 }
 
 // Retired lists the entries of `resources` whose CRD an earlier version of the module had and this one lacks.

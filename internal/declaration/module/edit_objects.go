@@ -17,14 +17,12 @@ import (
 
 // DeclareRole declares a legacy role or a capability as it renders.
 func (e editor) DeclareRole(p *compare.Pair, s compare.Rendered) object.Repair {
-	if len(ruleset.Filter(e.Granted(p), e.Declaration.onUnlistedCRD)) > 0 {
-		return e.Declaration.DeclareCRDs(e.Comparison, p, nil)
-	}
 	lineage, key := e.Declaration.Grantee(s.Object)
-	return e.repair("Declare its rules under "+object.Quote(string(lineage)+"."+key)+" in `rbac.yaml`", true, func(d *revision) {
+	alone := e.repair("Declare its rules under "+object.Quote(string(lineage)+"."+key)+" in `rbac.yaml`", true, func(d *revision) {
 		d.refused = len(s.Rules) == 0
 		e.declareUserRole(d, p, e.Granted(p))
 	})
+	return e.withCRDs(p, e.Granted(p), alone)
 }
 
 // declareUserRole declares permissions of a legacy role or a capability, and the capability itself if it is new.

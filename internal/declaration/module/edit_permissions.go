@@ -15,9 +15,10 @@ import (
 
 // Declare adds permissions that a role renders.
 func (e editor) Declare(p *compare.Pair, s compare.Rendered, extra ruleset.Set) object.Repair {
-	if p.Declared.Source.Lineage != "" && len(ruleset.Filter(extra, e.Declaration.onUnlistedCRD)) > 0 {
-		return e.Declaration.DeclareCRDs(e.Comparison, p, extra)
-	}
+	return e.withCRDs(p, extra, e.declare(p, s, extra))
+}
+
+func (e editor) declare(p *compare.Pair, s compare.Rendered, extra ruleset.Set) object.Repair {
 	return e.repair("Declare "+ruleset.Describe(extra)+" in `rbac.yaml`", true, func(d *revision) {
 		switch from := p.Declared.Source; {
 		case from.Rules != nil:

@@ -34,28 +34,28 @@ func missing(side *rules.Side, crd declaration.CRD) rules.Finding {
 		return finding
 	}
 	finding.Repairs = func() []object.Repair {
-		if granted := asGranted(side, crd); granted != nil {
-			return granted
-		}
+		repair := asGranted(side, crd)
 		s := stubber{d, crd, tree.Lines([]byte(d.Text))}
-		edits := s.edits()
-		if !s.appendsStub(edits) {
+		if edits := s.edits(); s.appendsStub(edits) {
+			title := "Add an entry for " + object.Quote(crd.Plural) + ", marked `TODO`"
+			repair.Candidates = append(repair.Candidates, object.Candidate{Title: title, Edits: edits, Leaves: []string{TODO.ID}})
+		}
+		switch {
+		case len(repair.Candidates) == 0:
 			return nil
+		case repair.Follows != "":
+			return []object.Repair{repair}
 		}
-		title := "Add an entry for " + object.Quote(crd.Plural) + ", marked `TODO`"
-		return []object.Repair{
-			{Candidates: []object.Candidate{{Title: title, Edits: edits, Leaves: []string{TODO.ID}}}},
-			{Follows: object.FollowTemplates, Candidates: []object.Candidate{{}}}, // the base may have the entry
-		}
+		return []object.Repair{repair, {Follows: object.FollowTemplates, Candidates: []object.Candidate{{}}}} // the base may have the entry
 	}
 	return finding
 }
 
 // asGranted proposes the entry of a CRD that users' roles already grant, which leaves nothing to decide.
-func asGranted(side *rules.Side, crd declaration.CRD) []object.Repair {
+func asGranted(side *rules.Side, crd declaration.CRD) object.Repair {
 	d := module.Of(side.Declaration)
 	if !d.Usable() || len(side.Renders) == 0 {
-		return nil
+		return object.Repair{}
 	}
 	m := side.Comparison()
 	var others []string // the roles for users that `resources` cannot stand for
@@ -64,9 +64,9 @@ func asGranted(side *rules.Side, crd declaration.CRD) []object.Repair {
 		if i < 0 {
 			continue
 		}
-		if _, owned := m.Owned(p); owned && (p.Declared != nil || m.Exception(p.ID) == nil) {
+		if d.CanStandFor(m, p) {
 			if r := d.DeclareCRDs(m, nil, nil); len(r.Candidates[0].Edits) > 0 {
-				return []object.Repair{r}
+				return r
 			}
 		}
 		if o := p.Sightings[i]; len(levelsOf(o.Object)) > 0 || slices.ContainsFunc(object.SortedKeys(o.Labels), m.Collects) {
@@ -74,14 +74,14 @@ func asGranted(side *rules.Side, crd declaration.CRD) []object.Repair {
 		}
 	}
 	if len(others) == 0 {
-		return nil
+		return object.Repair{}
 	}
 	content := *d.File
 	reason := "only through " + object.List(others) + ", for which no level stands"
 	content.Resources = append(slices.Clip(content.Resources), module.Resource{Group: crd.Group, Resource: crd.Plural, NoAccess: reason})
 	edits, _ := d.Rewrite(content) // with no edits there is no fix
 	title := "Add an entry for " + object.Quote(crd.Plural) + " that names the roles which grant it"
-	return []object.Repair{{Follows: object.FollowTemplates, Candidates: []object.Candidate{{Title: title, Edits: edits}}}}
+	return object.Repair{Follows: object.FollowTemplates, Candidates: []object.Candidate{{Title: title, Edits: edits}}}
 }
 
 // stubber appends an undecided entry to `resources`. The stubs of several CRDs

@@ -103,7 +103,8 @@ func (c *checker) outdating(e *declaration.Exception, ids []object.ID) (o outdat
 			stated, found := e.Find(d.Fact)
 			switch p := c.Pair(id); {
 			case found:
-				if r := c.Contradiction(d, stated); r != nil && !strings.Contains(e.Object, compare.AnyValue) {
+				shifted, _ := c.shifted(d, stated)
+				if r := cmp.Or(c.Contradiction(d, stated), shifted); r != nil && !strings.Contains(e.Object, compare.AnyValue) {
 					o.moved, o.witness = append(o.moved, d), cmp.Or(o.witness, r)
 				}
 			case d.OldSide || p.Declared == nil:
@@ -120,6 +121,24 @@ func (c *checker) outdating(e *declaration.Exception, ids []object.ID) (o outdat
 		})
 	}
 	return o
+}
+
+// shifted returns a variant in which the change alters the meaning of a condition that an exception
+// only quotes, and a note that would say so. A changed quote counts as having said it.
+func (c *checker) shifted(d compare.Departure, s declaration.Stated) (r *object.Render, note string) {
+	if s.Under == "" || c.side.Before == nil || d.Object == nil {
+		return nil, ""
+	}
+	if was, _ := c.before().Exception(d.ID).Find(d.Fact); was.Under != s.Under {
+		return nil, ""
+	}
+	switch shift := c.Shift(d, c.before()); {
+	case shift.Wider != nil:
+		return shift.Wider, compare.Since + "also " + shift.Wider.Variant.Describe()
+	case shift.Narrower != nil:
+		return shift.Narrower, compare.Since + "not " + shift.Narrower.Variant.Describe()
+	}
+	return nil, ""
 }
 
 // isSeenInFull reports whether what an exception states and no variant renders is known to be gone.
@@ -166,9 +185,10 @@ func (c *checker) exception(e *declaration.Exception, ids []object.ID) {
 	}
 	for i, d := range o.moved {
 		stated, _ := e.Find(d.Fact)
-		f.Faults, f.Related = append(f.Faults, e.Object+" "+d.String()+c.State(d, false).Clause()), append(f.Related, stated.At)
+		_, note := c.shifted(d, stated)
+		f.Faults, f.Related = append(f.Faults, e.Object+" "+d.String()+c.State(d, false).Clause()+note), append(f.Related, stated.At)
 		if i == 0 {
-			clauses = append(clauses, fmt.Sprintf("gives %s another condition than the template, as shows %s", object.Quote(d.String()), f.Witness.Describe()))
+			clauses = append(clauses, fmt.Sprintf("gives %s another condition than the template: they differ %s", object.Quote(d.String()), f.Witness.Describe()))
 		}
 	}
 	shown := slices.Concat(o.added, o.moved)
@@ -202,7 +222,11 @@ func (c *checker) updateException(e *declaration.Exception, o outdating) object.
 		now := &declaration.Exception{Object: e.Object, Facts: filter(e.Facts, func(s declaration.Stated) bool { return !slices.Contains(o.gone, s) })}
 		for _, d := range slices.Concat(o.moved, o.added) {
 			if i := slices.IndexFunc(now.Facts, func(s declaration.Stated) bool { return s.Fact == d.Fact }); i >= 0 {
-				now.Facts[i] = c.State(d, evaluable)
+				old := now.Facts[i]
+				if now.Facts[i] = c.State(d, evaluable); now.Facts[i].Under != "" && c.Contradiction(d, old) == nil {
+					_, note := c.shifted(d, old)
+					now.Facts[i].Under += note
+				}
 			} else {
 				now.Facts = append(now.Facts, c.State(d, evaluable))
 			}

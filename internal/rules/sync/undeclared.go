@@ -100,8 +100,13 @@ func (c *checker) fresh(id object.ID) []compare.Departure {
 		}
 	}
 	return filter(c.Unstated(id), func(d compare.Departure) bool {
-		return slices.ContainsFunc(faultsOf(id, d), func(fault string) bool { return !old[fault] })
+		return slices.ContainsFunc(faultsOf(id, d), func(fault string) bool { return !old[fault] }) || c.widened(d)
 	})
+}
+
+// widened reports whether more values than in the base bring a departure about.
+func (c *checker) widened(d compare.Departure) bool {
+	return c.side.Before != nil && d.Object != nil && c.Shift(d, c.before()).Wider != nil
 }
 
 // undeclared reports a group. An object that a comment lists as hand-written counts only for what a change adds to it.
@@ -114,7 +119,9 @@ func (c *checker) undeclared(g group) {
 			counted = added
 		}
 		for _, d := range counted {
-			faults = append(faults, faultsOf(p.ID, d)...)
+			if faults = append(faults, faultsOf(p.ID, d)...); c.widened(d) {
+				faults = append(faults, p.String()+wider)
+			}
 		}
 		all, fresh = append(all, counted...), append(fresh, added...)
 	}
@@ -126,6 +133,10 @@ func (c *checker) undeclared(g group) {
 	}
 	f := c.unstatedFinding(all)
 	f.Key, f.Faults = c.Shown(g.owner).String(), faults
+	if c.widened(all[0]) {
+		all[0].Render = c.Shift(all[0], c.before()).Wider
+		f.Witness = all[0].Render.Variant
+	}
 	denied, denial := c.denied(g.pairs[0].ID, permissionsOf(all))
 	if g.owner.Kind == object.ServiceAccount {
 		denied, denial = nil, ""

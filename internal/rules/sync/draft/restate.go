@@ -135,6 +135,8 @@ func WhyExcepted(p *compare.Pair, departures []compare.Departure) string {
 		switch {
 		case d.OldSide:
 			reason = "entries stand for Deckhouse 1.78 and later"
+		case d.Gated:
+			reason = "only the old side of the version gate grants it"
 		case p.Declared == nil:
 			reason = "no entry can give it this name, metadata and rules"
 		case d.Key == declaration.File && d.Value == declaration.Nowhere:
