@@ -201,11 +201,25 @@ func (c *checker) exception(e *declaration.Exception, ids []object.ID) {
 		}
 	}
 	f.Related = append(f.Related, e.At)
-	f.Message = fmt.Sprintf("The exception for %s on %s %s. Make the two agree.", object.Quote(e.Object), line(e.At), strings.Join(clauses, ", and "))
+	var denied []int
+	var denial string
+	var role object.ID
+	if len(o.added) > 0 && c.isForUsers(o.added[0].ID) {
+		role = o.added[0].ID
+		denied, denial = c.denied(role, permissionsOf(o.added))
+	}
+	f.Message = fmt.Sprintf("The exception for %s on %s %s.%s Make the two agree.", object.Quote(e.Object), line(e.At), strings.Join(clauses, ", and "), denial)
 	if len(o.current) == 0 {
 		f.Message = fmt.Sprintf("The exception for %s on %s no longer applies. Remove it.", object.Quote(e.Object), line(e.At))
 	}
-	c.report("", f, func() object.Repair { return c.updateException(e, o) }, func() object.Repair { return c.followException(o) })
+	c.report("", f,
+		func() object.Repair { return c.amendDenials(c.updateException(e, o), denied, role) },
+		func() object.Repair { return c.followException(o) })
+}
+
+// isForUsers reports whether other roles collect a role that has no entry.
+func (c *checker) isForUsers(id object.ID) bool {
+	return slices.ContainsFunc(c.Departures(id), withKey(declaration.Label, declaration.Annotation))
 }
 
 func quoteFacts(facts []declaration.Stated) string {

@@ -61,7 +61,11 @@ func (c *checker) leftBehind(base *declaration.Declaration, dropped []*compare.P
 		Message: fmt.Sprintf("%s %s no longer declared in `rbac.yaml`, but %s still renders %s%s. The rights stay. Remove %[4]s from the template, or keep the entry.",
 			compare.Names(left), agree(n, "is", "are"), c.templates.Name(first.Template), agree(n, "it", "them"), unlessDefault(first.Render)),
 		Repairs: func() []object.Repair {
-			return []object.Repair{c.templates.Remove(left...), c.entries.Restore(base, gone)}
+			repairs := []object.Repair{c.templates.Remove(left...), c.entries.Restore(base, gone)}
+			if len(repairs[0].Candidates) == 0 { // a helper renders them, so they may be meant to stay
+				repairs = append(repairs, c.orExcept(object.Repair{Proposal: true}, anything, left...))
+			}
+			return repairs
 		},
 	})
 }
