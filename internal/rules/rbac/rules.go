@@ -59,7 +59,7 @@ var (
 		ID: "rbac/named-create", Level: report.Warning, Traits: report.Traits{JudgesSyntax: true, InRemoteChart: report.Never},
 		Summary: "`create` is limited by `resourceNames`",
 		Doc: "The authorizer does not see the name of an object that is being created, so the request is refused. Grant `create` in a rule without names. " +
-			"A server-side apply does carry the name, so it is a note where the role may `patch` and the rule has no `update`.",
+			"A server-side apply does carry the name, so it is a note where the role may also `patch`.",
 	}
 	UnknownVerb = &rules.Rule{
 		ID: "rbac/unknown-verb", Level: report.Warning, Traits: report.Traits{JudgesSyntax: true, InRemoteChart: report.Never},

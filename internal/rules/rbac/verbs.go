@@ -74,7 +74,7 @@ func (r policyRule) namedCreate() []fault {
 	unnamed := r
 	unnamed.PolicyRule = rbacv1.PolicyRule{}
 	var names []string
-	applies := !slices.Contains(r.Verbs, "update") // which a program that applies has no use for
+	applies := true
 	for _, name := range r.resources {
 		if found := r.find(name); found != nil && found.plural == name && !unnamed.roleGrants(found.group, name, "create") {
 			names, applies = append(names, name), applies && r.roleGrants(found.group, name, "patch")
