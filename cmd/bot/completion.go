@@ -25,6 +25,8 @@ func addCompletions(root *cobra.Command) {
 			cmd.ValidArgsFunction = completeRule
 		case "who-can":
 			cmd.ValidArgsFunction, flags["format"] = completeQuestion, oneOf("text", "json")
+		case "needs":
+			flags["format"] = oneOf("text", "json")
 		case "action":
 			cmd.ValidArgsFunction = oneOf()
 		}

@@ -72,7 +72,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(reviewCommand(), lintCommand(), fixCommand(), initCommand(), whoCanCommand(), explainCommand(), actionCommand(), publishCommand(), workerCommand())
+	root.AddCommand(reviewCommand(), lintCommand(), fixCommand(), initCommand(), whoCanCommand(), needsCommand(), explainCommand(), actionCommand(), publishCommand(), workerCommand())
 	addCompletions(root)
 	return root
 }

@@ -43,6 +43,7 @@ type Config struct {
 	ArgoCD    ArgoCD                  `yaml:"argocd"`
 	GitOps    GitOps                  `yaml:"gitops"`
 	Copies    []Copies                `yaml:"copies"`
+	Programs  []Program               `yaml:"programs"`
 
 	ProtectedRoles     ProtectedRoles    `yaml:"protectedRoles"`
 	Appliers           []Applier         `yaml:"appliers"`

@@ -37,6 +37,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	check.protectedRoles()
 	check.appliers()
 	check.copies()
+	check.programs()
 	check.templateParameters()
 	if check.err != nil {
 		return nil, check.err

@@ -85,7 +85,7 @@ func (a *analysis) eval(t term, env *frame) values { return a.evalResult(t, 0, e
 
 func (a *analysis) evalResult(t term, result int, env *frame) values {
 	if a.steps++; a.steps > maxSteps {
-		panic("it is too involved to follow")
+		panic("too many steps")
 	}
 	if t.Expr == nil {
 		return anything

@@ -16,11 +16,10 @@ import (
 
 // Program is what one `main` package asks of the API server.
 type Program struct {
-	Dir    string
-	Module string   // the path of its module
-	IsRoot bool     // it lies at the top of that module
-	Files  []string // all that it is made of
-	Needs  []Need
+	Dir               string
+	Module, ModuleDir string   // the path of its module, and the folder
+	Files             []string // all that it is made of
+	Needs             []Need
 
 	// Unresolved are the calls of a client whose resource, or whose cluster, is not known.
 	Unresolved []object.Origin
@@ -123,4 +122,12 @@ func compareLines(a, b object.Origin) int {
 func sortedLines(lines []object.Origin) []object.Origin {
 	slices.SortFunc(lines, compareLines)
 	return slices.Compact(lines)
+}
+
+// Describe names the program in a message.
+func (p Program) Describe() string {
+	if p.Dir == "." {
+		return "the Go program at the top of the repository"
+	}
+	return "the Go program " + object.Quote(p.Dir)
 }

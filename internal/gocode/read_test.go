@@ -33,8 +33,11 @@ func filesOf(t testing.TB, names ...string) map[string][]byte {
 
 func read(files map[string][]byte) (programs []*gocode.Program) {
 	repository := tree.Empty().With(files)
-	for _, p := range gocode.NewReader().Programs(repository, gocode.Choice{}) {
-		programs = append(programs, p.Resolved(func() crd.Index { return crd.Find(repository, crd.Everywhere) }))
+	code := gocode.NewReader().Open(repository, nil)
+	for _, main := range code.Mains(".") {
+		if p := code.Program(main); p != nil {
+			programs = append(programs, p.Resolved(func() crd.Index { return crd.Find(repository, crd.Everywhere) }))
+		}
 	}
 	return programs
 }

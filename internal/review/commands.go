@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -82,6 +83,17 @@ func WhoCan(ctx context.Context, options Options, question rbac.Question) (*repo
 		}
 		found.Units, found.Holdings = append(found.Units, unclaimed.Pointers(w.Change, found.Units)...), cluster.WithoutBound(found.Holdings)
 		return found, err
+	})
+}
+
+// Needs sets what the Go programs of the working directory need beside what their accounts hold.
+func Needs(ctx context.Context, options Options) (*report.Needs, error) {
+	return run(ctx, options, true, func(w *workspace, ctx context.Context, workers *worker.Pool, _ *plan) (*report.Needs, error) {
+		results, err := w.doAll(ctx, workers, []work{workAt(forNeeds, ".")}, nil)
+		if err == nil && results[0].Needs == nil {
+			err = errors.New("reading the programs and their charts broke a limit; raise `limits` in .rbacbot.yaml, or `exclude` what is large")
+		}
+		return results[0].Needs, err
 	})
 }
 

@@ -30,6 +30,7 @@ const (
 	forPolicy             // review Argo CD's policy
 	forRepository         // judge what the roots of deployments reach
 	forCopies             // compare the places that state one program's permissions
+	forNeeds              // list what Go programs need
 	forPlan               // list the other work of a repository that has GitOps
 )
 

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rbacbot/rbacbot/internal/needs"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
 	"github.com/rbacbot/rbacbot/internal/render/sources"
@@ -32,6 +33,7 @@ type result struct {
 	Part     report.Report // empty for a folder that turns out to hold no RBAC
 	Trace    Trace
 	Holdings []report.Holding // in answer to a question
+	Needs    *report.Needs
 	Plan     *plan
 	Error    string
 }
@@ -70,6 +72,8 @@ func (w *workspace) do(k work) result {
 		return result{Part: w.reviewRepository(k.Gaps)}
 	case k.Purpose == forCopies:
 		return result{Part: w.reviewCopies()}
+	case k.Purpose == forNeeds:
+		return result{Needs: needs.List(w.Change)}
 	case k.Question != nil:
 		return w.ask(k.Job, *k.Question)
 	}

@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // Files is a repository.
@@ -42,8 +43,14 @@ type Program struct {
 	Dir      string
 	Module   *Module
 	Packages []*Package // main comes last
-	Broken   string     // a file that does not parse, if any; Packages is then empty
+
+	// With either of these it has no packages.
+	Broken   string // a file that does not parse
+	TooLarge bool
 }
+
+// MaxBytes bounds the source that is parsed for one change. Its syntax and types take some fifty times as much memory.
+const MaxBytes = 24 << 20
 
 // Cache lets several trees share the files and packages that they have alike. It is not safe for concurrent use.
 type Cache struct {
@@ -51,6 +58,7 @@ type Cache struct {
 	parsed    map[version]*ast.File // nil for a file that does not parse
 	checked   map[string][]*Package // by folder
 	outside   map[string]*types.Package
+	size      atomic.Int64
 }
 
 type version struct {
@@ -78,6 +86,7 @@ type folder struct {
 	files   []*ast.File
 	imports []string
 	broken  string
+	skipped bool // for its size
 	pkg     *Package
 	visited bool
 }
@@ -121,10 +130,10 @@ func IsSource(name string) bool {
 var mainClause = regexp.MustCompile(`(?m)^(?:\x{FEFF})?package main\b`)
 
 // Mains returns the folders of programs, among those that are wanted, in order.
-func (l *Loader) Mains(wanted func(dir string) bool) (dirs []string) {
+func (l *Loader) Mains(wanted func(dir string, m *Module) bool) (dirs []string) {
 	var firsts []string
 	for dir, names := range l.goFiles {
-		if m := l.moduleOf(dir); m != nil && m.usesKubernetes() && wanted(dir) {
+		if m := l.ModuleOf(dir); m != nil && m.usesKubernetes() && wanted(dir, m) {
 			firsts = append(firsts, names[0])
 		}
 	}
@@ -174,10 +183,10 @@ func (l *Loader) Reach(main string) (dirs, outside []string) {
 
 // Program parses and checks the program in a folder.
 func (l *Loader) Program(main string) *Program {
-	p := &Program{Dir: main, Module: l.moduleOf(main)}
+	p := &Program{Dir: main, Module: l.ModuleOf(main)}
 	dirs, _ := l.Reach(main)
 	for _, dir := range dirs {
-		if p.Broken = l.folders[dir].broken; p.Broken != "" {
+		if p.Broken, p.TooLarge = l.folders[dir].broken, l.folders[dir].skipped; p.Broken != "" || p.TooLarge {
 			return p
 		}
 	}
@@ -225,7 +234,7 @@ func (l *Loader) parse(dirs []string) {
 			for i := lane; i < len(names); i += lanes {
 				if content, built := l.source(names[i]); built {
 					versions[i] = version{names[i], sha256.Sum256(content)}
-					if fresh[i] = l.parsed[versions[i]]; fresh[i] == nil {
+					if fresh[i] = l.parsed[versions[i]]; fresh[i] == nil && l.size.Add(int64(len(content))) <= MaxBytes {
 						fresh[i] = l.parseFile(names[i], content)
 					}
 				}
@@ -243,7 +252,7 @@ func (l *Loader) parse(dirs []string) {
 				}
 			}
 		case versions[i].name != "":
-			f.broken = names[i]
+			f.broken, f.skipped = names[i], l.size.Load() > MaxBytes
 		}
 	}
 }

@@ -37,8 +37,13 @@ func (m *Module) usesKubernetes() bool {
 	return false
 }
 
-// moduleOf returns the innermost module that holds a folder, or nil.
-func (l *Loader) moduleOf(dir string) (found *Module) {
+// Uses reports whether a module may import another's packages.
+func (m *Module) Uses(other *Module) bool {
+	return other != nil && (m == other || m.Requires[other.Path] != "")
+}
+
+// ModuleOf returns the innermost module that holds a folder, or nil.
+func (l *Loader) ModuleOf(dir string) (found *Module) {
 	for _, m := range l.modules {
 		if (m.Dir == "." || m.Dir == dir || strings.HasPrefix(dir, m.Dir+"/")) && (found == nil || found.Dir == "." || len(m.Dir) > len(found.Dir)) {
 			found = m
@@ -50,9 +55,9 @@ func (l *Loader) moduleOf(dir string) (found *Module) {
 // folderOf finds an imported package in the importer's module, or else in another of the repository.
 // A generated client counts as a library: its conventions say more than its code.
 func (l *Loader) folderOf(importPath, importer string) (dir string, found bool) {
-	for _, m := range append([]*Module{l.moduleOf(importer)}, l.modules...) {
+	for _, m := range append([]*Module{l.ModuleOf(importer)}, l.modules...) {
 		if rest, within := strings.CutPrefix(importPath+"/", m.Path+"/"); within {
-			if dir = path.Join(m.Dir, rest); len(l.goFiles[dir]) > 0 && l.moduleOf(dir) == m {
+			if dir = path.Join(m.Dir, rest); len(l.goFiles[dir]) > 0 && l.ModuleOf(dir) == m {
 				return dir, !l.isGeneratedClient(dir)
 			}
 		}
@@ -78,7 +83,7 @@ func (l *Loader) isGeneratedClient(dir string) bool {
 }
 
 func (l *Loader) importPath(dir string) string {
-	m := l.moduleOf(dir)
+	m := l.ModuleOf(dir)
 	if m.Dir == "." {
 		return path.Join(m.Path, dir)
 	}

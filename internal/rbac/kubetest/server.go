@@ -38,8 +38,8 @@ type Server struct {
 	client *http.Client
 }
 
-// Start returns once the server is ready and its built-in roles are aggregated.
-func Start(t *testing.T) *Server {
+// Start returns once the server is ready and its built-in roles are aggregated. The flags go to kube-apiserver.
+func Start(t *testing.T, flags ...string) *Server {
 	port := freePort(t)
 	s := &Server{t: t, dir: t.TempDir(), url: "https://127.0.0.1:" + port, token: rand.Text()}
 	etcd := "http://127.0.0.1:" + freePort(t)
@@ -47,11 +47,11 @@ func Start(t *testing.T) *Server {
 		"--advertise-client-urls="+etcd, "--listen-peer-urls=http://127.0.0.1:"+freePort(t))
 
 	key := s.signingKey()
-	s.run("kube-apiserver", "--etcd-servers="+etcd, "--cert-dir="+s.dir, "--secure-port="+port,
+	s.run("kube-apiserver", append(flags, "--etcd-servers="+etcd, "--cert-dir="+s.dir, "--secure-port="+port,
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
 		"--authorization-mode=RBAC", "--token-auth-file="+s.write("tokens", s.token+",admin,admin,system:masters\n"),
 		"--service-account-key-file="+key, "--service-account-signing-key-file="+key,
-		"--service-account-issuer="+s.url, "--service-cluster-ip-range=10.0.0.0/24")
+		"--service-account-issuer="+s.url, "--service-cluster-ip-range=10.0.0.0/24")...)
 	certificate := filepath.Join(s.dir, "apiserver.crt")
 	s.Await("the API server is ready", func() bool { return s.ready(certificate) })
 

@@ -8,6 +8,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	argorules "github.com/rbacbot/rbacbot/internal/rules/argocd"
+	"github.com/rbacbot/rbacbot/internal/rules/code"
 	"github.com/rbacbot/rbacbot/internal/rules/contract"
 	copiesrules "github.com/rbacbot/rbacbot/internal/rules/copies"
 	"github.com/rbacbot/rbacbot/internal/rules/coverage"
@@ -38,6 +39,7 @@ var Families = rules.Set{
 	{Family: config.Family{Name: "rbac", Raisable: true}, Checks: rbacrules.Checks},
 	{Family: config.Family{Name: "workload", Raisable: true}, Checks: workload.Checks},
 	{Family: config.Family{Name: "copies", Raisable: true}, Checks: copiesrules.Checks},
+	{Family: config.Family{Name: "code", Raisable: true}, Checks: code.Checks},
 	{Family: config.Family{Name: "protected"}, Checks: protected.Checks},
 	{Family: config.Family{Name: "removal"}, Checks: removalrules.Checks},
 	{Family: config.Family{Name: "hive"}, Checks: hive.Checks},

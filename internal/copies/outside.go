@@ -1,0 +1,44 @@
+package copies
+
+import (
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
+	"github.com/rbacbot/rbacbot/internal/object"
+)
+
+// This file serves those who hold copies to something other than each other.
+
+// Places returns those of a side. It renders none.
+func (s *Survey) Places(which object.Side) []*Place {
+	if d := *s.sides.Of(which); d != nil {
+		return d.written()
+	}
+	return nil
+}
+
+// Key is the same for a place in base and head.
+func (p *Place) Key() string { return p.key() }
+
+// IsChanged reports whether the change may alter the place's rules.
+func (p *Place) IsChanged() bool { return p.isChanged() }
+
+// Mentions reports whether the place's text has a word.
+func (p *Place) Mentions(word string) bool { return p.mentions(word) }
+
+// Renders returns the place in every variant, or nil if it has no rules or some of them do not render.
+func (p *Place) Renders() []*object.Render {
+	if len(p.Copies()) == 0 {
+		return nil
+	}
+	return p.renders
+}
+
+// MayHaveUnseen reports whether a branch that was not rendered, or a kustomization's patch, may grant what the copy lacks.
+func (c *Copy) MayHaveUnseen(p object.Permission) bool {
+	return !c.Covers(p) && len(c.surelyLacks(ruleset.Set{p: {}})) == 0
+}
+
+// Gains reports whether the change gives a permission to one of head's copies.
+func (s *Survey) Gains(c *Copy, p object.Permission) bool {
+	before := s.settled().counterpart(c)
+	return c.Covers(p) && before != nil && !before.Covers(p)
+}
