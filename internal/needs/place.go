@@ -143,6 +143,12 @@ func (c container) command() string {
 	return path.Base(c.Command[0])
 }
 
+func (c container) hasSameImage(other container) bool { return c.image() == other.image() }
+
+func (c container) runsSame(other container) bool {
+	return c.hasSameImage(other) && c.command() == other.command()
+}
+
 var electionFlag = regexp.MustCompile(`^--?[\w-]*leader-elect(ion)?(=true)?$`)
 
 // Elects reports whether a pod of the accounts turns leader election on by a flag.

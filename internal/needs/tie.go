@@ -1,6 +1,8 @@
 package needs
 
 import (
+	"cmp"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -93,15 +95,17 @@ func (c *candidate) fits(a *Account) bool {
 
 var majorVersion = regexp.MustCompile(`/v\d+$`)
 
-// isCalled reports whether an image or a command has the name of the program's folder or, for its only program, of its module.
+func (c *candidate) module() string { return path.Base(majorVersion.ReplaceAllString(c.Module, "")) }
+
+// isCalled reports whether an image or a command has the name of the program's folder or, at the top of a module, that of the module.
 func (c *candidate) isCalled(name string) bool {
-	dir, module := c.Dir, path.Base(majorVersion.ReplaceAllString(c.Module, ""))
+	dir := c.Dir
 	if path.Base(dir) == "cmd" {
 		dir = path.Dir(dir)
 	}
 	own := path.Base(dir)
 	if dir == c.ModuleDir {
-		own = module
+		own = c.module()
 	}
 	return name == own || strings.HasSuffix(name, "-"+own)
 }
@@ -109,69 +113,76 @@ func (c *candidate) isCalled(name string) bool {
 // ties finds the accounts of each program.
 func (p *Place) ties(candidates []*candidate, settings *config.Config) (ties []Tie) {
 	var free []*candidate
-	taken := map[*Account]bool{}
+	owners := map[*Account][]claim{}
 	for _, c := range candidates {
 		entry, isStated := settings.Program(c.Dir)
 		if !isStated {
 			free = append(free, c)
-		} else if as := slices.DeleteFunc(slices.Clone(p.Accounts), func(a *Account) bool { return !entry.RunsAs(a.Name) }); len(as) > 0 {
-			ties = append(ties, Tie{c.Dir, as, ByConfiguration})
-			for _, a := range as {
-				taken[a] = true
+		}
+		for _, a := range p.Accounts {
+			if entry.RunsAs(a.Name) {
+				owners[a] = append(owners[a], claim{c, ByConfiguration})
 			}
 		}
-	}
-	claims, named := map[*candidate]*Tie{}, map[*Account]bool{}
-	claim := func(c *candidate, a *Account, by Evidence) {
-		if claims[c] == nil {
-			claims[c] = &Tie{Program: c.Dir, By: by}
-		}
-		claims[c].Accounts = object.AppendNew(claims[c].Accounts, a)
 	}
 	for _, a := range p.Accounts {
-		best := func(test func(*candidate) bool) *candidate {
-			fitting := slices.DeleteFunc(slices.Clone(free), func(c *candidate) bool { return !test(c) })
-			if len(fitting) == 0 {
-				return nil
-			}
-			return slices.MaxFunc(fitting, func(x, y *candidate) int { return x.met(Accounts{a}) - y.met(Accounts{a}) })
-		}
-		if len(free) == 0 {
-			break
-		}
-		for _, pod := range p.containers(a) {
-			if c := best(func(c *candidate) bool { return c.isCalled(pod.command()) }); c != nil {
-				claim(c, a, ByCommand)
-			} else if c := best(func(c *candidate) bool { return c.isCalled(pod.image()) }); c != nil {
-				claim(c, a, ByImage)
-			} else {
-				continue
-			}
-			named[a] = true
-		}
-		if c := best(func(c *candidate) bool { return c.fits(a) }); c != nil && !named[a] && !taken[a] {
-			claim(c, a, map[bool]Evidence{true: ByMarkers, false: ByCalls}[c.marked])
+		if len(free) > 0 && owners[a] == nil {
+			owners[a] = p.claims(a, free)
 		}
 	}
-	for _, c := range free {
-		if t := claims[c]; t != nil {
-			// One binary may play several parts, each with its own account.
-			for _, a := range p.Accounts {
-				if !named[a] && !taken[a] && slices.ContainsFunc(t.Accounts, func(tied *Account) bool { return p.shareImage(a, tied) }) {
-					claim(c, a, t.By)
+	// One binary may play several parts, each with its own account. A pod with no command may run any binary of its image.
+	for _, alike := range []func(x, y container) bool{container.runsSame, container.hasSameImage} {
+		known := maps.Clone(owners)
+		for _, a := range p.Accounts {
+			for _, other := range p.Accounts {
+				if known[a] == nil && known[other] != nil && known[other][0].by != ByConfiguration && p.havePods(a, other, alike) {
+					owners[a] = append(owners[a], known[other]...)
 				}
 			}
-			// With less than half of what it has needed all along, its roles lie elsewhere.
-			if 2*c.met(t.Accounts) >= len(c.wants) {
-				ties = append(ties, *t)
+		}
+	}
+	for _, c := range candidates {
+		t := Tie{Program: c.Dir}
+		for _, a := range p.Accounts {
+			if i := slices.IndexFunc(owners[a], func(owner claim) bool { return owner.candidate == c }); i >= 0 {
+				t.Accounts, t.By = append(t.Accounts, a), cmp.Or(t.By, owners[a][i].by)
 			}
+		}
+		// With less than half of what it has needed all along, its roles lie elsewhere.
+		if t.By == ByConfiguration || (t.By != "" && 2*c.met(t.Accounts) >= len(c.wants)) {
+			ties = append(ties, t)
 		}
 	}
 	return ties
 }
 
-func (p *Place) shareImage(a, b *Account) bool {
+type claim struct {
+	*candidate
+	by Evidence
+}
+
+// claims returns the programs that an account's pods name, or else the one that fits it best.
+func (p *Place) claims(a *Account, candidates []*candidate) (claims []claim) {
+	best := func(by Evidence, test func(*candidate) bool) bool {
+		fitting := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return !test(c) })
+		if len(fitting) > 0 {
+			claims = append(claims, claim{slices.MaxFunc(fitting, func(x, y *candidate) int { return x.met(Accounts{a}) - y.met(Accounts{a}) }), by})
+		}
+		return len(fitting) > 0
+	}
+	for _, pod := range p.containers(a) {
+		if !best(ByCommand, func(c *candidate) bool { return c.isCalled(pod.command()) }) {
+			best(ByImage, func(c *candidate) bool { return c.isCalled(pod.image()) || (len(candidates) == 1 && pod.image() == c.module()) })
+		}
+	}
+	if claims == nil && best(ByCalls, func(c *candidate) bool { return c.fits(a) }) && claims[0].marked {
+		claims[0].by = ByMarkers
+	}
+	return claims
+}
+
+func (p *Place) havePods(a, b *Account, alike func(x, y container) bool) bool {
 	return slices.ContainsFunc(p.containers(a), func(x container) bool {
-		return slices.ContainsFunc(p.containers(b), func(y container) bool { return x.image() == y.image() })
+		return slices.ContainsFunc(p.containers(b), func(y container) bool { return alike(x, y) })
 	})
 }

@@ -157,8 +157,6 @@ func consequence(n gocode.Need) string {
 		return ", or such clusters refuse the owned object."
 	case gocode.Grant:
 		return ", or the API server refuses the role."
-	case gocode.CachedRead, gocode.Watch:
-		return ", or the cache is refused with `forbidden`."
 	}
 	return ", or it fails with `forbidden`."
 }
