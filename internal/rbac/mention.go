@@ -36,7 +36,7 @@ type Site struct {
 	Packed   string        // the object, if it comes from an archive, where one line stands for all
 }
 
-// Mentions lists those of one object.
+// Mentions lists those of one object. Of a binding's, the first is its role.
 func (c *Cache) Mentions(o *object.Object) []Mention {
 	mentions, known := c.mentions[o]
 	if known || o.Set != nil || o.Holder != nil || (!o.IsRBAC() && o.RunsAs == "") {

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
@@ -64,7 +65,8 @@ func (c *checker) missingRole(s *scene, ref rbac.Mention) {
 		isNear := isSlip(role.Of.Name, ref.Of.Name) ||
 			(len(c.ties[role.Site]) == 0 && !isAggregated(s, role.In) && (resembles(role.Of.Name, ref.Of.Name) || stem(role.Of.Name) == stem(ref.In.Name)))
 		slip := isNear && role.Of.Kind == ref.Of.Kind && role.Of.Namespace == ref.Of.Namespace && !strings.HasPrefix(ref.Of.Name, "system:") && !c.leavesToUser(s, ref)
-		if isTied || ((sameName || slip) && len(ties) == 0 && !rbac.MadeUp(s.Variant, ref.Of.Name) && c.isWhole(s) && !c.isElsewhere(ref.Of)) {
+		isRekinded := role.Of.Name == ref.Of.Name && role.Of.Kind != ref.Of.Kind && isFree
+		if isTied || (len(ties) > 0 && isRekinded) || ((sameName || slip) && len(ties) == 0 && !rbac.MadeUp(s.Variant, ref.Of.Name) && c.isWhole(s) && !c.isElsewhere(ref.Of)) {
 			c.otherRole(s, ref, role)
 			return
 		}
@@ -97,7 +99,9 @@ func (c *checker) otherRole(s *scene, ref, role rbac.Mention) {
 	if ref.Of.Kind != role.Of.Kind {
 		at, named, rendered = ref.In.Field("roleRef", "kind"), short(ref.Of), short(role.Of)
 		advice, repairs = "Set `roleRef.kind` to "+object.Quote(role.Of.Kind)+".", func() []object.Repair { return c.rekind(ref, role.Of.Kind) }
-		if ref.In.Kind == object.ClusterRoleBinding {
+		if len(c.tiesOf(ref, rbac.Defines)) > 0 {
+			advice, repairs = "Let the values that choose the role's kind choose that in `roleRef`, and the binding's own.", nil
+		} else if ref.In.Kind == object.ClusterRoleBinding {
 			advice, repairs = "Only a RoleBinding can name a Role, so change the kind of one of them.", nil
 		}
 	}
@@ -161,6 +165,9 @@ func (c *checker) unboundRole(s *scene, role rbac.Mention) {
 		return
 	}
 	for _, t := range ties {
+		if slices.ContainsFunc(c.sources.File(t.At.File).Around(t.At.Line), func(a *source.Arm) bool { return a.Head.Keyword == "range" }) {
+			return // the user lists where it is bound
+		}
 		for _, d := range s.nearest(t.holds) {
 			if c.lostBinding(s, role, d.other.bySite[t.Site][0], d.other) {
 				return

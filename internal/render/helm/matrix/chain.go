@@ -56,9 +56,18 @@ func (st strainer) strainAll(e *entry) {
 				if a.Of.Namespace != "" {
 					st.strainField(e, a, b, rbac.Mention.Namespace)
 				}
+				st.strainPlace(e, a, b)
+				st.strainPlace(e, b, a)
 			}
 		}
 		earlier[b.Of] = append(earlier[b.Of], b)
+	}
+}
+
+// strainPlace tries what decides the namespace of a pod, and of a RoleBinding that lies beside it.
+func (st strainer) strainPlace(e *entry, pod, subject rbac.Mention) {
+	if pod.Part == rbac.RunsAs && subject.Part == rbac.Subject && subject.In.Namespace == pod.Of.Namespace {
+		st.strainField(e, pod, st.access.Mentions(subject.In)[0], rbac.Mention.Namespace)
 	}
 }
 

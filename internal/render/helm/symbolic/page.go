@@ -122,7 +122,7 @@ func (p *page) granting(depth int) bool {
 	case (p.section == "data" || p.section == "spec") && p.forPolicy():
 		return policyKey.MatchString(p.key)
 	case p.section == "spec":
-		return strings.HasPrefix(p.key, "serviceAccount")
+		return strings.HasPrefix(p.key, "serviceAccount") || strings.Contains(p.line, "automountServiceAccountToken: false")
 	}
 	return slices.Contains(grantingSections, p.section)
 }

@@ -1,0 +1,75 @@
+package workload
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
+)
+
+// idleAccount judges an account that has rights and no pod.
+func (c *checker) idleAccount(s *scene, account rbac.Mention) {
+	ties, subject := c.tiesOf(account, rbac.RunsAs), s.naming(account.Of, rbac.Subject)[0]
+	if len(ties) == 0 {
+		c.forgottenAccount(s, account, subject)
+		return
+	}
+	can, grants := example(s, rbac.RoleOf(subject.In), func(object.Permission) bool { return true })
+	if !grants || s.Variant.Name != "" || s.Variant.Deployment != nil || // who deploys it so may run the program elsewhere
+		slices.ContainsFunc(ties, func(t *tie) bool { return len(s.bySite[t.Site]) > 0 || s.handedOver(t) || s.offByMadeUp(t) }) || c.hasOtherUsers(s, account.Of) {
+		return
+	}
+	pod := ties[0].sample()
+	c.report(s, fault{
+		rule: IdleAccount, of: account, at: subject.Name(), others: []rbac.Mention{subject, pod},
+		problem: fmt.Sprintf("%s gives its role to %s, though %s is not rendered", short(subject.In.ID), short(account.Of), short(pod.In.ID)),
+		rest:    "No pod here runs as that account, which can still " + can + ". Give its roles and bindings the workload's condition.",
+		repairs: func() []object.Repair { return c.switchOff(s, account.Of, pod) },
+	})
+}
+
+// forgottenAccount looks for the pod that was meant to name an account: it has that name, or is a chart's only one and runs as `default`.
+func (c *checker) forgottenAccount(s *scene, account, subject rbac.Mention) {
+	pods := where(s.all(rbac.RunsAs), func(m rbac.Mention) bool { return !isTest(m.In) })
+	for _, pod := range pods {
+		isDefault := pod.Of.Name == defaultAccount && len(c.tiesOf(pod, rbac.Defines)) == 0
+		isOnlyPair := isDefault && c.Unit.TakesValues() && len(pods) == 1 && len(s.defined(false)) == 1
+		isNamesake := stem(pod.In.Name) == stem(account.Of.Name) && (isDefault || s.has(pod.Of, rbac.Defines))
+		if spec := c.podSpec(pod.In); (!isOnlyPair && !isNamesake) || pod.Of.Namespace != account.Of.Namespace ||
+			len(spec.Containers) == 0 || (spec.Automount != nil && !*spec.Automount) {
+			continue
+		}
+		if !c.hasOtherUsers(s, account.Of) && c.otherSubject(s, pod, subject) {
+			return
+		}
+	}
+}
+
+var accountKey = regexp.MustCompile(`(?i)service.?account[\w.]*"?:`)
+
+// hasOtherUsers reports whether something other than a workload may use an account: a custom resource, or a Secret for its token.
+// Most templates of those are never rendered, so their text must do.
+func (c *checker) hasOtherUsers(s *scene, account object.ID) bool {
+	found := slices.ContainsFunc(s.Objects, func(o *object.Object) bool {
+		return !o.IsRBAC() && o.RunsAs == "" && accountKey.Match(o.JSON) && strings.Contains(string(o.JSON), `"`+account.Name+`"`)
+	})
+	rendered := map[string]bool{}
+	for site := range c.sites {
+		rendered[site.Template] = true
+	}
+	for _, folder := range c.Unit.Folders() {
+		// A folder that cannot be listed has no templates.
+		_ = fs.WalkDir(c.Files, path.Join(folder, "templates"), func(name string, e fs.DirEntry, err error) error {
+			if err == nil && !found && c.Unit.TakesValues() && !e.IsDir() && !rendered[name] && !strings.HasPrefix(e.Name(), "_") && path.Ext(name) != ".txt" {
+				found = accountKey.MatchString(c.sources.File(name).Text)
+			}
+			return nil
+		})
+	}
+	return found
+}
