@@ -19,6 +19,9 @@ func TestDemo(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	comments := strings.Split(string(out), "#### Comment on ")[1:]
+	if len(comments) == 0 || !strings.Contains(comments[0], "· `copies/missing`") || !strings.Contains(comments[0], "+    resources: [shelves]\n") {
+		t.Errorf("the first comment does not offer the chart its missing rule, in:\n%s", out)
+	}
 	for _, rule := range []string{"sync/extra-permission", "sync/condition", "coverage/todo"} {
 		suggestions := 0
 		for _, comment := range comments {

@@ -60,6 +60,9 @@ func (p pair) answering(was, role *Role) (roles []*Role) {
 
 // missing keeps the permissions that the second end should have and surely lacks.
 func (p pair) missing(permissions ruleset.Set) ruleset.Set {
+	if to := p.now[1]; to.Form == Markers {
+		permissions = beyond(permissions, to.askedInVain()) // the marker is there, and has a finding of its own
+	}
 	if p.isExact() {
 		return p.lacks(p.now[1], permissions)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/markers"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -14,10 +15,12 @@ import (
 // moduleOf returns the folder of the Go module that a file lies in; the top, if there is none.
 func (d *side) moduleOf(file string) string {
 	dir := path.Dir(file)
-	for dir != path.Dir(dir) && !d.files.Exists(path.Join(dir, "go.mod")) {
-		dir = path.Dir(dir)
+	if _, known := d.modules[dir]; !known {
+		if d.modules[dir] = dir; dir != path.Dir(dir) && !d.files.Exists(path.Join(dir, "go.mod")) {
+			d.modules[dir] = d.moduleOf(dir)
+		}
 	}
-	return dir
+	return d.modules[dir]
 }
 
 func isProgram(name string) bool {
@@ -28,25 +31,35 @@ func isScript(name string) bool { return path.Ext(name) == ".sh" || markers.IsMa
 
 // findRuns returns the calls of controller-gen, and the usual one for each module that has markers and shows none.
 func (d *side) findRuns() (runs []*markers.Run) {
-	marked := d.holding(markers.Word, d.named(isProgram))
-	if len(marked) == 0 {
+	programs := d.named(isProgram)
+	if len(programs) == 0 {
 		return nil
 	}
 	stated := map[string]bool{}
-	for _, file := range d.holding(markers.RunWord, slices.Concat(d.named(isScript), d.named(isProgram))) {
-		for _, run := range markers.Runs(file, d.moduleOf(file), d.text(file)) {
-			if strings.Contains(run.Output, "$") {
-				run.Output = markers.Usual(d.moduleOf(file)).Output
+	state := func(files []string) {
+		for _, file := range d.holding(markers.RunWord, files) {
+			for _, run := range markers.Runs(file, d.moduleOf(file), d.text(file)) {
+				if strings.Contains(run.Output, "$") {
+					run.Output = markers.Usual(d.moduleOf(file)).Output
+				}
+				if i := slices.IndexFunc(runs, func(known *markers.Run) bool { return known.Output == run.Output }); i < 0 {
+					runs = append(runs, &run)
+				} else if strings.HasSuffix(run.Command, " manifests") {
+					runs[i] = &run
+				}
+				stated[d.moduleOf(path.Join(run.Packages[0], "file"))] = true
 			}
-			if i := slices.IndexFunc(runs, func(known *markers.Run) bool { return known.Output == run.Output }); i < 0 {
-				runs = append(runs, &run)
-			} else if strings.HasSuffix(run.Command, " manifests") {
-				runs[i] = &run
-			}
-			stated[d.moduleOf(path.Join(run.Packages[0], "file"))] = true
 		}
 	}
-	for _, file := range marked {
+	// Where a Makefile says what is read, the rest of a large program need not be.
+	if state(d.named(isScript)); len(runs) > 0 {
+		programs = slices.DeleteFunc(programs, func(file string) bool {
+			module := d.moduleOf(file)
+			return stated[module] || (!d.files.Exists(markers.Usual(module).Output) && (d.Diff == nil || !d.Diff.Touches(file)))
+		})
+	}
+	state(slices.Clone(programs))
+	for _, file := range d.holding(markers.Word, programs) {
 		if module := d.moduleOf(file); !stated[module] && d.isCurrent(file) {
 			runs, stated[module] = append(runs, new(markers.Usual(module))), true
 		}
@@ -99,6 +112,19 @@ func (d *side) findMarkers() (places []*Place) {
 		}
 	}
 	return places
+}
+
+// askedInVain returns the permissions of the markers that controller-gen ignores.
+func (c *Copy) askedInVain() ruleset.Set {
+	asked := ruleset.Set{}
+	for _, file := range c.place.files {
+		for _, m := range c.place.side.markersIn(file) {
+			if m.Flaw != markers.None && (c.place.side.Diff == nil || c.place.side.Diff.Touches(file)) {
+				asked.Insert(object.Permissions(m.Rule)...)
+			}
+		}
+	}
+	return asked
 }
 
 // outputOf returns the copy that is generated from some markers, or nil.

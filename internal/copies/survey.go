@@ -55,6 +55,7 @@ type side struct {
 	files   *tree.Tree
 	is      object.Side
 	sources *source.Set
+	modules map[string]string // by folder
 
 	runs    func() []*markers.Run
 	written func() []*Place // all but markers
@@ -77,7 +78,7 @@ func Open(c *render.Change) *Survey {
 }
 
 func (s *Survey) newSide(files *tree.Tree, is object.Side) *side {
-	d := &side{Survey: s, files: files, is: is, sources: source.NewSet(files)}
+	d := &side{Survey: s, files: files, is: is, sources: source.NewSet(files), modules: map[string]string{}}
 	d.runs, d.written, d.marked = sync.OnceValue(d.findRuns), sync.OnceValue(d.findPlaces), sync.OnceValue(d.findMarkers)
 	return d
 }

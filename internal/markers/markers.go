@@ -105,7 +105,7 @@ func readLine(text string) (m Marker, isMarker bool) {
 		}
 		m.Text = "+" + Word + ":" + near[1]
 		_ = m.parse(near[1]) // it only says what would be asked for
-		m.Flaw, m.Problem = Misspelled, "a marker starts with `+"+Word+":`, a key and `=`, as in `+"+Word+":groups=apps`"
+		m.Flaw, m.Problem = Misspelled, "it is misspelled. Start it like `+"+Word+":groups=`"
 		return m, true
 	}
 	m.Text = text
@@ -136,9 +136,9 @@ func ownerOf(file *ast.File, comment *ast.CommentGroup) (start token.Pos, proble
 		}
 		switch {
 		case comment == doc:
-			return start, "it is part of the doc comment of " + what + ". Put an empty line between the markers and that"
+			return start, "it is part of the doc comment of " + what + ". Markers go above that, with an empty line after them"
 		case declaration.Pos() < comment.Pos() && comment.Pos() < end:
-			return start, "it lies inside " + what + ". Move it above that, with an empty line after it"
+			return start, "it lies inside " + what + ". Markers go above that, with an empty line after them"
 		}
 	}
 	return token.NoPos, ""

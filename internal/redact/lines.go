@@ -23,11 +23,12 @@ var (
 	key        = regexp.MustCompile(`(?:(?:^|\r)[\s-]*|[{\[,]\s*)(?:"([^"]*)"\s*:|'([^']*)'\s*:|([^\s"'{}\[\],#]+):(?:\s|$))`)
 	noData     = regexp.MustCompile(`^(?:[\s"'{}\[\],_|>+-]|true|false|null)*$`)
 	policyLine = regexp.MustCompile(`^[\s"'-]*[pg]\s*,`)
+	markerLine = regexp.MustCompile(`^\s*//[\s+]*kubebuilder:rbac[: ][\w"*/.:;,={}-]*\s*$`)
 	ownKind    = regexp.MustCompile(`^(kind|apiVersion): *["']?([\w.]*)`)
 
 	// The keys that rules read, wherever they stand, and those that they read only in some places.
 	readKey = regexp.MustCompile(`^(?:apiVersion|kind|apiGroups?|resources|resourceNames|verbs|nonResourceURLs|serviceAccount(?:Name)?|` +
-		`policy|policies|defaultPolicy|repoURL|targetRevision|chart|version|appVersion|subsystems|resourceApplyMode)$`)
+		`policy|policies|defaultPolicy|repoURL|targetRevision|chart|version|appVersion|subsystems|resourceApplyMode|plural)$`)
 	policyKey      = regexp.MustCompile(`^(?:policy\..*|scopes|server\.rbac\..*)$`)
 	readAnnotation = regexp.MustCompile(`(?:^|\.)(?:deckhouse\.io|helm\.sh|argocd\.argoproj\.io|fluxcd\.io|authorization\.kubernetes\.io)/`)
 	readBelow      = map[string][]string{
@@ -57,6 +58,9 @@ func (l Lines) Public(file string, i int) bool {
 // Shown returns a line up to its first value that decides no access, and that the message about it does not quote.
 func (l Lines) Shown(i int, message string) string {
 	line, end := l[i], len(l[i])
+	if markerLine.MatchString(line) {
+		return line
+	}
 	if at := commentAt(line); at >= 0 && l.document(i) == otherDocument && !isRead(l.parents(i), otherDocument) {
 		end = at
 	}

@@ -2,7 +2,6 @@ package copies
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -154,14 +153,17 @@ func (g lagging) moved() string {
 	if !l.Dropped {
 		return fmt.Sprintf("%s now %s %s, but %s.", capital(from(l)), has(l.From), what, g.lacks())
 	}
-	return fmt.Sprintf("%s no longer %s %s, but %s still %s.", capital(from(l)), has(l.From), what, g.to(), agree(l.To, "does", "do"))
+	return fmt.Sprintf("%s no longer %s %s, but %s still %s.", capital(from(l)), has(l.From), what, g.to(), has(l.To)+" that")
 }
 
 func (g lagging) lacks() string {
 	l := g[0]
 	text := g.to() + " " + agree(l.To, "does", "do") + " not"
+	if (l.From.Form == copies.Markers) != (l.To.Form == copies.Markers) {
+		text += agree(l.To, " grant that", " ask for that")
+	}
 	if l.To.Form == copies.Chart && l.To.Twin == nil && !l.IsWithinChart() {
-		text += ", under any values"
+		text += " under any values"
 	}
 	return text
 }
@@ -240,9 +242,9 @@ func (g lagging) remedy() string {
 	case l.To.IsForRelease():
 		return "Refresh it for the next release."
 	case l.To.Generates(l.From) && l.Dropped:
-		return "The file is generated, and will get that back. Remove it from the markers."
+		return "The file is generated from them, so it will get that back. Remove it from the markers, or regenerate the file."
 	case l.To.Generates(l.From):
-		return "The file is generated, and will lose that. Add a marker."
+		return "The file is generated from them, so it will lose that. Add a marker."
 	case l.To.Form == copies.Markers && l.Dropped:
 		return "If the program still needs that, put it back; if not, remove it from the markers too."
 	case l.To.Form == copies.Markers:
@@ -262,7 +264,7 @@ func (g lagging) remedy() string {
 	if l.Dropped {
 		return "If the program no longer needs that, remove it " + where + " too."
 	}
-	return "A program that is installed that way will be refused. Grant the same " + where + "."
+	return "Installed that way, the program is refused wherever it uses that. Grant the same " + where + "."
 }
 
 func (g lagging) repairs() []object.Repair {
@@ -272,7 +274,7 @@ func (g lagging) repairs() []object.Repair {
 	case l.IsWithinChart():
 		where = "the " + l.Roles[0].Kind
 	case l.To.Form != copies.Markers && l.To.Form != copies.Chart:
-		where = object.Quote(path.Base(files[0]))
+		where = object.List(object.Quoted(files))
 	}
 	title := "Add " + what + " to " + where
 	if l.Dropped {

@@ -1,0 +1,2 @@
+manifests:
+	controller-gen rbac:roleName=manager-role crd paths="./..."

@@ -1,0 +1,2 @@
+monitoring:
+  enabled: false

@@ -1,0 +1,5 @@
+namespace: kiln-system
+namePrefix: kiln-
+resources:
+- role.yaml
+- role_binding.yaml
