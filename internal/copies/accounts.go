@@ -12,6 +12,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
@@ -48,7 +49,7 @@ func (p *Place) gather(cache *rbac.Cache) []*Copy {
 				copies[i].Roles = append(copies[i].Roles, role)
 			} else {
 				copies = append(copies, p.newCopy(account, role))
-				copies[len(copies)-1].beside = g.builtIn[account]
+				copies[len(copies)-1].builtIn = g.builtIn[account]
 			}
 		}
 	}
@@ -71,7 +72,7 @@ func (p *Place) newCopy(account string, roles ...*Role) *Copy {
 func (g *gathering) rolesOf(variant int, r *object.Render) map[*object.Object]*Role {
 	roles, repeats := map[*object.Object]*Role{}, map[roleText]int{}
 	for _, o := range r.Objects {
-		if !o.IsRole() || o.AggregationRule != nil || o.Set != nil || o.Holder != nil {
+		if !o.IsRole() || o.AggregationRule != nil || o.Set != nil || o.Holder != nil || !g.writes(o) {
 			continue
 		}
 		text := roleText{template: o.Template, rules: o.Field("rules").Origin()}
@@ -90,6 +91,11 @@ func (g *gathering) rolesOf(variant int, r *object.Render) map[*object.Object]*R
 		}
 	}
 	return roles
+}
+
+// writes reports whether a role is the place's own, and no dependency's.
+func (g *gathering) writes(o *object.Object) bool {
+	return g.Form != Chart || (unit.Within(o.Template, g.Path) && strings.Contains("/"+o.Template, "/templates/") && g.sources.File(o.Template).Exists)
 }
 
 // isUsersOwn reports whether a rule says nothing of what the program needs: it is made up, comes from a values file, or allows everything.
@@ -113,7 +119,7 @@ func (g *gathering) bind(variant int, roles map[*object.Object]*Role, holds []rb
 	for _, h := range holds {
 		switch {
 		case h.Kind != object.ServiceAccount:
-		case h.BuiltIn && variant == 0:
+		case variant == 0 && !slices.ContainsFunc(h.Definitions, func(o *object.Object) bool { return roles[o] != nil }):
 			g.builtIn[h.Name] = g.builtIn[h.Name].Clone().Insert(h.Permissions()...)
 		default:
 			for _, o := range h.Definitions {
@@ -146,21 +152,29 @@ func (g *gathering) joinGenerated() {
 }
 
 // splitTwins takes out of a copy the rules of a Role that one value puts in the place of a ClusterRole.
+// A Role that is always there stands in as a whole where the ClusterRole is not.
 func (c *Copy) splitTwins() (twins []*Copy) {
 	all := slices.Clone(c.Roles)
 	for _, wide := range all {
+		if !wide.isWide() || slices.ContainsFunc(all, func(r *Role) bool { return !r.isWide() && r.sharesRules(wide) }) {
+			continue // one helper writes both
+		}
 		for _, narrow := range all {
-			if wide.Kind != object.ClusterRole || narrow.Kind != object.Role || wide.sharesRules(narrow) {
+			if narrow.isWide() {
 				continue
 			}
 			present := held.Variants{}.Insert(slices.Collect(maps.Keys(wide.objects))...)
 			part, rest := narrow.split(func(variants held.Variants) bool { return len(variants.Intersection(present)) == 0 })
+			isKept := len(part.variants) == 0
+			if isKept {
+				part, rest = narrow.without(present), narrow
+			}
 			if len(part.Permissions().Intersection(wide.Permissions())) == 0 || !c.place.switchesBetween(present, part.first(nil)) {
 				continue
 			}
 			twin := c.place.newCopy(c.Account, part)
-			twin.Twin, twin.replaces = c, wide
-			twin.beside = permissionsOf(slices.DeleteFunc(slices.Clone(all), func(r *Role) bool { return r == wide })).Union(c.beside)
+			twin.Twin, twin.replaces, twin.isKept = c, wide, isKept
+			twin.beside = permissionsOf(slices.DeleteFunc(slices.Clone(all), func(r *Role) bool { return r == wide })).Union(c.builtIn)
 			if twins = append(twins, twin); slices.Contains(c.Roles, narrow) {
 				c.Roles[slices.Index(c.Roles, narrow)] = rest
 			}
@@ -181,6 +195,18 @@ func (r *Role) split(test func(held.Variants) bool) (part, rest *Role) {
 		}
 	}
 	return part, rest
+}
+
+// without returns the role as it is in other variants than those.
+func (r *Role) without(variants held.Variants) *Role {
+	other := new(*r)
+	other.variants = nil
+	for p, own := range r.variants {
+		for variant := range own.Difference(variants) {
+			other.add(variant, p)
+		}
+	}
+	return other
 }
 
 // sharesRules reports whether the same lines write the rules of two roles, as a helper does.

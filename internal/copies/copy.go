@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -42,10 +43,12 @@ type Copy struct {
 	// Twin is set on the rules that take the place of a ClusterRole under some value. It is the account's copy that has that role.
 	Twin     *Copy
 	replaces *Role
+	isKept   bool // the Role is there beside the ClusterRole too, so what it gains may be meant for its namespace only
 
-	beside ruleset.Set // what the account has through roles that are written elsewhere
-	place  *Place
-	table  held.Table // of all that it has; nil until needed
+	builtIn ruleset.Set // what the account has through roles that are written elsewhere: by Kubernetes, or by a dependency
+	beside  ruleset.Set // for a Role that stands in, the rest of what the account has then
+	place   *Place
+	lacks   func(ruleset.Set) ruleset.Set // nil until needed
 }
 
 // Role is the text of one role, with what it lists in any variant.
@@ -173,17 +176,30 @@ func permissionsOf(roles []*Role) ruleset.Set {
 }
 
 // Permissions returns all that the account has under some values.
-func (c *Copy) Permissions() ruleset.Set { return permissionsOf(c.Roles).Union(c.beside) }
+func (c *Copy) Permissions() ruleset.Set {
+	return permissionsOf(c.Roles).Union(c.builtIn).Union(c.beside)
+}
 
 // Covers reports whether the account has a permission under some values.
 func (c *Copy) Covers(p object.Permission) bool { return len(c.Lacks(ruleset.Set{p: {}})) == 0 }
 
 // Lacks returns those of the permissions that the account has under no values.
 func (c *Copy) Lacks(permissions ruleset.Set) ruleset.Set {
-	if c.table == nil {
-		c.table = tableOf(c.Permissions())
+	if c.lacks == nil {
+		c.lacks = beyondOf(c.Permissions())
 	}
-	return exceeding(permissions, c.table)
+	return c.lacks(permissions)
+}
+
+// lacksWide is Lacks for permissions that are wanted in the whole cluster, which a Role does not give.
+func (c *Copy) lacksWide(permissions ruleset.Set) ruleset.Set {
+	return beyond(permissions, permissionsOf(wideOf(c.Roles)).Union(c.builtIn))
+}
+
+func (r *Role) isWide() bool { return r.Kind == object.ClusterRole }
+
+func wideOf(roles []*Role) []*Role {
+	return slices.DeleteFunc(slices.Clone(roles), func(r *Role) bool { return !r.isWide() })
 }
 
 // tableOf puts all values and namespaces together: copies name neither alike.
@@ -195,18 +211,22 @@ func tableOf(permissions ruleset.Set) held.Table {
 	return table
 }
 
-func exceeding(permissions ruleset.Set, had held.Table) ruleset.Set {
-	left := ruleset.Set{}
-	for right := range held.Exceeding(tableOf(permissions), had) {
-		left.Insert(right.Permission)
+// beyondOf returns what finds the permissions that some others do not cover. Most are listed as they are, which is quick to see.
+func beyondOf(others ruleset.Set) func(ruleset.Set) ruleset.Set {
+	wildcards := tableOf(ruleset.Filter(others, func(p object.Permission) bool {
+		return strings.Contains(p.APIGroup+p.Resource+p.NonResourceURL+p.Verb, rbac.All)
+	}))
+	return func(permissions ruleset.Set) ruleset.Set {
+		left := ruleset.Filter(permissions, func(p object.Permission) bool { return !ruleset.Serves(others, p) })
+		if len(wildcards) == 0 {
+			return left
+		}
+		exceeding := held.Exceeding(tableOf(left), wildcards)
+		return ruleset.Filter(left, func(p object.Permission) bool { return exceeding[held.Right{Where: rbac.All, Permission: p}] != nil })
 	}
-	return left
 }
 
-// beyond returns the permissions that the others do not cover.
-func beyond(permissions, others ruleset.Set) ruleset.Set {
-	return exceeding(permissions, tableOf(others))
-}
+func beyond(permissions, others ruleset.Set) ruleset.Set { return beyondOf(others)(permissions) }
 
 // own returns the roles that the copy itself states.
 func (c *Copy) own() []*Role {

@@ -28,10 +28,15 @@ type Change struct {
 // Changes returns what settles a lag: one change or, where the chart that moved sets conditions, one for each.
 func (l Lag) Changes() (changes []Change) {
 	if l.Dropped {
-		// What a wildcard stood for stays, as far as the other copy still has it.
-		rest := l.To.Permissions().Difference(l.Permissions)
-		needed := beyond(permissionsOf(l.From.own()), rest)
-		return []Change{{Copy: l.To, Among: l.Roles, Remove: l.Permissions, Add: needed.Difference(beyond(needed, l.Permissions))}}
+		// What a wildcard stood for stays, as far as the other copy still has it. What has moved to a Role there does so here.
+		others := slices.DeleteFunc(slices.Clone(l.To.Roles), func(r *Role) bool { return slices.Contains(l.Roles, r) })
+		needed := beyond(permissionsOf(l.From.own()), permissionsOf(l.Roles).Difference(l.Permissions).Union(permissionsOf(others)).Union(l.To.beside))
+		needed = needed.Difference(beyond(needed, l.Permissions))
+		changes = []Change{{Copy: l.To, Among: l.Roles, Remove: l.Permissions, Add: needed.Difference(l.Permissions)}}
+		if moved := needed.Intersection(l.Permissions); len(moved) > 0 {
+			changes = append(changes, Change{Copy: l.To, Among: slices.DeleteFunc(l.To.own(), (*Role).isWide), Add: moved})
+		}
+		return changes
 	}
 	for _, group := range object.GroupBy(ruleset.Sorted(l.Permissions), l.conditionOf) {
 		changes = append(changes, Change{Copy: l.To, Among: l.Roles, Add: ruleset.Set{}.Insert(group...), Like: l.Stated, When: l.conditionOf(group[0])})
@@ -118,7 +123,7 @@ func (c Change) RoleFor(p object.Permission) *Role {
 	if len(roles) == 0 {
 		roles = c.own()
 	}
-	isWide := func(r *Role) bool { return r.Kind == object.ClusterRole }
+	isWide := (*Role).isWide
 	if !slices.ContainsFunc(roles, isWide) && slices.ContainsFunc(c.own(), isWide) && c.place.isClusterWide(p) {
 		roles = c.own()
 	}

@@ -26,7 +26,10 @@ func (c Change) editMarkers() (edits []object.Edit) {
 	var after []markers.Marker
 	for _, m := range c.Markers {
 		own := ruleset.Of(m.Rule)
-		wanted := own.Difference(c.Remove)
+		wanted := own
+		if slices.ContainsFunc(c.Among, func(r *Role) bool { return r.ID == m.Role(c.Run.RoleName) }) {
+			wanted = own.Difference(c.Remove)
+		}
 		for _, rule := range ruleset.Regroup(add) {
 			more := m.Rule
 			if more.Verbs = rule.Verbs; len(own) > 0 && add.IsSuperset(ruleset.Of(more)) && c.takes(m, ruleset.Sorted(own)[0]) {
@@ -117,7 +120,7 @@ func (c Change) regenerate() []object.Edit {
 	if was := d.settled().markersFor(c.Copy); was != nil {
 		byHand = beyond(byHand, permissionsOf(was.own()))
 	}
-	if len(byHand) > 0 || len(beyond(c.Add, asked)) > 0 || asked.HasAny(c.Remove.UnsortedList()...) {
+	if len(byHand) > 0 || len(beyond(c.Add, asked)) > 0 || permissionsOf(wideOf(marked.own())).HasAny(c.Remove.UnsortedList()...) {
 		return nil
 	}
 	edits, _ := c.rewrite(marked.Markers)

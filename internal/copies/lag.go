@@ -39,9 +39,15 @@ func (l *link) isExact() bool {
 	return l.ends[0].Generates(l.ends[1]) || l.ends[1].Generates(l.ends[0])
 }
 
-func (l *link) lacks(c *Copy, permissions ruleset.Set) ruleset.Set {
-	if l.isExact() {
+// lacks returns the permissions that one end does not have; with wide, in the whole cluster.
+func (l *link) lacks(c *Copy, permissions ruleset.Set, wide bool) ruleset.Set {
+	switch {
+	case l.isExact() && wide:
+		return beyond(permissions, permissionsOf(wideOf(c.generated())))
+	case l.isExact():
 		return beyond(permissions, permissionsOf(c.generated()))
+	case wide:
+		return c.lacksWide(permissions)
 	}
 	return c.Lacks(permissions)
 }
@@ -59,14 +65,21 @@ func (p pair) answering(was, role *Role) (roles []*Role) {
 }
 
 // missing keeps the permissions that the second end should have and surely lacks.
-func (p pair) missing(permissions ruleset.Set) ruleset.Set {
-	if to := p.now[1]; to.Form == Markers {
+func (p pair) missing(permissions ruleset.Set, wide bool) ruleset.Set {
+	was, to := p.ends[1], p.now[1]
+	if to.Form == Markers {
 		permissions = beyond(permissions, to.askedInVain()) // the marker is there, and has a finding of its own
 	}
 	if p.isExact() {
-		return p.lacks(p.now[1], permissions)
+		return p.lacks(to, permissions, wide)
 	}
-	return p.now[1].surelyLacks(p.now[1].couldHave(permissions))
+	lacking := to.surelyLacks(to.couldHave(permissions))
+	if wide {
+		// A Role that the same change gives it to is the author's choice. One that had it, as for leader election, is chance.
+		narrow := to.lacksWide(permissions).Difference(to.Lacks(permissions))
+		lacking = lacking.Union(narrow.Difference(was.Lacks(narrow)))
+	}
+	return lacking
 }
 
 // moves returns what the change did to the first end and not to the second.
@@ -83,18 +96,34 @@ func (p pair) moves() (lags []Lag) {
 		if to.Form == Chart {
 			stated = role.Permissions()
 		}
-		gained := p.lacks(was, stated)
-		if roles := p.answering(was.counterpartOf(role), role); len(gained) > 0 && len(roles) > 0 {
+		if gained := p.lacks(was, stated, role.isWide()); len(gained) > 0 {
+			lag := Lag{Stated: role, Roles: p.answering(was.counterpartOf(role), role)}
 			// What the second end had and has dropped is its own move.
-			add(Lag{Permissions: p.missing(p.lacks(p.ends[1], gained)), Stated: role, Roles: roles})
+			lag.Permissions = p.missing(p.lacks(p.ends[1], gained, lag.isWide()), lag.isWide())
+			add(lag)
 		}
 	}
 	for _, role := range was.own() {
-		if roles, lost := p.answering(role, role), p.lacks(from, role.Permissions()); len(lost) > 0 {
-			add(Lag{Permissions: lost.Intersection(permissionsOf(roles)), Dropped: true, Stated: role, Roles: roles})
+		lag := Lag{Dropped: true, Stated: role, Roles: p.answering(role, role)}
+		if lag.isWide() && len(p.lacks(from, role.Permissions(), true)) > len(p.lacks(from, role.Permissions(), false)) {
+			lag.Roles = wideOf(lag.Roles) // some have only moved to a Role
+		}
+		if lag.Permissions = p.lacks(from, role.Permissions(), lag.isWide()).Intersection(permissionsOf(lag.Roles)); !to.isKept {
+			add(lag)
 		}
 	}
 	return lags
+}
+
+// isWide reports whether both copies grant in the whole cluster what the lag is about.
+func (l Lag) isWide() bool { return l.Stated.isWide() && len(wideOf(l.Roles)) > 0 }
+
+// IsOfScope reports whether the copy without the permissions has them all in some namespace.
+func (l Lag) IsOfScope() bool {
+	if l.Dropped {
+		return l.isWide() && len(l.From.Lacks(l.Permissions)) == 0
+	}
+	return l.isWide() && len(l.To.Lacks(l.Permissions)) == 0
 }
 
 // differences returns those that head has, whatever their age.
@@ -109,7 +138,7 @@ func (p pair) differences() (lags []Lag) {
 		for _, r := range roles {
 			usual = usual.Union(r.usual())
 		}
-		for _, lag := range []Lag{{Permissions: p.missing(role.usual())}, {Permissions: p.lacks(from, usual), Dropped: true}} {
+		for _, lag := range []Lag{{Permissions: p.missing(role.usual(), p.isExact() && role.isWide())}, {Permissions: p.lacks(from, usual, false), Dropped: true}} {
 			if lag.From, lag.To, lag.Stated, lag.Roles = from, to, role, roles; len(lag.Permissions) > 0 {
 				lags = append(lags, lag)
 			}
@@ -139,8 +168,12 @@ func (s *Survey) pairs(d *side) (pairs []pair) {
 			}
 		}
 	}
-	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.ends[0].Form, b.ends[0].Form) })
+	slices.SortStableFunc(pairs, byForms)
 	return pairs
+}
+
+func byForms(a, b pair) int {
+	return cmp.Or(cmp.Compare(a.ends[0].Form, b.ends[0].Form), cmp.Compare(a.ends[1].Form, b.ends[1].Form))
 }
 
 // Moves returns what the change did to one copy and not to another. A lint has none.
@@ -154,7 +187,7 @@ func (s *Survey) Moves() (lags []Lag) {
 		}
 		for _, lag := range p.moves() {
 			lag.Permissions = ruleset.Filter(lag.Permissions, func(q object.Permission) bool {
-				return !s.catchesUp(p, lag.Dropped, q) && !p.twinIsTold(lag.Dropped, q)
+				return !s.catchesUp(p, lag, q) && !p.twinIsTold(lag.Dropped, q)
 			})
 			lags = append(lags, lag)
 		}
@@ -163,9 +196,9 @@ func (s *Survey) Moves() (lags []Lag) {
 }
 
 // catchesUp reports whether a move only brings a copy in line with the one that it follows, as the base had that.
-func (s *Survey) catchesUp(p pair, dropped bool, q object.Permission) bool {
+func (s *Survey) catchesUp(p pair, lag Lag, q object.Permission) bool {
 	first := s.linksWith(p.ends[0])[0]
-	return first.ends[1].Form < p.ends[0].Form && (len(first.lacks(first.ends[1], ruleset.Set{q: {}})) > 0) == dropped
+	return first.ends[1].Form < p.ends[0].Form && (len(first.lacks(first.ends[1], ruleset.Set{q: {}}, lag.isWide())) > 0) == lag.Dropped
 }
 
 // twinIsTold reports whether the second end is a Role whose ClusterRole has made the move: the chart's own review says that.
@@ -182,10 +215,10 @@ func (s *Survey) Differences(which object.Side) (lags []Lag) {
 		}
 		pairs = append(pairs, p)
 	}
-	slices.SortStableFunc(pairs, func(a, b pair) int { return cmp.Compare(a.ends[0].Form, b.ends[0].Form) })
+	slices.SortStableFunc(pairs, byForms)
 	seen := map[*Copy]bool{}
 	for _, p := range pairs {
-		if p.ends[0].Twin == nil && !seen[p.ends[1]] {
+		if p.ends[0].Twin == nil && !p.ends[1].isKept && !seen[p.ends[1]] {
 			seen[p.ends[1]], seen[p.ends[0]] = true, seen[p.ends[0]] || p.ends[0].Form == p.ends[1].Form
 			lags = append(lags, p.differences()...)
 		}
@@ -220,8 +253,9 @@ func Twins(base, head *render.Outcome, entries []config.Copies, cache *rbac.Cach
 		}
 		if l, still := twinLink(twin, entries), now.counterpart(twin); l != nil && still != nil {
 			p := pair{l, [2]*Copy{still.Twin, still}}
-			moves = slices.Concat(moves, p.moves(), pair{l.reversed(), [2]*Copy{still, still.Twin}}.moves())
-			differences = append(differences, p.differences()...)
+			if moves = append(moves, p.moves()...); !twin.isKept {
+				moves, differences = append(moves, pair{l.reversed(), [2]*Copy{still, still.Twin}}.moves()...), append(differences, p.differences()...)
+			}
 		}
 	}
 	return once(moves), once(differences)

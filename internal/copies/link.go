@@ -72,7 +72,7 @@ func (p *Place) isClusterWide(q object.Permission) bool {
 
 // couldHave keeps the permissions that a copy's kinds of role can grant.
 func (c *Copy) couldHave(permissions ruleset.Set) ruleset.Set {
-	if slices.ContainsFunc(c.Roles, func(r *Role) bool { return r.Kind == object.ClusterRole }) {
+	if slices.ContainsFunc(c.Roles, (*Role).isWide) {
 		return permissions
 	}
 	return ruleset.Filter(permissions, func(p object.Permission) bool { return !c.place.isClusterWide(p) })
@@ -308,7 +308,10 @@ func (s *Survey) linksToTwins(l *link) (links []*link) {
 // twinLink joins a ClusterRole and the Role in its place, if they are nearly the same.
 func twinLink(twin *Copy, entries []config.Copies) *link {
 	wide := twin.place.newCopy(twin.Account, twin.replaces)
-	if same, apart := said(entries, wide, twin); apart || (!same && (!twin.mirrors(twin.replaces) || !twin.Twin.mirrors(twin.Roles[0]))) {
+	// What the account's other roles have must not make a lesser Role pass for the stand-in.
+	wanted := twin.couldHave(alike(twin.replaces.usual()))
+	isNear := float64(len(wanted.Intersection(twin.Roles[0].alike()))) >= half*float64(len(wanted)) && twin.mirrors(twin.replaces) && twin.Twin.mirrors(twin.Roles[0])
+	if same, apart := said(entries, wide, twin); apart || (!same && !isNear) {
 		return nil
 	}
 	return &link{ends: [2]*Copy{twin.Twin, twin}, roles: [][2]*Role{{twin.replaces, twin.Roles[0]}}}
@@ -352,11 +355,11 @@ func (d *side) counterpart(c *Copy) *Copy {
 
 // counterpart goes by the account's name or, after a rename, by its permissions.
 func (p *Place) counterpart(c *Copy) *Copy {
+	if i := slices.IndexFunc(p.Copies(), func(other *Copy) bool { return other.name() == c.name() }); i >= 0 {
+		return p.Copies()[i]
+	}
 	var renamed *Copy
 	for _, other := range p.Copies() {
-		if other.name() == c.name() {
-			return other
-		}
 		isNew := !slices.ContainsFunc(c.place.Copies(), func(old *Copy) bool { return old.name() == other.name() })
 		if isNew && (other.Twin == nil) == (c.Twin == nil) && overlap(permissionsOf(other.Roles), permissionsOf(c.Roles)) >= half {
 			renamed = cmp.Or(renamed, other)

@@ -102,7 +102,7 @@ func (d *side) findMarkers() (places []*Place) {
 		}
 		c.Run, p.copies, places = run, []*Copy{c}, append(places, p)
 		if output := d.outputOf(c); output != nil {
-			c.Account, c.beside = output.Account, output.beside
+			c.Account, c.builtIn = output.Account, output.builtIn
 			for _, role := range output.Roles {
 				if !role.isGenerated {
 					c.Roles = append(c.Roles, new(*role))

@@ -150,6 +150,9 @@ func (g lagging) difference() rules.Finding {
 
 func (g lagging) moved() string {
 	l, what := g[0], describe(g.permissions(), 3)
+	if l.IsOfScope() {
+		what += " in the whole cluster"
+	}
 	if !l.Dropped {
 		return fmt.Sprintf("%s now %s %s, but %s.", capital(from(l)), has(l.From), what, g.lacks())
 	}
@@ -158,6 +161,9 @@ func (g lagging) moved() string {
 
 func (g lagging) lacks() string {
 	l := g[0]
+	if l.IsOfScope() {
+		return g.to() + " " + has(l.To) + " that only in a namespace"
+	}
 	text := g.to() + " " + agree(l.To, "does", "do") + " not"
 	if (l.From.Form == copies.Markers) != (l.To.Form == copies.Markers) {
 		text += agree(l.To, " grant that", " ask for that")

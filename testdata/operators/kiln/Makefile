@@ -1,2 +1,2 @@
 manifests:
-	controller-gen rbac:roleName=manager-role crd paths="./..."
+	controller-gen rbac:roleName=manager-role paths="./..."
