@@ -271,19 +271,41 @@ func alone(o *render.Outcome, cache *rbac.Cache) *Place {
 	return p
 }
 
-// maySwitch reports whether a chart has a Role, and a ClusterRole that some values take away.
+// maySwitch reports, without parsing anything, whether some values take a ClusterRole away and leave a Role that is much like it.
 func maySwitch(renders []*object.Render) bool {
-	hasRole, counts := false, map[int]bool{}
-	for _, r := range renders {
-		count, roles := 0, 0
+	wideIn := func(r *object.Render) map[string][]*object.Object {
+		byTemplate := map[string][]*object.Object{}
 		for _, o := range r.Objects {
 			if o.Kind == object.ClusterRole {
-				count++
-			} else if o.Kind == object.Role {
-				roles++
+				byTemplate[o.Template] = append(byTemplate[o.Template], o)
 			}
 		}
-		hasRole, counts[count] = hasRole || roles > 0, true
+		return byTemplate
 	}
-	return hasRole && len(counts) > 1
+	most, tried := map[string][]*object.Object{}, map[[2]*object.Object]bool{}
+	for _, r := range renders {
+		for template, roles := range wideIn(r) {
+			if len(roles) > len(most[template]) {
+				most[template] = roles
+			}
+		}
+	}
+	for _, r := range renders {
+		present := wideIn(r)
+		for template, roles := range most {
+			if len(present[template]) == len(roles) {
+				continue
+			}
+			for _, wide := range roles {
+				for _, o := range r.Objects {
+					if pair := [2]*object.Object{wide, o}; o.Kind == object.Role && !tried[pair] {
+						if tried[pair] = true; overlap(alike(ruleset.Of(wide.Rules...)), alike(ruleset.Of(o.Rules...))) >= third/2 {
+							return true
+						}
+					}
+				}
+			}
+		}
+	}
+	return false
 }

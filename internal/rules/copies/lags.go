@@ -260,6 +260,9 @@ func (g lagging) remedy() string {
 	case isGenerated && l.From.Form < l.To.Form:
 		return regenerate
 	}
+	if l.Dropped && l.IsOfScope() {
+		return "If a namespace is enough, grant it only in a Role there too."
+	}
 	where := "there"
 	if l.To.Form == copies.Chart {
 		for i, file := range files {
@@ -283,7 +286,9 @@ func (g lagging) repairs() []object.Repair {
 		where = object.List(object.Quoted(files))
 	}
 	title := "Add " + what + " to " + where
-	if l.Dropped {
+	if l.Dropped && l.IsOfScope() {
+		title = "Limit " + what + " to a namespace in " + where
+	} else if l.Dropped {
 		title = "Remove " + what + " from " + where
 	}
 	candidates := copies.Candidates(title, g.changes()...)
