@@ -62,6 +62,9 @@ var jsonTypes = map[reflect.Kind]string{
 // match holds a schema to the type that the parser fills, and collects its closed lists of words by path.
 func match(t *testing.T, path string, s *jsonschema.Schema, parsed reflect.Type, words map[string][]string) {
 	t.Helper()
+	if strings.Count(path, ".grants") > 1 { // a type that holds itself
+		return
+	}
 	if parsed.Kind() == reflect.Pointer {
 		parsed = parsed.Elem()
 	}

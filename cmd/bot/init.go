@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/bounds"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/review"
 	"github.com/rbacbot/rbacbot/internal/rules/sync/draft"
@@ -17,14 +18,15 @@ import (
 func initCommand() *cobra.Command {
 	options := review.Options{Isolated: true}
 	cmd := &cobra.Command{
-		Use:   "init MODULE",
-		Short: "Write a module's first rbac.yaml from its render",
-		Long: "Write a module's first rbac.yaml from what its templates render under all values.\n\n" +
+		Use:   "init PATH",
+		Short: "Write a first declaration of who may do what, from the render",
+		Long: "Write a first declaration from what is rendered under all values: rbac-bounds.yaml for a chart\n" +
+			"or a kustomization, rbac.yaml for a Deckhouse module.\n\n" +
 			"It replaces no file and touches no template. What a person must decide is marked TODO.",
-		Example: "  rbacbot init .\n  rbacbot init modules/widgets",
+		Example: "  rbacbot init charts/shop\n  rbacbot init config/default\n  rbacbot init modules/widgets",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return fmt.Errorf("init takes the folder of one module and got %d: run `rbacbot init .` in it", len(args))
+				return fmt.Errorf("init takes the folder of one chart, kustomization or module and got %d: run `rbacbot init .` in it", len(args))
 			}
 			return nil
 		},
@@ -37,7 +39,11 @@ func initCommand() *cobra.Command {
 			if err := uninterrupted(d.Write); err != nil {
 				return err
 			}
-			describeDraft(cmd.OutOrStdout(), d, args[0])
+			if d.Bounds != nil {
+				describeBounds(cmd.OutOrStdout(), d.Bounds, args[0])
+			} else {
+				describeDraft(cmd.OutOrStdout(), d, args[0])
+			}
 			return nil
 		},
 	}
@@ -70,4 +76,20 @@ func describeDraft(out io.Writer, d *review.FirstDeclaration, module string) {
 		next += "then "
 	}
 	fmt.Fprintf(out, "\nNext: %srun %s.\n", next, object.Quote("rbacbot fix "+module))
+}
+
+func describeBounds(out io.Writer, d *bounds.Draft, folder string) {
+	from := ""
+	if d.Variants > 1 {
+		from = " from " + view.SetsOfValues(d.Variants)
+	}
+	fmt.Fprintf(out, "Wrote %s%s. It holds %s.\n", object.Quote(filepath.Join(folder, declaration.BoundsFileName)), from, object.Count(d.Accounts, "account"))
+	if d.Optional > 0 {
+		fmt.Fprintln(out, "Where an entry is `optional`, the templates have a further condition that no `when` can state.")
+	}
+	todos := ""
+	if d.TODOs > 0 {
+		todos = "decide its " + object.Count(d.TODOs, "TODO") + ", "
+	}
+	fmt.Fprintf(out, "\nNext: read it, %sgive it an owner in CODEOWNERS, and run %s, which also lists what could not be rendered.\n", todos, object.Quote("rbacbot lint "+folder))
 }

@@ -1,9 +1,13 @@
 package declaration
 
-import "path"
+import (
+	"path"
+
+	"github.com/rbacbot/rbacbot/internal/unit"
+)
 
 // BoundsFileName is the declaration of a chart or a kustomization. Many of those have a manifest called rbac.yaml.
-const BoundsFileName = "rbac-bounds.yaml"
+const BoundsFileName = unit.BoundsFile
 
 // IsFile reports whether a path names a declaration of either format.
 func IsFile(file string) bool {

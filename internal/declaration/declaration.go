@@ -41,6 +41,7 @@ type Declaration struct {
 	Exists  bool
 	Text    string // the file's content
 	Content Content
+	Access  Access // set in place of Content and Templates by a format that names no objects
 
 	// Problems lists errors and warnings. After one that stops, Templates is empty.
 	Problems []Problem
@@ -192,6 +193,9 @@ type Condition struct {
 
 // Conditions lists every distinct When of the declared objects and grants.
 func (d *Declaration) Conditions() []Condition {
+	if d.Access != nil {
+		return d.Access.Conditions()
+	}
 	var conditions []Condition
 	index := map[string]int{}
 	add := func(text string, at object.Span) {

@@ -115,7 +115,7 @@ func (l Lines) document(i int) documentKind {
 		}
 		switch match := ownKind.FindStringSubmatch(line); {
 		case match == nil:
-		case match[2] == "rbac.deckhouse.io":
+		case match[2] == "rbac.deckhouse.io" || match[2] == "rbacbot":
 			return declaration
 		case match[1] == "kind" && !slices.Contains(accessKinds, match[2]):
 			return otherDocument

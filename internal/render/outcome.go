@@ -36,6 +36,7 @@ type Outcome struct {
 	// Beside renders a second release in another namespace, under the same name or another.
 	// It is nil where there are no releases, and returns nil if the chart does not load.
 	Beside func(v object.Variant, sameName bool) *object.Render
+	Logic  Logic // nil unless the unit has templates
 
 	// Undeployed is set for a chart that no root uses, in a repository that has GitOps.
 	Undeployed bool

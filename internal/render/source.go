@@ -33,6 +33,9 @@ type Options struct {
 type Declared struct {
 	Conditions []Condition                // to evaluate in every variant
 	Covers     func(template string) bool // the templates in which every condition must go both ways; it may be nil
+
+	// PassedOn asks for a sample of each value that is printed as rules or subjects, even where no condition tests it.
+	PassedOn bool
 }
 
 // Condition is the pipeline of an `if`, evaluated in the chart's root context.

@@ -72,7 +72,7 @@ func (w *workspace) reviewUnit(own render.Job) result {
 
 // failedUnit is the part of a unit that could not be loaded at all.
 func (w *workspace) failedUnit(own render.Job, failure *object.Failure, inBaseToo bool) report.Report {
-	u := &unitJob{workspace: w, job: own, config: w.settings.For(own.Pair), loaded: render.Nothing}
+	u := &unitJob{workspace: w, job: own, config: w.settings.For(own.Pair), loaded: render.Nothing, declared: declarations{}}
 	failed := &render.Outcome{Files: w.Head, Unit: own.Current(), Unloadable: failure}
 	summary := render.Summarise(failed.Unit, failed)
 	summary.Status = report.Failed
@@ -92,7 +92,7 @@ func (u *unitJob) pass(outcomes render.Outcomes) *rules.Pass {
 	for side, o := range outcomes.All() {
 		if o != nil {
 			own := &rules.Side{
-				Outcome: o.WithParameters(u.config.TemplateParameters), Declaration: u.declared[o.Files], Exclusions: u.config.Exclusions,
+				Outcome: o.WithParameters(u.config.TemplateParameters), Declaration: u.declared.of(o.Files, o.Unit), Exclusions: u.config.Exclusions,
 				IsBase: side == object.Base, IsForeign: u.loaded.IsForeign, Cache: u.cache,
 			}
 			own.IsElsewhere = u.cluster.Elsewhere(o.Unit, own.Renders)

@@ -9,6 +9,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/cluster"
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/bounds"
 	"github.com/rbacbot/rbacbot/internal/declaration/module"
 	"github.com/rbacbot/rbacbot/internal/gitops/deployed"
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -90,12 +91,16 @@ func (w *workspace) withEdits(files map[string][]byte) *workspace {
 // declarations holds a unit's declaration in each tree in which it was rendered.
 type declarations map[fs.FS]*declaration.Declaration
 
-func (known declarations) load(files *tree.Tree, u unit.Unit) (needs render.Declared) {
+func (known declarations) of(files fs.FS, u unit.Unit) *declaration.Declaration {
 	if known[files] == nil {
-		known[files] = module.Format.Load(files, u)
+		known[files] = cmp.Or(module.Format.Load(files, u), bounds.Format.Load(files, u))
 	}
-	if d := known[files]; d != nil {
-		needs.Covers = d.Covers
+	return known[files]
+}
+
+func (known declarations) load(files *tree.Tree, u unit.Unit) (needs render.Declared) {
+	if d := known.of(files, u); d != nil {
+		needs.Covers, needs.PassedOn = d.Covers, d.Access != nil
 		for _, condition := range d.Conditions() {
 			needs.Conditions = append(needs.Conditions, render.Condition(condition))
 		}

@@ -138,6 +138,9 @@ func (x *Index) Inputs(u Unit) []string {
 // named returns a kustomization's own file and the paths in it, as written and as links resolve them.
 func (x *Index) named(k *KustomizationFile) []string {
 	names := []string{k.Path}
+	if x.isBounded(k.Dir) {
+		names = append(names, path.Join(k.Dir, BoundsFile))
+	}
 	for _, reference := range slices.Concat(k.References, k.Missing) {
 		names = append(names, reference.Path)
 	}
@@ -169,11 +172,12 @@ func (x *Index) Users(name string) []string {
 
 // Tops returns the folders of the kustomizations that use a path, directly or not, and that no
 // other includes. Only those count that pass the test, so a base is a top if none of its overlays does.
+// One that has a declaration is always built by itself too.
 func (x *Index) Tops(name string, counts func(dir string) bool) []string {
 	var tops []string
 	for _, dir := range x.above(name, counts) {
 		// Kustomizations that include each other are all tops, and fail.
-		if !slices.ContainsFunc(x.above(dir, counts), func(user string) bool { return !slices.Contains(x.above(user, counts), dir) }) {
+		if x.isBounded(dir) || !slices.ContainsFunc(x.above(dir, counts), func(user string) bool { return !slices.Contains(x.above(user, counts), dir) }) {
 			tops = append(tops, dir)
 		}
 	}
@@ -191,3 +195,5 @@ func (x *Index) above(name string, counts func(dir string) bool) []string {
 	}
 	return slices.DeleteFunc(object.SortedKeys(found), func(dir string) bool { return x.Kustomization(dir).IsComponent() || !counts(dir) })
 }
+
+func (x *Index) isBounded(dir string) bool { return x.files.Exists(path.Join(dir, BoundsFile)) }

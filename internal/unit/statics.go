@@ -87,7 +87,7 @@ func (p *pairing) kustomizations() []Pair {
 	}
 	var pairs []Pair
 	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
-		if base, head := p.before.KustomizationAt(dir), p.after.KustomizationAt(dir); head != nil && p.isTop(p.after, dir) {
+		if base, head := p.before.KustomizationAt(dir), p.after.KustomizationAt(dir); head != nil && (p.isTop(p.after, dir) || p.before.isBounded(dir)) {
 			if base == nil {
 				base = p.predecessor(*head)
 			}

@@ -36,3 +36,9 @@ func (u Unit) IsModule() bool { return u.Kind == Module }
 
 // HasReleaseNamespace reports whether whoever installs the unit chooses its namespace, which templates then read from the release.
 func (u Unit) HasReleaseNamespace() bool { return u.Kind == Chart }
+
+// BoundsFile is the name of the declaration of a chart or a kustomization.
+const BoundsFile = "rbac-bounds.yaml"
+
+// TakesBounds reports whether the unit may have a BoundsFile.
+func (u Unit) TakesBounds() bool { return u.Kind == Chart || u.Kind == Kustomization }

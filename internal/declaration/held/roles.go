@@ -7,6 +7,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
@@ -47,8 +48,26 @@ func (e Roles) candidates(role *object.Object, title string, ways ...[]object.Ed
 }
 
 func (e Roles) revise(role *object.Object, revision ruleset.Revision) []object.Edit {
+	role = e.asWritten(role)
 	revision.Rules = role.Rules
 	return e.Sources.Edit(role, func(editor *yamledit.Editor) { revision.Apply(editor, yamlfile.Path{"rules"}) })
+}
+
+// asWritten returns a role as its plain manifest has it. Kustomize prints it in a style of its own.
+func (e Roles) asWritten(role *object.Object) *object.Object {
+	at := role.Field("rules").Origin()
+	f := e.Sources.File(at.File)
+	if len(f.Actions) > 0 {
+		return role
+	}
+	for _, lines := range unit.Documents(f.Path, []byte(f.Text)) {
+		if slices.ContainsFunc(lines, func(line object.Line) bool { return line.Origin == at }) {
+			if found, _ := object.Decode(f.Path, lines, role.Namespace); len(found) == 1 && found[0].IsRole() && len(found[0].Rules) == len(role.Rules) {
+				return found[0]
+			}
+		}
+	}
+	return role
 }
 
 // Drop takes permissions out of a role.

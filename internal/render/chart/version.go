@@ -79,7 +79,7 @@ func (v *Version) Close() {
 }
 
 func (v *Version) matrixSide() matrix.Side {
-	return matrix.Side{Chart: v.Chart, Named: v.Named, Compared: v.declared.Covers}
+	return matrix.Side{Chart: v.Chart, Named: v.Named, Compared: v.declared.Covers, PassedOn: v.declared.PassedOn}
 }
 
 func (v *Version) outcome(m *matrix.Matrix) *render.Outcome {
@@ -90,6 +90,7 @@ func (v *Version) outcome(m *matrix.Matrix) *render.Outcome {
 	if v.Loads() {
 		coverage := m.Coverage(v.Index)
 		o.LacksWorkloads, o.Incomplete = !v.Chart.RendersWorkloads(), len(v.Chart.Gaps)+len(v.Chart.MissingDependencies)+len(coverage.Unreached) > 0
+		o.Logic = v.Chart.Logic()
 		o.Renders, o.Broken, o.Gaps, o.Unreached = m.Renders(v.Index), m.Broken(v.Index), coverage.Gaps, coverage.Unreached
 	}
 	return o

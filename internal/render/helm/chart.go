@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
@@ -75,6 +76,7 @@ type Chart struct {
 	drivers map[driverKey]*driver
 	schema  *Schema
 	gates   map[object.Origin]render.Conditions
+	printed sync.Map // of printing
 
 	given       []object.Setting // what Defaults has over the chart's own, the weakest first
 	readings    map[string]*reading

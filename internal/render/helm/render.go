@@ -73,6 +73,7 @@ func (p *plan) result() *Result {
 		default:
 			result.outputs = append(result.outputs, out)
 			result.Objects = append(result.Objects, out.objects...)
+			c.notePrinted(t, out.objects)
 		}
 	}
 	return result

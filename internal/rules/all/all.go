@@ -3,11 +3,13 @@ package all
 
 import (
 	"io"
+	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	argorules "github.com/rbacbot/rbacbot/internal/rules/argocd"
+	"github.com/rbacbot/rbacbot/internal/rules/bounded"
 	"github.com/rbacbot/rbacbot/internal/rules/code"
 	"github.com/rbacbot/rbacbot/internal/rules/contract"
 	copiesrules "github.com/rbacbot/rbacbot/internal/rules/copies"
@@ -33,7 +35,7 @@ var Families = rules.Set{
 	{Family: config.Family{Name: "declaration", Capped: true, Uncapped: []string{declarationrules.Deleted.ID}, Follows: "sync"}, Checks: declarationrules.Checks},
 	{Family: config.Family{Name: "contract", Capped: true}, Checks: contract.Checks},
 	{Family: config.Family{Name: "coverage", Capped: true}, Checks: coverage.Checks},
-	{Family: config.Family{Name: "sync", Capped: true}, Checks: syncrules.Checks},
+	{Family: config.Family{Name: "sync", Capped: true}, Checks: slices.Concat(syncrules.Checks, bounded.Checks)},
 	{Family: config.Family{Name: "module"}, Checks: module.Checks},
 	{Family: config.Family{Name: "risk", Raisable: true}, Checks: risk.Checks},
 	{Family: config.Family{Name: "rbac", Raisable: true}, Checks: rbacrules.Checks},

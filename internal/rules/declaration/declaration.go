@@ -2,6 +2,8 @@
 package declarationrules
 
 import (
+	"path"
+
 	"github.com/rbacbot/rbacbot/internal/declaration"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
@@ -92,13 +94,16 @@ func deleted(pass *rules.Pass) []rules.Finding {
 	}
 	const effect = ", which switches off the `sync` and `coverage` checks of the module; "
 	message := "`rbac.yaml` is deleted" + effect + "restore the file"
-	if head := pass.Head.Declaration; head == nil {
+	name := path.Base(pass.Base.Declaration.Path)
+	if head := pass.Head.Declaration; head == nil && pass.Base.Declaration.Access != nil {
+		message = object.Quote(name) + " is deleted, so nothing bounds what is granted here any more; restore the file"
+	} else if head == nil {
 		message = "the folder is no longer a module, so nothing reads its `rbac.yaml`" + effect + "restore `module.yaml` and `rbac.yaml`"
 	} else if head.Exists {
 		return nil
 	}
 	return []rules.Finding{{
-		Rule: Deleted, Key: declaration.FileName, Decision: declaration.FileName, Message: message, InBase: true,
+		Rule: Deleted, Key: name, Decision: name, Message: message, InBase: true,
 		At: object.Origin{File: pass.Base.Declaration.Path, Line: 1}.Span(), NoFix: "the base has the file to restore",
 	}}
 }

@@ -15,7 +15,7 @@ import (
 // from then on, but only here is it known that the author meant their rights to go.
 func leftBehind(pass *rules.Pass) []rules.Finding {
 	usable := func(side *rules.Side) bool {
-		return side != nil && side.Declaration != nil && side.Declaration.Usable()
+		return side != nil && side.Declaration != nil && side.Declaration.Content != nil && side.Declaration.Usable()
 	}
 	if !usable(pass.Base) || !usable(pass.Head) || pass.Base.Declaration.Text == pass.Head.Declaration.Text {
 		return nil

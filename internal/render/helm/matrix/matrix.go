@@ -32,6 +32,9 @@ type Side struct {
 	// Compared tells the templates that are held to a declaration. There every
 	// condition must go both ways, even one that prints only a label.
 	Compared func(template string) bool
+
+	// PassedOn has every value filled that is printed as rules or subjects.
+	PassedOn bool
 }
 
 // Matrix is the variants of a unit, each rendered on every side.

@@ -29,6 +29,8 @@ func (m *Matrix) propose(s *side) {
 		for _, d := range t.Decisions {
 			if value, _ := s.solver.env.Eval(d.Condition); !d.IfFlag || value == true || value == false {
 				m.vary(s, t, d.Outer, d.Condition)
+			} else if key := t.Shapes[symbolic.PathKey(d.Condition.Path)].YAMLKey; s.PassedOn && (key == "rules" || key == "subjects") {
+				m.aim(s, symbolic.All(d.Outer, d.Condition))
 			}
 		}
 	}

@@ -14,7 +14,7 @@ func Module(files *tree.Tree, dir, given string) (*unit.Unit, error) {
 	u, isUnit := unit.At(files, dir)
 	switch {
 	case !isUnit || !u.IsModule():
-		return nil, fmt.Errorf("%s is not a Deckhouse module: name the folder whose `module.yaml` gives a `name` and a `namespace`", given)
+		return nil, fmt.Errorf("%s is no chart, kustomization or Deckhouse module: name the folder that has the `Chart.yaml`, the `kustomization.yaml` or the `module.yaml`", given)
 	case u.OverlayOf != "":
 		return nil, fmt.Errorf("%s is an edition overlay, and one file declares all editions: name %s", given, object.Quote(u.OverlayOf))
 	case u.Problem != "":
