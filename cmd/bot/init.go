@@ -55,7 +55,7 @@ func describeDraft(out io.Writer, d *review.FirstDeclaration, module string) {
 	fmt.Fprintf(out, "Wrote %s from %s. It describes %d of %s",
 		object.Quote(filepath.Join(module, declaration.FileName)), view.SetsOfValues(d.Variants), len(d.Described), object.Count(d.Total(), "RBAC object"))
 	if len(d.HandWritten) > 0 {
-		fmt.Fprint(out, "; its top comment says why the rest stays hand-written")
+		fmt.Fprint(out, "; the rest are listed at its end as exceptions")
 	}
 	fmt.Fprintln(out, ".")
 	if len(d.Cautions) > 0 {
@@ -75,7 +75,7 @@ func describeDraft(out io.Writer, d *review.FirstDeclaration, module string) {
 	if next != "" {
 		next += "then "
 	}
-	fmt.Fprintf(out, "\nNext: %srun %s.\n", next, object.Quote("rbacbot fix "+module))
+	fmt.Fprintf(out, "\nNext: %srun %s.\n", next, object.Quote("rbacbot lint "+module))
 }
 
 func describeBounds(out io.Writer, d *bounds.Draft, folder string) {

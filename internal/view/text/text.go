@@ -191,5 +191,5 @@ func fixHint(r *report.Report, side object.Follow) string {
 	case side == object.FollowDeclaration:
 		return "`" + command + "` can repair " + object.Count(len(fixable), "finding") + "."
 	}
-	return "`" + command + " --follow templates` can repair " + object.Count(len(fixable), "finding") + " by editing `rbac.yaml`."
+	return "`" + command + " --follow templates` can repair " + object.Count(len(fixable), "finding") + " by editing the declaration."
 }
