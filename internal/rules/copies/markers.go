@@ -42,7 +42,7 @@ func idleMarkers(s *copies.Survey, side object.Side) (findings []rules.Finding) 
 			case first.Flaw == markers.Malformed:
 				f.Message = "controller-gen fails on " + what + ": " + first.Problem + "."
 			case len(asked) > 0:
-				f.Message += " Until then the role lacks " + ruleset.Describe(asked) + "."
+				f.Message += " Until then the role that it generates lacks " + ruleset.Describe(asked) + "."
 			case len(ruleset.Of(first.Rule)) > 0:
 				f.Level, f.Message = report.Note, f.Message+" Other markers ask for the same, so nothing is missing yet."
 			}
