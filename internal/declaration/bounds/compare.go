@@ -115,16 +115,9 @@ func (c *Comparison) classify() {
 	allowed, required := held.Table{}, held.Table{}
 	for r, nodes := range c.stated {
 		for _, n := range nodes {
-			when := n.term.String()
-			for _, v := range c.variants {
-				// A condition that fails is reported as such.
-				outcome, known := v.Conditions[when]
-				if when == "" || outcome.Holds || !known {
-					allowed.Add(r, v.index)
-				}
-				if (when == "" || outcome.Holds) && !n.term.optional && !isBound(r) && v.isWhole() {
-					required.Add(r, v.index)
-				}
+			may, must := c.outcomes(n.term.String())
+			if allowed.Add(r, may...); !n.term.optional && !isCeiling(r) {
+				required.Add(r, must...)
 			}
 		}
 	}
@@ -156,8 +149,22 @@ func (c *Comparison) classify() {
 	}
 }
 
-// isBound reports whether a right is only ever an upper bound, since the chart's user decides whether anyone has it.
-func isBound(r held.Right) bool {
+// outcomes returns the variants in which a condition lets something be granted, and those in which it has to be.
+func (c *Comparison) outcomes(when string) (may, must []int) {
+	for _, v := range c.variants {
+		outcome, known := v.Conditions[when] // one that fails is reported as such
+		if when == "" || outcome.Holds || !known {
+			may = append(may, v.index)
+		}
+		if (when == "" || outcome.Holds) && v.isWhole() {
+			must = append(must, v.index)
+		}
+	}
+	return may, must
+}
+
+// isCeiling reports whether a right is only ever an upper bound, since the chart's user decides whether anyone has it.
+func isCeiling(r held.Right) bool {
 	_, key := Split(r.Who)
 	return isNamedByValue(key) || isNamedByValue(r.Where) || (r.Other != "" && !strings.HasPrefix(r.Other, boundTo))
 }

@@ -80,7 +80,7 @@ func (v *variant) passes(text string, test func(object.Variant) bool) bool {
 func (c *Comparison) termsOf(r held.Right, precision Precision) (terms []term) {
 	for _, w := range c.waysOf(r) {
 		if precision == Unconditional {
-			return []term{{optional: !isBound(r)}}
+			return []term{{optional: !isCeiling(r)}}
 		}
 		t, required := w.term(), held.Table{}
 		for _, v := range c.variants {
@@ -88,7 +88,7 @@ func (c *Comparison) termsOf(r held.Right, precision Precision) (terms []term) {
 				required.Add(r, v.index)
 			}
 		}
-		t.optional = !isBound(r) && (precision == Optional || (len(required) > 0 && len(c.lacking(required)) > 0))
+		t.optional = !isCeiling(r) && (precision == Optional || (len(required) > 0 && len(c.lacking(required)) > 0))
 		terms = append(terms, t)
 	}
 	return terms

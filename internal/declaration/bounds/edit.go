@@ -42,6 +42,7 @@ func (c *Comparison) Settle(rights []held.Right, precision Precision) []object.E
 		Comparison: c, editor: yamledit.New(c.Declaration.Text), wanted: c.wanted(rights, func(held.Right) Precision { return precision }),
 		terms: map[*node]term{}, rights: map[*node][]held.Right{}, added: map[*node][]grant{},
 	}
+	v.editor.Alone = true
 	rights = slices.SortedFunc(maps.Keys(v.wanted), held.Right.Compare)
 	for _, same := range object.GroupBy(rights, func(r held.Right) held.Right { return held.Right{Who: r.Who, Where: r.Where} }) {
 		if same[0].Where != "" {
@@ -143,7 +144,7 @@ func (v *revision) correction(n *node) (tests []string, found bool) {
 		fixed := v.term(leaf).without(term{tests: own.tests})
 		for _, r := range leaf.own {
 			wanted, asked := v.wanted[r]
-			if !asked && isBound(r) {
+			if !asked && isCeiling(r) {
 				wanted = v.termsOf(r, Exact)
 			}
 			i := slices.IndexFunc(wanted, func(t term) bool {

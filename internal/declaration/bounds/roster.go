@@ -63,8 +63,9 @@ func (r *roster) sites(objects []*object.Object) map[*object.Object]site {
 	return sites
 }
 
-// enter notes the accounts of a variant, and returns that of each hold that has one.
-func (r *roster) enter(v *variant, sites map[*object.Object]site) {
+// enter notes the accounts of a variant, and which of them has each hold.
+func (r *roster) enter(v *variant) {
+	sites := v.sites
 	here := map[object.ID]*account{}
 	for _, o := range v.objects {
 		if o.Kind == object.ServiceAccount {

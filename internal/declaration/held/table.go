@@ -1,4 +1,4 @@
-// Package held says who has which permission in each variant, compares two such tables,
+// Package held tabulates who has which permission in each variant, compares two such tables,
 // and edits a role to have other permissions. It knows no format of declaration.
 package held
 
@@ -72,62 +72,4 @@ func Exceeding(a, b Table) Table {
 		}
 	}
 	return exceeding
-}
-
-// Sighting is one way in which a render gives a right.
-type Sighting struct {
-	Variant int
-	rbac.Hold
-	Permission object.Permission // as it is rendered
-}
-
-// Rule returns the first rule that lists the permission. There is none unless the unit defines the role.
-func (s Sighting) Rule() (role *object.Object, rule int) {
-	if listings := s.Listings(s.Permission); len(listings) > 0 && !s.BuiltIn {
-		return listings[0].Role, listings[0].Rule
-	}
-	return nil, 0
-}
-
-// Span returns the line that lists the permission or, for a role defined elsewhere, the one that binds it.
-func (s Sighting) Span() object.Span {
-	if listings := s.Listings(s.Permission); len(listings) > 0 && !s.BuiltIn {
-		return listings[0].Target.Span()
-	}
-	if parts := s.Parts(); len(parts) > 0 {
-		return parts[0].Span()
-	}
-	return s.Definitions[0].Field("rules").Span()
-}
-
-// Naming says who has a role and where, in words that are the same in every variant. It may pass a hold over.
-type Naming func(variant int, h rbac.Hold) (who, where string, ok bool)
-
-// ByID names holders and namespaces as they are rendered.
-func ByID(_ int, h rbac.Hold) (who, where string, ok bool) {
-	return h.ID.String(), h.Scope, h.Kind != ""
-}
-
-// Rendered returns the permissions that the renders give, and how. Other names a role that is neither defined nor built in.
-func Rendered(renders []*object.Render, cache *rbac.Cache, name Naming) (Table, map[Right][]Sighting) {
-	table, sightings := Table{}, map[Right][]Sighting{}
-	for variant, r := range renders {
-		for _, h := range cmp.Or(cache, rbac.NewCache()).Holds(r.Objects) {
-			who, where, ok := name(variant, h)
-			if !ok {
-				continue
-			}
-			add := func(right Right) {
-				table.Add(right, variant)
-				sightings[right] = append(sightings[right], Sighting{variant, h, right.Permission})
-			}
-			if len(h.Definitions) == 0 && !h.Selected {
-				add(Right{Who: who, Where: where, Other: h.Role.Kind + "/" + h.Role.Name})
-			}
-			for _, p := range h.Permissions() {
-				add(Right{Who: who, Where: where, Permission: p})
-			}
-		}
-	}
-	return table, sightings
 }
