@@ -187,7 +187,9 @@ func (s *Survey) tabulate() {
 	}
 	for _, v := range s.variants {
 		for i := range v.holds {
-			s.addHold(v, &v.holds[i])
+			for _, where := range s.places(v, &v.holds[i]) {
+				s.addHold(v, &v.holds[i], where)
+			}
 		}
 	}
 }
@@ -198,12 +200,12 @@ func (s *Survey) add(r held.Right, seen Sighting) {
 	s.Sightings[r] = append(s.Sightings[r], seen)
 }
 
-func (s *Survey) addHold(v *variant, h *rbac.Hold) {
+func (s *Survey) addHold(v *variant, h *rbac.Hold, where string) {
 	isLocal := len(h.Definitions) > 0 && !h.BuiltIn
 	if h.ViaBuiltIn || (isUnbound(*h) && (!isLocal || s.bound[v.sites[h.Definitions[0]]])) {
 		return
 	}
-	right := held.Right{Who: s.holder(v, h), Where: s.place(v, h)}
+	right := held.Right{Who: s.holder(v, h), Where: where}
 	if !isLocal {
 		if right.Other = s.foreignRole(v, h); right.Other != "" {
 			s.add(right, Sighting{Variant: v.index, Hold: h})
@@ -296,22 +298,27 @@ func (s *Survey) holder(v *variant, h *rbac.Hold) string {
 	return who(Others, h.Kind+" "+name)
 }
 
-func (s *Survey) place(v *variant, h *rbac.Hold) string {
+func (s *Survey) places(v *variant, h *rbac.Hold) (places []string) {
 	if h.Binding == nil || h.Scope == rbac.All {
-		return rbac.All
+		return []string{rbac.All}
 	}
 	word := render.Word{Object: h.Binding, Node: h.Binding.Field("metadata", "namespace")}
 	value, given := s.supplier(v, word)
-	isFixed := !s.inputsOf(v, word).computed && word.Node.Node != nil
-	switch a := v.accounts[h]; {
-	case word.Node.Node == nil || (h.Scope == v.namespace && !isFixed):
-		return OwnNamespace
-	case given && a != nil && slices.Equal(v.homes[a], []string{h.Scope}):
-		return a.home // the account has moved along
-	case given && strings.HasSuffix(strings.ToLower(value), "namespaceoverride"):
-		return OwnNamespace
-	case given:
-		return namedBy(value)
+	// A default that happens to be the namespace of our release may be both that and another.
+	if !given && value != "" && h.Scope == s.variants[0].namespace {
+		places = []string{namedBy(value)}
 	}
-	return h.Scope
+	switch a := v.accounts[h]; {
+	case word.Node.Node == nil || (h.Scope == v.namespace && s.inputsOf(v, word).computed):
+		return append(places, OwnNamespace)
+	case places != nil:
+		return places
+	case given && a != nil && slices.Equal(v.homes[a], []string{h.Scope}):
+		return []string{a.home} // the account has moved along
+	case given && strings.HasSuffix(strings.ToLower(value), "namespaceoverride"):
+		return []string{OwnNamespace}
+	case given:
+		return []string{namedBy(value)}
+	}
+	return []string{h.Scope}
 }

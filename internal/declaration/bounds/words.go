@@ -193,6 +193,9 @@ func Describe(rights []held.Right) string {
 	if rest > 0 {
 		parts = append(parts, object.Count(rest, "more permission"))
 	}
+	if len(parts) > 2 {
+		return strings.Join(parts[:len(parts)-1], "; ") + "; and " + parts[len(parts)-1]
+	}
 	return strings.Join(parts, " and ")
 }
 
