@@ -6,7 +6,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/rbacbot/rbacbot/internal/declaration"
+	"github.com/rbacbot/rbacbot/internal/declaration/held"
 	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -147,7 +147,9 @@ func (c Change) Files() (files []string) {
 		files = object.AppendNew(files, c.RoleFor(p).File)
 	}
 	for _, r := range c.losers() {
-		files = object.AppendNew(files, r.File)
+		for _, p := range ruleset.Sorted(c.Remove.Intersection(r.Permissions())) {
+			files = object.AppendNew(files, r.Lines(p)[0].File)
+		}
 	}
 	return files
 }
@@ -236,11 +238,10 @@ func (c Change) edits(apart bool) (edits []object.Edit) {
 }
 
 func (c Change) revise(r *Role, o *object.Object, revision ruleset.Revision) []object.Edit {
-	list := r.list
-	if list == nil {
-		list = list.To("rules")
+	if r.list == nil {
+		return held.Roles{Sources: c.place.sources}.Revise(o, revision)
 	}
-	return c.place.sources.Edit(o, func(e *yamledit.Editor) { revision.Apply(e, list) })
+	return c.place.sources.Edit(o, func(e *yamledit.Editor) { revision.Apply(e, r.list) })
 }
 
 // armFor returns the `if` that a permission belongs in: that of all its near relatives, or of a Role's stand-in rules. Nil is none.
@@ -288,16 +289,14 @@ func (c Change) addAt(r *Role, arm *source.Arm, add ruleset.Set, apart bool) []o
 	if len(left) == 0 {
 		return edits
 	}
-	added := c.revise(r, o, ruleset.Revision{Rules: rules, Add: left, MayExtend: func(int) bool { return false }})
+	added := held.Roles{Sources: c.place.sources}.NewRules(o, left, c.When)
 	if len(added) != 1 || added[0].EndLine >= added[0].Line {
 		return nil
 	}
-	insertion := added[0]
-	insertion.Text = declaration.Guard(c.When, insertion.Text)
 	if arm != nil {
-		insertion = c.place.sources.File(arm.Close.File).Insert(arm.Close.Line-1, insertion.Text)
+		added[0] = c.place.sources.File(arm.Close.File).Insert(arm.Close.Line-1, added[0].Text)
 	}
-	return append(edits, insertion)
+	return append(edits, added...)
 }
 
 // besideRelatives returns the order of rules to follow: the other copy's, or else one that has the new rules after their last relative.

@@ -160,11 +160,32 @@ func (l *link) isOneProgram() bool {
 	switch {
 	case nested(ours, theirs) || nested(words(a.Account), words(b.Account)):
 		return true
-	case len(ours) > 0 && len(theirs) > 0 && (a.Form > Generated || !sharesOwnAPI):
+	case a.Form > Generated:
+		return sharesOwnAPI && (len(ours) == 0 || len(theirs) == 0)
+	case !sharesOwnAPI && !unit.Within(b.Path, a.place.side.moduleOf(a.Path)):
 		return false
+	case len(theirs) == 0 || len(theirs.Intersection(a.projectWords())) > 0:
+		return true
 	}
-	// Names such as `manager-role` say nothing.
-	return sharesOwnAPI || (a.Form <= Generated && unit.Within(b.Path, a.place.side.moduleOf(a.Path)))
+	// Names such as `manager-role` say nothing, so the only chart is the operator's under any name.
+	return len(ours) == 0 && b.Form == Chart && !slices.ContainsFunc(a.place.side.written(), func(p *Place) bool { return p.Form == Chart && p != b.place })
+}
+
+var moduleName = regexp.MustCompile(`(?m)^\W*module\s+\S*?([^/\s]+)(/v\d+)?\s`)
+
+// projectWords returns what else an operator is called: by its Go module, its folder, and its API groups.
+func (c *Copy) projectWords() sets.Set[string] {
+	module := c.place.side.moduleOf(c.Path)
+	names := []string{path.Base(module)}
+	if match := moduleName.FindSubmatch(c.place.side.text(path.Join(module, "go.mod"))); match != nil {
+		names = append(names, string(match[1]))
+	}
+	for p := range permissionsOf(c.own()) {
+		if isCustom(p) {
+			names = object.AppendNew(names, strings.TrimSuffix(p.APIGroup, path.Ext(p.APIGroup)))
+		}
+	}
+	return words(names...).Delete("k8s", "x")
 }
 
 func isCustom(p object.Permission) bool {

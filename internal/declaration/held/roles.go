@@ -47,10 +47,14 @@ func (e Roles) candidates(role *object.Object, title string, ways ...[]object.Ed
 	return candidates
 }
 
-func (e Roles) revise(role *object.Object, revision ruleset.Revision) []object.Edit {
+// Revise makes a revision in the lines that wrote a role's rules. It returns no edits if those compute what is to change.
+func (e Roles) Revise(role *object.Object, revision ruleset.Revision) []object.Edit {
 	role = e.asWritten(role)
 	revision.Rules = role.Rules
-	return e.Sources.Edit(role, func(editor *yamledit.Editor) { revision.Apply(editor, yamlfile.Path{"rules"}) })
+	if edits := e.Sources.Edit(role, func(editor *yamledit.Editor) { revision.Apply(editor, yamlfile.Path{"rules"}) }); edits != nil {
+		return edits
+	}
+	return e.reviseValues(role, revision)
 }
 
 // asWritten returns a role as its plain manifest has it. Kustomize prints it in a style of its own.
@@ -72,7 +76,7 @@ func (e Roles) asWritten(role *object.Object) *object.Object {
 
 // Drop takes permissions out of a role.
 func (e Roles) Drop(role *object.Object, drop ruleset.Set) []object.Candidate {
-	return e.candidates(role, "Remove "+ruleset.Describe(drop)+" from the role", e.revise(role, ruleset.Revision{Remove: drop}))
+	return e.candidates(role, "Remove "+ruleset.Describe(drop)+" from the role", e.Revise(role, ruleset.Revision{Remove: drop}))
 }
 
 // Add puts permissions in a role. With a `when`, they get rules of their own under it; without, they
@@ -80,10 +84,10 @@ func (e Roles) Drop(role *object.Object, drop ruleset.Set) []object.Candidate {
 func (e Roles) Add(role *object.Object, add ruleset.Set, when string) []object.Candidate {
 	title := "Grant " + ruleset.Describe(add) + " in the role"
 	if when != "" {
-		return e.candidates(role, title+", when "+object.Quote(when), e.newRules(role, add, when))
+		return e.candidates(role, title+", when "+object.Quote(when), e.NewRules(role, add, when))
 	}
-	joined := e.revise(role, ruleset.Revision{Add: add, MayExtend: func(i int) bool { return e.isPlain(role, i) }})
-	return e.candidates(role, title, joined, e.newRules(role, add, ""))
+	joined := e.Revise(role, ruleset.Revision{Add: add, MayExtend: func(i int) bool { return e.isPlain(role, i) }})
+	return e.candidates(role, title, joined, e.NewRules(role, add, ""))
 }
 
 // isPlain reports whether a rule lies under no condition but the role's, and holds no action.
@@ -95,8 +99,9 @@ func (e Roles) isPlain(role *object.Object, rule int) bool {
 	})
 }
 
-func (e Roles) newRules(role *object.Object, add ruleset.Set, when string) []object.Edit {
-	edits := e.revise(role, ruleset.Revision{Add: add, MayExtend: func(int) bool { return false }})
+// NewRules adds rules of their own for some permissions, under a condition if one is given.
+func (e Roles) NewRules(role *object.Object, add ruleset.Set, when string) []object.Edit {
+	edits := e.Revise(role, ruleset.Revision{Add: add, MayExtend: func(int) bool { return false }})
 	if when == "" {
 		return edits
 	}
@@ -134,7 +139,7 @@ func (e Roles) Guard(role *object.Object, permissions ruleset.Set, when string) 
 			candidates = append(candidates, e.candidates(role, way.Title, way.Edits)...)
 		}
 	}
-	removal, addition := e.revise(role, ruleset.Revision{Remove: permissions}), e.newRules(role, permissions, when)
+	removal, addition := e.Revise(role, ruleset.Revision{Remove: permissions}), e.NewRules(role, permissions, when)
 	if removal == nil || addition == nil {
 		return candidates
 	}
