@@ -129,8 +129,8 @@ func (a *analysis) declaredAs(static types.Type, found values) values {
 		return found
 	}
 	return found.each(func(v *value) {
-		if v.sort <= unset {
-			handle.who, handle.param = map[sort]identity{unknown: untraced, unset: assumed}[v.sort], v.param
+		if v.sort <= unused {
+			handle.who, handle.param = v.identity(), v.param
 			*v = handle
 		}
 	})
@@ -261,6 +261,9 @@ func (a *analysis) zero(o types.Object, isShared bool) values {
 	if _, isHandle := handleOfType(o.Type()); isValue && !isHandle && !isShared && a.cache.IsOutside(named.Obj().Pkg()) {
 		return values{{sort: instance, named: named, made: o.Pos()}}
 	}
+	if a.setElsewhere[o] {
+		return values{{sort: unused}}
+	}
 	return values{{sort: unset}}
 }
 
@@ -303,7 +306,7 @@ func (a *analysis) arguments(f *function, i int, env *frame) (found values) {
 			found = found.add(given(c, nil)...)
 		}
 		if len(callers) == 0 {
-			found = values{{sort: unset}}
+			found = values{{sort: unused}}
 		}
 		return found.each(func(v *value) { v.param = f })
 	})

@@ -147,7 +147,7 @@ func (a *analysis) targets(c *call, env *frame) (targets []*function, receivers 
 	}
 	for _, v := range a.eval(c.callee(), env) {
 		if v.sort != closure {
-			receivers = receivers.add(value{sort: min(v.sort, unset)})
+			receivers = receivers.add(value{})
 		} else if v.fn != nil && v.fn.takes(c) && !slices.Contains(targets, v.fn) {
 			targets = append(targets, v.fn)
 		}

@@ -232,14 +232,7 @@ func (a *analysis) libraryCall(name string, c *call, result int, env *frame) val
 // derived returns a handle with the identity of each that it may be made from.
 func (a *analysis) derived(handle value, from values) (found values) {
 	for _, v := range a.receivers(from, "", nil, 0) {
-		switch handle.param = v.param; {
-		case v.isHandle():
-			handle.who = v.who
-		case v.sort == unset:
-			handle.who = assumed
-		default:
-			handle.who = untraced
-		}
+		handle.who, handle.param = v.identity(), v.param
 		found = found.add(handle)
 	}
 	return found
@@ -282,7 +275,7 @@ func (a *analysis) libraryMethod(v value, c *call, result int, env *frame) value
 	}
 	self := values{v}
 	switch v.sort {
-	case unset:
+	case unset, unused:
 		return self
 	case configuration:
 		if name == "ClientConfig" {

@@ -11,33 +11,35 @@ import (
 
 // code is the part of a program that `main` can reach. A package that several programs share has more.
 type code struct {
-	bodies    []*body
-	declared  map[*types.Func]*body // live or not
-	functions map[ast.Node]*function
-	methods   map[string][]*function   // by name
-	owners    map[*types.Var]*function // of parameters
-	flows     map[types.Object][]flow
-	writes    map[types.Object][]write
-	calls     map[*ast.CallExpr]*call
-	embedded  map[*types.TypeName]bool // the types that others embed
+	bodies       []*body
+	declared     map[*types.Func]*body // live or not
+	functions    map[ast.Node]*function
+	methods      map[string][]*function   // by name
+	owners       map[*types.Var]*function // of parameters
+	flows        map[types.Object][]flow
+	writes       map[types.Object][]write
+	calls        map[*ast.CallExpr]*call
+	setElsewhere map[types.Object]bool    // by code that this program does not reach
+	embedded     map[*types.TypeName]bool // the types that others embed
 }
 
 // reach is the search for live code. A method is live if it is named, or if its type is used and an interface or a library may call it.
 type reach struct {
 	*code
-	cache    *load.Cache
-	live     map[*body]bool
-	used     map[*types.TypeName]bool
-	handed   map[*types.TypeName]bool
-	selected map[string]bool
-	waiting  []*types.Func // the methods of used types that are not live yet
+	cache      *load.Cache
+	live       map[*body]bool
+	used       map[*types.TypeName]bool
+	handed     map[*types.TypeName]bool
+	selected   map[string]bool
+	hasManager bool          // without one, controller-runtime calls nothing back
+	waiting    []*types.Func // the methods of used types that are not live yet
 }
 
 func liveCode(cache *load.Cache, indexes []*index) *code {
 	r := &reach{
 		code: &code{
 			declared: map[*types.Func]*body{}, functions: map[ast.Node]*function{}, methods: map[string][]*function{}, owners: map[*types.Var]*function{},
-			flows: map[types.Object][]flow{}, writes: map[types.Object][]write{}, calls: map[*ast.CallExpr]*call{}, embedded: map[*types.TypeName]bool{},
+			flows: map[types.Object][]flow{}, writes: map[types.Object][]write{}, calls: map[*ast.CallExpr]*call{}, setElsewhere: map[types.Object]bool{}, embedded: map[*types.TypeName]bool{},
 		},
 		cache: cache, live: map[*body]bool{}, used: map[*types.TypeName]bool{}, handed: map[*types.TypeName]bool{}, selected: map[string]bool{"ServeHTTP": true},
 	}
@@ -53,8 +55,15 @@ func liveCode(cache *load.Cache, indexes []*index) *code {
 		}
 		for _, method := range r.waiting {
 			receiver, _ := pointee(method.Signature().Recv().Type()).(*types.Named)
-			if r.selected[method.Name()] || library.CallsBack(method.Name()) || (method.Exported() && receiver != nil && r.handed[receiver.Obj()] && isServer(receiver)) {
+			if r.selected[method.Name()] || (r.hasManager && library.CallsBack(method.Name())) || (method.Exported() && receiver != nil && r.handed[receiver.Obj()] && isServer(receiver)) {
 				r.add(r.declared[method])
+			}
+		}
+	}
+	for _, b := range r.declared {
+		for _, f := range b.flows {
+			if v, ok := f.into.(*types.Var); ok && !r.live[b] && v.Kind() != types.LocalVar {
+				r.setElsewhere[v] = true
 			}
 		}
 	}
@@ -110,6 +119,7 @@ func (r *reach) visit(b *body) {
 	}
 	for _, c := range b.calls {
 		r.calls[c.CallExpr] = c
+		r.hasManager = r.hasManager || libraryName(c.callee()) == runtimePkg+"manager.New"
 	}
 }
 

@@ -80,13 +80,17 @@ func (t Target) Permission(verb string) object.Permission {
 	return object.Permission{APIGroup: t.Group, Resource: strings.TrimSuffix(t.Resource+"/"+t.Subresource, "/"), Verb: verb}
 }
 
-// Resolved returns the program with its targets completed from CRDs. A need whose target stays unknown is not certain.
-func (p Program) Resolved(definitions func() crd.Index) *Program {
+// Resolved returns the program with its targets completed from CRDs, or else from the permissions that its markers ask for. A need whose target stays unknown is not certain.
+func (p Program) Resolved(definitions func() crd.Index, marked func() []object.Permission) *Program {
+	written := p.Needs
 	p.Needs, p.Unresolved = slices.Clone(p.Needs), slices.Clone(p.Unresolved)
 	for i := range p.Needs {
 		n := &p.Needs[i]
 		if !n.HasGroup || !builtin.IsGroup(n.Group) {
 			n.complete(definitions())
+		}
+		if !n.HasGroup && n.Resource != "" && !slices.ContainsFunc(written, func(o Need) bool { return o.Resource == n.Resource && o.hint != n.hint }) {
+			n.takeGroup(marked())
 		}
 		if !n.IsKnown() && n.Certain {
 			n.Certain, p.Unresolved = false, append(p.Unresolved, n.At)
@@ -106,6 +110,19 @@ func (t *Target) complete(definitions crd.Index) {
 	}
 	if len(fitting) == 1 {
 		t.Group, t.HasGroup, t.Resource = fitting[0].Group, true, fitting[0].Plural
+	}
+}
+
+// takeGroup gives a dependency's resource the one group that some permissions have for it. A built-in one is a namesake's.
+func (t *Target) takeGroup(permissions []object.Permission) {
+	var groups []string
+	for _, p := range permissions {
+		if p.Resource == t.Resource {
+			groups = object.AppendNew(groups, p.APIGroup)
+		}
+	}
+	if len(groups) == 1 && !builtin.IsGroup(groups[0]) && groups[0] != "*" {
+		t.Group, t.HasGroup = groups[0], true
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/gocode/load"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
 // Reader reads the trees of one change, which share most of the work. It is not safe for concurrent use.
@@ -27,12 +28,13 @@ type Tree struct {
 	*Reader
 	loader   *load.Loader
 	named    []string
+	listed   map[string][]string
 	programs map[string]*Program
 }
 
 // Open lists a tree's Go files. The programs in the named folders count whatever they look like.
 func (r *Reader) Open(files load.Files, named []string) *Tree {
-	return &Tree{Reader: r, loader: r.cache.Open(files), named: named, programs: map[string]*Program{}}
+	return &Tree{Reader: r, loader: r.cache.Open(files), named: named, listed: map[string][]string{}, programs: map[string]*Program{}}
 }
 
 // MayMatter reports whether a changed file can alter what a program needs.
@@ -43,9 +45,10 @@ var aside = regexp.MustCompile(`(^|/)(tests?|e2e|testing|integration|hack|tools?
 
 // Mains returns the folders of the programs in a folder and below it.
 func (t *Tree) Mains(within string) []string {
-	return t.mains(func(dir string, _ *load.Module) bool {
-		return within == "." || dir == within || strings.HasPrefix(dir, within+"/")
-	})
+	if _, known := t.listed[within]; !known {
+		t.listed[within] = t.mains(func(dir string, _ *load.Module) bool { return unit.Within(dir, within) })
+	}
+	return slices.Clone(t.listed[within])
 }
 
 func (t *Tree) mains(wanted func(dir string, m *load.Module) bool) []string {

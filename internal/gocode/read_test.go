@@ -14,6 +14,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/crd"
 	"github.com/rbacbot/rbacbot/internal/gocode"
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
@@ -31,12 +32,16 @@ func filesOf(t testing.TB, names ...string) map[string][]byte {
 	return files
 }
 
+func marked() []object.Permission {
+	return []object.Permission{{APIGroup: "wasps.example.org", Resource: "combs"}, {APIGroup: "apps", Resource: "controllerrevisions"}}
+}
+
 func read(files map[string][]byte) (programs []*gocode.Program) {
 	repository := tree.Empty().With(files)
 	code := gocode.NewReader().Open(repository, nil)
 	for _, main := range code.Mains(".") {
 		if p := code.Program(main); p != nil {
-			programs = append(programs, p.Resolved(func() crd.Index { return crd.Find(repository, crd.Everywhere) }))
+			programs = append(programs, p.Resolved(func() crd.Index { return crd.Find(repository, crd.Everywhere) }, marked))
 		}
 	}
 	return programs

@@ -57,7 +57,7 @@ func (s *search) resolve(at site, p route, budget *int) {
 	if budget == nil {
 		budget = new(maxRoutes)
 	}
-	handles := slices.DeleteFunc(slices.Clone(at.clients(p.env)), func(v value) bool { return len(at.usages(v)) == 0 && v.isHandle() })
+	handles := slices.DeleteFunc(slices.Clone(at.clients(p.env)), func(v value) bool { return v.isHandle() && (v.who == idle || len(at.usages(v)) == 0) })
 	has := func(who identity) bool {
 		return slices.ContainsFunc(handles, func(v value) bool { return v.isHandle() && v.who == who })
 	}

@@ -28,6 +28,7 @@ type sort uint8
 const (
 	unknown sort = iota // from a library, or computed
 	unset               // nothing that the program's own code gives
+	unused              // only what code gives that does not run in this program
 	constant
 	instance
 	closure
@@ -58,8 +59,22 @@ const (
 	kubeconfig                 // those of a file, and the pod's if none is given
 	assumed                    // nothing is seen to give it any
 	untraced                   // a library made it
+	idle                       // it is never made in this program
 	foreign                    // those of another cluster or user
 )
+
+// identity returns that of a handle which is, or is made from, the value.
+func (v value) identity() identity {
+	switch {
+	case v.isHandle():
+		return v.who
+	case v.sort == unset:
+		return assumed
+	case v.sort == unused:
+		return idle
+	}
+	return untraced
+}
 
 // reading says where a client's Get and List look.
 type reading uint8

@@ -23,6 +23,7 @@ type Code struct {
 	announce func(dir string)
 
 	resolved   map[*gocode.Program]*gocode.Program
+	marked     map[string][]object.Permission
 	candidates map[string]*candidate
 }
 
@@ -35,7 +36,7 @@ func Read(reader *gocode.Reader, files *tree.Tree, settings *config.Config, anno
 	return &Code{
 		Tree: reader.Open(files, named), files: files, settings: settings, announce: announce,
 		crds:     sync.OnceValue(func() crd.Index { return crd.Find(files, crd.Everywhere) }),
-		resolved: map[*gocode.Program]*gocode.Program{}, candidates: map[string]*candidate{},
+		resolved: map[*gocode.Program]*gocode.Program{}, marked: map[string][]object.Permission{}, candidates: map[string]*candidate{},
 	}
 }
 
@@ -68,9 +69,23 @@ func (c *Code) Written(main string) *gocode.Program {
 func (c *Code) Resolved(main string) *gocode.Program {
 	p := c.Written(main)
 	if p != nil && c.resolved[p] == nil {
-		c.resolved[p] = p.Resolved(c.crds)
+		c.resolved[p] = p.Resolved(c.crds, func() []object.Permission { return c.markedIn(p) })
 	}
 	return c.resolved[p]
+}
+
+// markedIn returns what the markers in a program's files ask for.
+func (c *Code) markedIn(p *gocode.Program) []object.Permission {
+	if c.marked[p.Dir] == nil {
+		c.marked[p.Dir] = []object.Permission{}
+		for _, file := range p.Files {
+			source, _ := c.files.ReadFile(file)
+			for _, m := range markers.Read(file, source) {
+				c.marked[p.Dir] = append(c.marked[p.Dir], object.Permissions(m.Rule)...)
+			}
+		}
+	}
+	return c.marked[p.Dir]
 }
 
 // maxRivals bounds the programs that are read to tell whose a chart is.
@@ -93,14 +108,7 @@ func (c *Code) Near(dir string) (mains []string) {
 // candidate returns nil for a folder with no program.
 func (c *Code) candidate(main string) *candidate {
 	if p := c.Resolved(main); p != nil && c.candidates[main] == nil {
-		var marked []object.Permission
-		for _, file := range p.Files {
-			source, _ := c.files.ReadFile(file)
-			for _, m := range markers.Read(file, source) {
-				marked = append(marked, object.Permissions(m.Rule)...)
-			}
-		}
-		c.candidates[main] = newCandidate(p, marked)
+		c.candidates[main] = newCandidate(p, c.markedIn(p))
 	}
 	return c.candidates[main]
 }

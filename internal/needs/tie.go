@@ -172,7 +172,9 @@ func (p *Place) claims(a *Account, candidates []*candidate) (claims []claim) {
 	}
 	for _, pod := range p.containers(a) {
 		if !best(ByCommand, func(c *candidate) bool { return c.isCalled(pod.command()) }) {
-			best(ByImage, func(c *candidate) bool { return c.isCalled(pod.image()) || (len(candidates) == 1 && pod.image() == c.module()) })
+			best(ByImage, func(c *candidate) bool {
+				return c.isCalled(pod.image()) || (len(candidates) == 1 && pod.image() == c.module())
+			})
 		}
 	}
 	if claims == nil && best(ByCalls, func(c *candidate) bool { return c.fits(a) }) && claims[0].marked {
