@@ -1,6 +1,8 @@
 package copies
 
 import (
+	"slices"
+
 	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
@@ -41,4 +43,19 @@ func (c *Copy) MayHaveUnseen(p object.Permission) bool {
 func (s *Survey) Gains(c *Copy, p object.Permission) bool {
 	before := s.settled().counterpart(c)
 	return c.Covers(p) && before != nil && !before.Covers(p)
+}
+
+// GrantClusterWide is GrantEverywhere for permissions that a Role is not enough for.
+func (s *Survey) GrantClusterWide(c *Copy, permissions ruleset.Set, near string) object.Repair {
+	var changes []Change
+	var places []string
+	all := append([]*Copy{c}, s.Mates(c)...)
+	for _, mate := range all {
+		wide := slices.DeleteFunc(mate.own(), func(r *Role) bool { return r.Kind != object.ClusterRole })
+		follows := slices.ContainsFunc(all, func(marked *Copy) bool { return marked.Generates(mate) })
+		if lacking := beyond(permissions, permissionsOf(wide)); len(wide) > 0 && len(lacking) > 0 && !follows && !mate.IsForRelease() {
+			changes, places = append(changes, Change{Copy: mate, Among: wide, Add: lacking, Near: near}), append(places, mate.Describe())
+		}
+	}
+	return object.Repair{Widens: true, Candidates: Candidates("Grant "+ruleset.Describe(permissions)+" cluster-wide in "+object.List(places), changes...)}
 }

@@ -38,6 +38,9 @@ type Need struct {
 	Verbs []string
 	Or    []string // verbs that may serve in their place
 
+	// Everywhere is set where a grant in some namespaces cannot be enough: the manager's cache is not limited to any.
+	Everywhere bool
+
 	// For a Grant: "roles" or "clusterroles", and whether the rule has resourceNames.
 	Role         string
 	ForSomeNames bool

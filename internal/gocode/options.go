@@ -13,18 +13,23 @@ type options struct {
 	uncached           values
 	customClient       bool // nothing is known of what it caches
 	cachesUnstructured bool
+	cachesEverywhere   bool // nothing limits its cache to some namespaces
 }
+
+// cacheOptions are those of a manager that can limit its cache, in any version.
+var cacheOptions = []string{"Cache", "NewCache", "Namespace"}
 
 // readOptions also records the needs that options bring.
 func (s *search) readOptions() {
 	s.options.identities = map[identity]bool{}
-	written := map[string][]write{}
+	written, managers, mayBeLimited := map[string][]write{}, 0, false
 	for _, b := range s.bodies {
 		for _, w := range b.writes {
 			owner := typeName(w.owner)
 			if owner == "" || strings.HasPrefix(owner, runtimePkg) {
 				written[w.name] = append(written[w.name], w)
 			}
+			mayBeLimited = mayBeLimited || (slices.Contains(cacheOptions, w.name) && owner == runtimePkg+"manager.Options")
 			if slices.Contains(credentials, w.name) && (owner == clientGo+"rest.Config" || w.name == "Impersonate") {
 				s.options.identities[foreign] = true
 			}
@@ -33,6 +38,11 @@ func (s *search) readOptions() {
 			switch name := libraryName(c.callee()); name {
 			case lockPkg + "New", lockPkg + "NewFromKubeconfig":
 				s.elects(term{c.CallExpr, c.in}, Election, s.valuesOf(c.arg(0), nil))
+			case runtimePkg + "manager.New":
+				managers++
+				mayBeLimited = mayBeLimited || slices.ContainsFunc(s.valuesOf(c.arg(1), nil), func(options value) bool { return options.sort != instance })
+			case runtimePkg + "cache.New", runtimePkg + "cluster.New":
+				mayBeLimited = true
 			default:
 				if who, found := configurations[name]; found {
 					s.options.identities[who] = true
@@ -48,6 +58,7 @@ func (s *search) readOptions() {
 	for _, w := range slices.Concat(written["DisableFor"], written["ClientDisableCacheFor"], written["UncachedObjects"]) {
 		s.options.uncached = s.options.uncached.add(s.objects(w.from, nil)...)
 	}
+	s.options.cachesEverywhere = managers > 0 && !mayBeLimited
 	s.options.cachesUnstructured = len(written["Unstructured"])+len(written["CacheUnstructured"]) > 0
 	s.options.customClient = len(written["NewClient"])+len(written["ClientBuilder"]) > 0 ||
 		slices.ContainsFunc(s.options.uncached, func(v value) bool { return v.target.Kind == "" })

@@ -254,9 +254,14 @@ func (s *search) record(p route, u usage, handle, o value, isSure bool) {
 	if handle.sort == restRequest && slices.Contains([]string{"exec", "attach", "portforward"}, n.Subresource) {
 		n.Verbs, n.Or = []string{"create"}, []string{"get"} // the protocol decides
 	}
+	n.Everywhere = s.options.cachesEverywhere && handle.sort <= objectCache && (n.Why == CachedRead || n.Why == Watch)
+	if n.Why == Event && s.options.cachesEverywhere {
+		// An event lies in the namespace of its object. Only a pod may well be the program's own.
+		n.Everywhere = slices.ContainsFunc(s.objects(p.calls[0].arg(0), p.env), func(about value) bool { return about.target.Kind != "" && about.target.Kind != "Pod" })
+	}
 	s.add(n)
 	if len(maybe) > 0 {
-		n.Verbs, n.Or, n.Certain = maybe, nil, false
+		n.Verbs, n.Or, n.Certain, n.Everywhere = maybe, nil, false, false
 		s.add(n)
 	}
 	if n.Group == "rbac.authorization.k8s.io" && strings.HasSuffix(n.Resource, "roles") && u.why == Request && slices.ContainsFunc(u.verbs, isWrite) {

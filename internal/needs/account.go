@@ -23,10 +23,15 @@ type Account struct {
 	variant object.Variant
 }
 
-// Grant is the first way in which an account has a permission.
+// Grant is the first of the widest ways in which an account has a permission.
 type Grant struct {
 	rbac.Hold
 	Variant object.Variant
+}
+
+// IsClusterWide reports whether it holds in every namespace. A ClusterRole that nothing here binds may.
+func (g Grant) IsClusterWide() bool {
+	return g.Scope == rbac.All || (g.Scope == "" && g.Role.Kind == object.ClusterRole)
 }
 
 // Lines returns those that spell a permission out, and then those that bind its role.
@@ -108,7 +113,7 @@ func (a *Account) take(g Grant) {
 		return
 	}
 	for _, p := range g.Permissions() {
-		if _, known := a.Held[p]; !known && !rbac.MadeUp(g.Variant, p.APIGroup+" "+p.Resource+" "+p.Verb+" "+p.NonResourceURL) {
+		if first, known := a.Held[p]; (!known || (g.IsClusterWide() && !first.IsClusterWide())) && !rbac.MadeUp(g.Variant, p.APIGroup+" "+p.Resource+" "+p.Verb+" "+p.NonResourceURL) {
 			a.Held[p] = g
 		}
 	}
@@ -149,14 +154,15 @@ type Accounts []*Account
 
 // Serving returns a permission by which one of them may do a verb of a need.
 func (as Accounts) Serving(n gocode.Need, verb string) (by *Account, held object.Permission, found bool) {
+	reaches := func(g Grant) bool { return !n.Everywhere || g.IsClusterWide() }
 	for _, a := range as {
-		if _, exactly := a.Held[n.Permission(verb)]; exactly {
+		if g, exactly := a.Held[n.Permission(verb)]; exactly && reaches(g) {
 			return a, n.Permission(verb), true
 		}
 	}
 	for _, a := range as {
-		for p := range a.Held {
-			if Serves(p, n, verb) && (!found || p.Compare(held) < 0) {
+		for p, g := range a.Held {
+			if Serves(p, n, verb) && reaches(g) && (!found || p.Compare(held) < 0) {
 				by, held, found = a, p, true
 			}
 		}

@@ -40,14 +40,15 @@ func List(c *render.Change) *report.Needs {
 
 // usesOf lists by permission the needs that have some verbs.
 func usesOf(needs []gocode.Need, verbs func(gocode.Need) []string) (uses []report.Use) {
-	calls := map[object.Permission][]object.Origin{}
+	calls, everywhere := map[object.Permission][]object.Origin{}, map[object.Permission]bool{}
 	for _, n := range needs {
 		for _, verb := range verbs(n) {
 			calls[n.Permission(verb)] = object.AppendNew(calls[n.Permission(verb)], n.At)
+			everywhere[n.Permission(verb)] = everywhere[n.Permission(verb)] || n.Everywhere
 		}
 	}
 	for _, p := range slices.SortedFunc(maps.Keys(calls), object.Permission.Compare) {
-		uses = append(uses, report.Use{Permission: p, Calls: calls[p]})
+		uses = append(uses, report.Use{Permission: p, Calls: calls[p], ClusterWide: everywhere[p]})
 	}
 	return uses
 }

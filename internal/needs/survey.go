@@ -144,8 +144,8 @@ func (p *Place) alike(others, list Accounts) Accounts {
 func (p *Place) LosesIn(later *Place) bool {
 	for _, a := range p.Accounts {
 		now := append(later.alike(Accounts{a}, nil), &Account{})[0]
-		for held := range a.Held {
-			if _, kept := now.Held[held]; !kept {
+		for held, g := range a.Held {
+			if still, kept := now.Held[held]; !kept || (g.IsClusterWide() && !still.IsClusterWide()) {
 				return true
 			}
 		}

@@ -46,7 +46,7 @@ func newCandidate(p *gocode.Program, marked []object.Permission) *candidate {
 	c := &candidate{Program: p, marked: len(marked) > 0, touches: sets.Set[string]{}}
 	seen := sets.Set[object.Permission]{}
 	want := func(n gocode.Need, verb string) {
-		if n.Verbs = []string{verb}; !seen.Has(n.Permission(verb)) {
+		if n.Verbs, n.Everywhere = []string{verb}, false; !seen.Has(n.Permission(verb)) {
 			seen.Insert(n.Permission(verb))
 			c.wants = append(c.wants, n)
 		}

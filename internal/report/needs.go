@@ -37,9 +37,10 @@ type Install struct {
 // Use is a permission, with the calls that need it.
 type Use struct {
 	object.Permission
-	Calls []object.Origin `json:"calls"`
-	Rule  *object.Origin  `json:"rule,omitempty"`  // the line that grants it
-	Maybe bool            `json:"maybe,omitempty"` // none of the calls is certain to need it
+	Calls       []object.Origin `json:"calls"`
+	Rule        *object.Origin  `json:"rule,omitempty"`        // the line that grants it
+	ClusterWide bool            `json:"clusterWide,omitempty"` // it is needed in every namespace
+	Maybe       bool            `json:"maybe,omitempty"`       // none of the calls is certain to need it
 }
 
 // WriteJSON writes the needs with the conventions of a report.

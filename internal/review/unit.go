@@ -103,6 +103,7 @@ func (u *unitJob) pass(outcomes render.Outcomes) *rules.Pass {
 	if u.Diff == nil {
 		return pass
 	}
+	pass.Announce = func(file string) { u.Announce(u.Head, file) }
 	if pass.Touches = u.Diff.Touches; pass.Base != nil && pass.Head != nil {
 		if pass.Head.WasUsable = pass.Base.Declaration != nil && pass.Base.Declaration.Usable(); pass.Head.WasUsable {
 			pass.Head.Before = pass.Base

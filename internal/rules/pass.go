@@ -58,6 +58,8 @@ type Pass struct {
 
 	// Touches reports whether the change altered a file.
 	Touches func(file string) bool
+	// Announce, if set, is told of each long step, so that the limit of time counts from there.
+	Announce func(file string)
 
 	Config *config.Config
 

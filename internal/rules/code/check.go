@@ -106,13 +106,15 @@ func asksMore(p *gocode.Program, isNew func(gocode.Need, string) bool) bool {
 func noveltyOf(s *copies.Survey, code object.Sides[*needs.Code], main string, read func(*needs.Code, string) *gocode.Program) func(gocode.Need, string) bool {
 	type asked struct {
 		object.Permission
-		kind string // where the resource is not known
+		kind                string // where the resource is not known
+		everywhere, mayVary bool
 	}
 	keyOf := func(n gocode.Need, verb string) asked {
-		if n.IsKnown() {
-			return asked{Permission: n.Permission(verb)}
+		key := asked{Permission: n.Permission(verb), everywhere: n.Everywhere, mayVary: len(n.Or) > 0}
+		if !n.IsKnown() {
+			key.kind = n.Kind
 		}
-		return asked{n.Permission(verb), n.Kind}
+		return key
 	}
 	earlier := []string{main}
 	if read(code.Base, main) == nil { // it may have moved
@@ -127,16 +129,17 @@ func noveltyOf(s *copies.Survey, code object.Sides[*needs.Code], main string, re
 		isUnread = isUnread || p.Unread != ""
 		for _, n := range p.Needs {
 			for _, verb := range n.Verbs {
-				if possible.Insert(keyOf(n, verb)); n.Certain && len(n.Or) == 0 {
-					certain.Insert(keyOf(n, verb))
-				} else if n.Certain {
-					certain.Insert(asked{n.Permission(verb), "either"})
+				// A need includes its lesser forms.
+				key := keyOf(n, verb)
+				forms := []asked{key, {key.Permission, key.kind, false, key.mayVary}, {key.Permission, key.kind, false, true}}
+				if possible.Insert(forms...); n.Certain {
+					certain.Insert(forms...)
 				}
 			}
 		}
 	}
 	return func(n gocode.Need, verb string) bool {
-		if certain.Has(keyOf(n, verb)) || (len(n.Or) > 0 && certain.Has(asked{n.Permission(verb), "either"})) {
+		if certain.Has(keyOf(n, verb)) {
 			return false
 		}
 		// What was only in doubt before is new only on a changed line.

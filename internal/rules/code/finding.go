@@ -124,10 +124,15 @@ func needMessage(x shortfall, at object.Origin, group []shortfall) string {
 	if more := slices.DeleteFunc(verbsOf(group), func(verb string) bool { return slices.Contains(x.Verbs, verb) }); len(more) > 0 {
 		text += " The code also needs " + quoted(more) + " on it."
 	}
+	const narrow = "that only in single namespaces"
 	byInstall := object.GroupBy(group, func(x shortfall) *needs.Install { return x.install })
 	state := func(own []shortfall) string {
-		has := slices.DeleteFunc(slices.Clone(rbac.Verbs), func(verb string) bool { return !own[0].install.Accounts.Can(x.Need, verb) })
+		somewhere := own[0].Need
+		somewhere.Everywhere = false
+		has := slices.DeleteFunc(slices.Clone(rbac.Verbs), func(verb string) bool { return !own[0].install.Accounts.Can(somewhere, verb) })
 		switch {
+		case slices.Contains(has, own[0].verb):
+			return narrow
 		case len(has) == 0:
 			return "no permission on it"
 		case len(has) <= 3:
@@ -135,7 +140,9 @@ func needMessage(x shortfall, at object.Origin, group []shortfall) string {
 		}
 		return "no " + all(object.Quoted(verbsOf(own)), "or")
 	}
+	isNarrow := false
 	for _, alike := range object.GroupBy(byInstall, state) {
+		isNarrow = isNarrow || state(alike[0]) == narrow
 		var who []string
 		for _, own := range alike {
 			who = append(who, describe(own[0].install))
@@ -146,7 +153,10 @@ func needMessage(x shortfall, at object.Origin, group []shortfall) string {
 		}
 		text += "."
 	}
-	return text + " Grant " + quoted(verbsOf(group)) + consequence(x.Need)
+	if text += " Grant " + quoted(verbsOf(group)); isNarrow {
+		text += " cluster-wide, as the program works in all namespaces"
+	}
+	return text + consequence(x.Need)
 }
 
 func consequence(n gocode.Need) string {
@@ -171,8 +181,12 @@ func lossMessage(x shortfall, group []shortfall) string {
 		gone.Insert(x.Permission(x.verb))
 	}
 	what := quoted(verbsOf(group)) + " on " + x.Permission("").Target()
-	if x.unbound {
+	somewhere := x.Need
+	if somewhere.Everywhere = false; x.unbound {
 		what = ruleset.Describe(gone)
+	}
+	if x.install.Accounts.Can(somewhere, x.verb) {
+		what += " in all but single namespaces"
 	}
 	text := fmt.Sprintf("%s %s %s, but %s still %s.", object.List(who), map[bool]string{true: "loses", false: "lose"}[len(who) == 1], what, object.Quote(x.At.String()), deed(x.Need))
 	if len(calls) > 1 {
@@ -183,7 +197,15 @@ func lossMessage(x shortfall, group []shortfall) string {
 
 // repairs grants what is missing in every copy, with one edit for those that are copies of each other.
 func repairs(s *copies.Survey, x shortfall, group []shortfall) []object.Repair {
-	whole := object.Repair{Widens: true, Reverts: x.isLost}
+	candidates := grants(s, x, group, s.GrantEverywhere)
+	if slices.ContainsFunc(group, func(x shortfall) bool { return x.Everywhere }) {
+		candidates = append(candidates, grants(s, x, group, s.GrantClusterWide)...)
+	}
+	return []object.Repair{{Widens: true, Reverts: x.isLost, Candidates: candidates}}
+}
+
+func grants(s *copies.Survey, x shortfall, group []shortfall, grant func(*copies.Copy, ruleset.Set, string) object.Repair) []object.Candidate {
+	var whole []object.Candidate
 	wanted := ruleset.Set{}
 	for _, x := range group {
 		if x.ForSomeNames {
@@ -200,17 +222,17 @@ func repairs(s *copies.Survey, x shortfall, group []shortfall) []object.Repair {
 		} else if slices.Contains(done, c) {
 			continue
 		}
-		more := s.GrantEverywhere(c, wanted, x.At.File).Candidates
+		more := grant(c, wanted, x.At.File).Candidates
 		if len(done) == 0 {
-			whole.Candidates = more
+			whole = more
 		} else {
-			whole.Candidates = whole.Candidates[:min(len(more), len(whole.Candidates))]
-			for i := range whole.Candidates {
-				joined := &whole.Candidates[i]
+			whole = whole[:min(len(more), len(whole))]
+			for i := range whole {
+				joined := &whole[i]
 				joined.Title, joined.Edits, joined.Changes = joined.Title+", and in "+c.Describe(), append(joined.Edits, more[i].Edits...), append(joined.Changes, more[i].Changes...)
 			}
 		}
 		done = append(append(done, c), s.Mates(c)...)
 	}
-	return []object.Repair{whole}
+	return whole
 }

@@ -25,7 +25,7 @@ func noteUnused(pass *rules.Pass, part *report.Report) {
 	if !ok || !needs.MayExist(files, pass.Head.Unit.Path) {
 		return
 	}
-	code := needs.Read(gocode.NewReader(), files, pass.Config, nil)
+	code := needs.Read(gocode.NewReader(), files, pass.Config, pass.Announce)
 	ties := code.Ties(needs.Rendered(pass.Head.Unit.Path, pass.Head.Renders), nil)
 	for i, f := range part.Findings {
 		if isRisk(f) {

@@ -72,6 +72,8 @@ func (t *terminal) uses(s style, title string, uses []report.Use) {
 		switch {
 		case u.Maybe:
 			return "perhaps " + someLines(u.Calls)
+		case u.ClusterWide:
+			return someLines(u.Calls) + ", cluster-wide"
 		case len(u.Calls) == 0 && u.Rule != nil:
 			return u.Rule.String()
 		}
