@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render/helm/symbolic"
@@ -24,24 +25,22 @@ func (l *Loaded) chainDiffers() bool {
 	if !base.Loads() || !head.Loads() {
 		return head.Loads()
 	}
-	for _, walk := range []func(*Version) []*symbolic.Analysis{(*Version).walked, func(v *Version) []*symbolic.Analysis { return v.Chart.WalkWorkloads() }} {
-		before, after := chainOf(walk(base)), chainOf(walk(head))
-		if before.print != after.print || after.truncated {
-			return true
-		}
-		for _, path := range after.deciding {
-			if old, now := base.valuesAt(path), head.valuesAt(path); !reflect.DeepEqual(old, now) ||
-				(holds(now, action) && !reflect.DeepEqual(base.valuesAt(nil), head.valuesAt(nil))) { // `tpl` may read any other
-				return true
-			}
-		}
-		for _, path := range after.read {
-			if old, now := base.valuesAt(path), head.valuesAt(path); !reflect.DeepEqual(old, now) && holds([]any{old, now}, hookAnnotation) {
-				return true
-			}
-		}
+	sameValues := reflect.DeepEqual(base.valuesAt(nil), head.valuesAt(nil))
+	differs := func(before, after chain) bool {
+		changes := func(path []string) bool { return !reflect.DeepEqual(base.valuesAt(path), head.valuesAt(path)) }
+		return before.print != after.print || after.truncated || (!sameValues &&
+			(slices.ContainsFunc(after.deciding, func(path []string) bool { return changes(path) || holds(head.valuesAt(path), action) }) || // `tpl` may read any other
+				slices.ContainsFunc(after.read, func(path []string) bool {
+					return changes(path) && holds([]any{base.valuesAt(path), head.valuesAt(path)}, hookAnnotation)
+				})))
 	}
-	return false
+	if differs(chainOf(base.walked()), chainOf(head.walked())) {
+		return true
+	}
+	if sameValues && base.Chart.SharesWorkloads(head.Chart) && head.Chart.SharesWorkloads(base.Chart) {
+		return false
+	}
+	return differs(chainOf(base.Chart.WalkWorkloads()), chainOf(head.Chart.WalkWorkloads()))
 }
 
 var (
@@ -86,12 +85,17 @@ type chain struct {
 	truncated bool
 }
 
+func isAggregationLabel(p symbolic.Piece) bool {
+	text, _ := p.Value.Value.(string)
+	return p.Section == "metadata" && strings.Contains(text, "aggregate-to")
+}
+
 func chainOf(analyses []*symbolic.Analysis) (c chain) {
 	var parts []*symbolic.Expr
 	for _, a := range analyses {
 		c.read, c.truncated = append(c.read, a.Reads...), c.truncated || a.Truncated
 		for _, p := range a.Pieces {
-			if p.Section != "rules" {
+			if p.Section != "rules" && !isAggregationLabel(p) {
 				parts = append(parts, p.When, p.Value)
 			}
 		}

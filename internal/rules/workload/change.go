@@ -12,7 +12,9 @@ import (
 
 // checkChange reports the breaks that take the base to see: there it is plain that an object was the unit's own.
 func checkChange(pass *rules.Pass) []rules.Finding {
-	if pass.Base == nil || pass.Head == nil || !slices.ContainsFunc(pass.Head.Renders, func(r *object.Render) bool { return len(r.Objects) > 0 }) {
+	if pass.Base == nil || pass.Head == nil || !slices.ContainsFunc(pass.Head.Renders, func(r *object.Render) bool {
+		return len(r.Objects) > 0 && (!pass.Head.LacksWorkloads || r.Variant.Deployment != nil)
+	}) {
 		return nil
 	}
 	base, c := newChecker(pass.Base), newChecker(pass.Head)
