@@ -7,6 +7,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/declaration/held"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/render"
 )
 
@@ -140,13 +141,24 @@ func (c *Comparison) classify() {
 	if defaults := c.variants[0]; len(c.Unreached) > 0 || len(defaults.Failures) > 0 {
 		return
 	}
-	rendered := withLadder(c.Rendered).Rights()
+	rendered, places := withLadder(c.Rendered).Rights(), map[string]bool{}
+	for _, r := range rendered {
+		places[r.Where] = true
+	}
 	for r := range c.stated {
 		if c.Rendered[r] == nil && c.Missing[r] == nil && (r.Other != exists || !c.Has(r.Who)) &&
-			!slices.ContainsFunc(rendered, func(other held.Right) bool { return other.Who == r.Who && other.Covers(r) }) {
+			!slices.ContainsFunc(rendered, func(other held.Right) bool { return other.Who == r.Who && mayBe(other, r, places) }) {
 			c.Missing[r] = held.Variants{}
 		}
 	}
+}
+
+// mayBe reports whether a rendered right covers a declared one, or might if a value that no variant sets were to name its namespace.
+func mayBe(rendered, declared held.Right, places map[string]bool) bool {
+	if isNamedByValue(declared.Where) && rendered.Where != rbac.All && !places[declared.Where] {
+		rendered.Where = declared.Where
+	}
+	return rendered.Covers(declared)
 }
 
 // outcomes returns the variants in which a condition lets something be granted, and those in which it has to be.

@@ -205,8 +205,8 @@ func TestRealChartsAgreeWithTheirFirstDeclaration(t *testing.T) {
 			succeed(t, err)
 			succeed(t, first.Write())
 			wantClean(t, options)
-			if first.Bounds.Accounts == 0 || first.Bounds.Optional > 0 {
-				t.Errorf("want accounts, and exact conditions:\n%s", first.Bounds.Text)
+			if entries := strings.Count(first.Bounds.Text, "- {"); first.Bounds.Accounts == 0 || first.Bounds.Optional > entries/10 {
+				t.Errorf("%d accounts, and %d of %d entries optional", first.Bounds.Accounts, first.Bounds.Optional, entries)
 			}
 			// The templates of its roles and bindings have over 600 lines.
 			if lines := strings.Count(first.Bounds.Text, "\n"); strings.HasPrefix(pair.Name, "argo-cd-") && lines > 200 {

@@ -19,7 +19,7 @@ import (
 var (
 	Missing = &rules.Rule{
 		ID: "coverage/missing", Level: report.Error,
-		Summary: "a CRD of the module has no entry in `rbac.yaml`",
+		Summary: "a CRD of the module or chart has no entry in its declaration",
 		Doc: "Users get no access to a new resource until someone grants it, and that is easily forgotten. Give each CRD under `crds/` an entry in " +
 			"`resources` that grants verbs or says why there is `noAccess`. A wildcard or a subresource does not count. The fix declares what the roles grant, or else adds an entry marked `TODO`.",
 	}
@@ -41,7 +41,7 @@ var (
 	}
 	Retired = &rules.Rule{
 		ID: "coverage/retired", Level: report.Error,
-		Summary: "a change deletes a CRD, and leaves its entry in `rbac.yaml`",
+		Summary: "a change deletes a CRD, and leaves its entry in the declaration",
 		Doc:     "Remove the entry. If another module now ships the CRD, give the entry a `scope`.",
 	}
 	UnreadableCRD = &rules.Rule{

@@ -26,7 +26,7 @@ var (
 	}
 	Parse = &rules.Rule{
 		ID: "declaration/parse", Level: report.Error,
-		Summary: "`rbac.yaml` does not parse",
+		Summary: "`rbac.yaml` or `rbac-bounds.yaml` does not parse",
 		Doc: "The file is not one YAML document, or has an unknown key, a repeated key or a value of the wrong shape. Reading is strict, lest a typo drop a right. " +
 			"Neither `sync` nor `coverage` runs until the named line is corrected.",
 	}
@@ -38,7 +38,7 @@ var (
 	}
 	Invalid = &rules.Rule{
 		ID: "declaration/invalid", Level: report.Error,
-		Summary: "an entry of `rbac.yaml` breaks a constraint of the format",
+		Summary: "an entry of a declaration breaks a constraint of the format",
 		Doc: "An invalid declaration stands for no objects, so `sync` compares nothing until every such finding is corrected. `coverage` still runs. " +
 			"A `TODO` in `scope` or `when`, a missing `scope` and a faulty exception are reported too, and suspend only themselves.",
 	}
@@ -50,7 +50,7 @@ var (
 	}
 	Deleted = &rules.Rule{
 		ID: "declaration/deleted", Level: report.Error,
-		Summary: "the change deletes a working `rbac.yaml` and keeps the module",
+		Summary: "the change deletes a working declaration and keeps what it is for",
 		Doc: "Without its declaration a module gets no `sync` or `coverage` check, so this is an error even while those are warnings. " +
 			"Restore the file, or first list this rule and the file under `ignore` in `.rbacbot.yaml`, with the reason.",
 	}

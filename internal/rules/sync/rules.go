@@ -35,10 +35,10 @@ var (
 	OldScheme = rule("old-scheme", "a declared file renders the role scheme from before Deckhouse 1.78, with no version gate",
 		"The platform no longer collects roles of kind `use` or `manage`. Migrate the file, or keep both schemes behind the version gate.")
 	MissingPermission = rule("missing-permission", "a declared permission does not render under any values",
-		"Whoever has the role lacks a right that `rbac.yaml` promises. Grant it in the template, or remove it from the declaration. "+
+		"Whoever has the role lacks a right that the declaration promises. Grant it in the template, or remove its entry. "+
 			"The order and grouping of rules do not matter.")
 	ExtraPermission = rule("extra-permission", "a role renders a permission that is not declared",
-		"Whoever has the role can do more than `rbac.yaml` says. Remove it from the template, or declare it. A `*` matches only a declared `*`.")
+		"Whoever has the role can do more than the declaration says. Remove it from the template, or declare it. A `*` matches only a declared `*`.")
 	Condition = rule("condition", "an object or a permission does not render exactly when its `when` is true",
 		"Conditions are compared by what renders under each set of values, so how they are spelled does not matter. "+
 			"Give the template the declared condition, or declare the template's.")
@@ -60,7 +60,7 @@ var (
 		"Left out, it means true in a template and false in `rbac.yaml`. Write it out on one side.")
 	RoleRef = rule("role-ref", "a binding refers to another role than declared",
 		"Its subjects get rights that `rbac.yaml` does not show. Bind the declared role, or declare the bound one.")
-	Subject = rule("subject", "a binding has other subjects than declared",
+	Subject = rule("subject", "a binding has other subjects than declared, or a further workload runs as a declared account",
 		"Make the template and the entry's `subjects` agree. An account's bindings have that account alone; others need an entry under `access`.")
 	StaleCopy = rule("stale-copy", "an undeclared role or binding duplicates a declared one",
 		"The copy would keep a right alive after `rbac.yaml` drops it. Remove the copy.")
