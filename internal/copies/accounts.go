@@ -39,6 +39,7 @@ func (p *Place) gather(cache *rbac.Cache) []*Copy {
 		g.bind(variant, g.rolesOf(variant, r), cache.Holds(r.Objects))
 	}
 	g.joinGenerated()
+	g.joinUnbound()
 	var copies []*Copy
 	for _, role := range g.roles {
 		if len(g.accounts[role]) == 0 && len(role.variants) > 0 {
@@ -57,7 +58,7 @@ func (p *Place) gather(cache *rbac.Cache) []*Copy {
 		if len(c.generated()) > 0 {
 			c.Form, c.Run = Generated, p.side.runFor(c.generated()[0].File)
 		}
-		if c.Account == noAccount {
+		if strings.HasPrefix(c.Account, noAccount) {
 			c.Account = ""
 		}
 		copies = append(copies, c.splitTwins()...)
@@ -132,7 +133,7 @@ func (g *gathering) bind(variant int, roles map[*object.Object]*Role, holds []rb
 	maps.Copy(g.accounts, bound)
 }
 
-// noAccount keeps together the generated roles that nothing in their folder binds.
+// noAccount starts the name that keeps together some roles that nothing in their place binds.
 const noAccount = "\x00"
 
 // joinGenerated gives all roles of a generated file to one account: they are one program's.
@@ -147,6 +148,18 @@ func (g *gathering) joinGenerated() {
 		}
 		for _, role := range roles {
 			g.accounts[role] = []string{account}
+		}
+	}
+}
+
+// joinUnbound keeps together a chart's Role and ClusterRole of one name that it leaves for others to bind.
+func (g *gathering) joinUnbound() {
+	unbound := slices.DeleteFunc(slices.Clone(g.roles), func(r *Role) bool { return g.Form != Chart || len(g.accounts[r]) > 0 })
+	for _, roles := range object.GroupBy(unbound, func(r *Role) string { return r.Name }) {
+		for _, role := range roles {
+			if len(roles) > 1 {
+				g.accounts[role] = []string{noAccount + role.Name}
+			}
 		}
 	}
 }

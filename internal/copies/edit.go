@@ -1,6 +1,8 @@
 package copies
 
 import (
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -211,15 +213,11 @@ func (c Change) edits(apart bool) (edits []object.Edit) {
 	}
 	add := c.Add.Clone()
 	for _, r := range c.losers() {
-		// A rule under a value renders in other variants than the rest.
-		for left := c.Remove.Intersection(r.Permissions()); len(left) > 0; {
-			o, rules := r.rulesIn(r.first(left))
-			own := c.revise(r, o, ruleset.Revision{Rules: rules, Remove: left, Add: add})
-			if len(own) == 0 || (len(ruleset.Of(rules...).Difference(left)) == 0 && len(add) == 0) {
-				return nil
-			}
-			edits, left, add = append(edits, own...), left.Difference(ruleset.Of(rules...)), nil
+		own := c.removeFrom(r, add)
+		if len(own) == 0 {
+			return nil
 		}
+		edits, add = append(edits, own...), nil
 	}
 	type spot struct {
 		role *Role
@@ -233,6 +231,35 @@ func (c Change) edits(apart bool) (edits []object.Edit) {
 			return nil
 		}
 		edits = append(edits, own...)
+	}
+	return edits
+}
+
+// removeFrom takes the permissions out of each rule that lists them, under whichever values that renders, and adds others with the first.
+func (c Change) removeFrom(r *Role, add ruleset.Set) (edits []object.Edit) {
+	if r.Permissions().Difference(c.Remove).Len()+len(add) == 0 {
+		return nil // a role without rules is not what anyone means
+	}
+	done := map[object.Origin]bool{}
+	for _, variant := range slices.Sorted(maps.Keys(r.objects)) {
+		o, rules := r.rulesIn(variant)
+		before := len(done)
+		for i, rule := range rules {
+			if c.Remove.HasAny(object.Permissions(rule)...) {
+				done[r.ruleNode(o, i).Origin()] = true
+			}
+		}
+		if len(done) == before {
+			continue
+		}
+		for _, edit := range c.revise(r, o, ruleset.Revision{Rules: rules, Remove: c.Remove, Add: add}) {
+			if !slices.ContainsFunc(edits, func(e object.Edit) bool {
+				return e.File == edit.File && e.Line <= edit.EndLine && edit.Line <= e.EndLine
+			}) {
+				edits = append(edits, edit)
+			}
+		}
+		add = nil
 	}
 	return edits
 }
@@ -289,7 +316,7 @@ func (c Change) addAt(r *Role, arm *source.Arm, add ruleset.Set, apart bool) []o
 	if len(left) == 0 {
 		return edits
 	}
-	added := held.Roles{Sources: c.place.sources}.NewRules(o, left, c.When)
+	added := held.Roles{Sources: c.place.sources}.NewRules(o, left, c.conditionIn(o))
 	if len(added) != 1 || added[0].EndLine >= added[0].Line {
 		return nil
 	}
@@ -297,6 +324,17 @@ func (c Change) addAt(r *Role, arm *source.Arm, add ruleset.Set, apart bool) []o
 		added[0] = c.place.sources.File(arm.Close.File).Insert(arm.Close.Line-1, added[0].Text)
 	}
 	return append(edits, added...)
+}
+
+var topLevel = regexp.MustCompile(`(^|[\s(])\.(Values|Release|Capabilities|Chart)\b`)
+
+// conditionIn spells When for a role that a `range` or a `with` prints, where the dot is something else.
+func (c Change) conditionIn(role *object.Object) string {
+	at := role.Field("rules").Origin()
+	if slices.ContainsFunc(c.place.sources.File(at.File).Around(at.Line), func(arm *source.Arm) bool { return arm.Head.Keyword == "range" || arm.Head.Keyword == "with" }) {
+		return topLevel.ReplaceAllString(c.When, "$1$$.$2")
+	}
+	return c.When
 }
 
 // besideRelatives returns the order of rules to follow: the other copy's, or else one that has the new rules after their last relative.

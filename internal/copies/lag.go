@@ -67,7 +67,7 @@ func (p pair) answering(was, role *Role) (roles []*Role) {
 // missing keeps the permissions that the second end should have and surely lacks.
 func (p pair) missing(permissions ruleset.Set, wide bool) ruleset.Set {
 	was, to := p.ends[1], p.now[1]
-	if to.Form == Markers {
+	if to.Run != nil && p.ends[0].Form != Markers {
 		permissions = beyond(permissions, to.askedInVain()) // the marker is there, and has a finding of its own
 	}
 	if p.isExact() {
@@ -108,7 +108,8 @@ func (p pair) moves() (lags []Lag) {
 		if lag.isWide() && len(p.lacks(from, role.Permissions(), true)) > len(p.lacks(from, role.Permissions(), false)) {
 			lag.Roles = wideOf(lag.Roles) // some have only moved to a Role
 		}
-		if lag.Permissions = p.lacks(from, role.Permissions(), lag.isWide()).Intersection(permissionsOf(lag.Roles)); !to.isKept {
+		// What a Role could never grant, it drops for that reason.
+		if lag.Permissions = from.couldHave(p.lacks(from, role.Permissions(), lag.isWide())).Intersection(permissionsOf(lag.Roles)); !to.isKept {
 			add(lag)
 		}
 	}
@@ -138,7 +139,7 @@ func (p pair) differences() (lags []Lag) {
 		for _, r := range roles {
 			usual = usual.Union(r.usual())
 		}
-		for _, lag := range []Lag{{Permissions: p.missing(role.usual(), p.isExact() && role.isWide())}, {Permissions: p.lacks(from, usual, false), Dropped: true}} {
+		for _, lag := range []Lag{{Permissions: p.missing(role.usual(), p.isExact() && role.isWide())}, {Permissions: from.couldHave(p.lacks(from, usual, false)), Dropped: true}} {
 			if lag.From, lag.To, lag.Stated, lag.Roles = from, to, role, roles; len(lag.Permissions) > 0 {
 				lags = append(lags, lag)
 			}

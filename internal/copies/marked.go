@@ -114,12 +114,12 @@ func (d *side) findMarkers() (places []*Place) {
 	return places
 }
 
-// askedInVain returns the permissions of the markers that controller-gen ignores.
+// askedInVain returns the permissions of the markers under review that controller-gen ignores.
 func (c *Copy) askedInVain() ruleset.Set {
 	asked := ruleset.Set{}
-	for _, file := range c.place.files {
+	for _, file := range c.place.side.GoFiles() {
 		for _, m := range c.place.side.markersIn(file) {
-			if m.Flaw != markers.None && (c.place.side.Diff == nil || c.place.side.Diff.Touches(file)) {
+			if m.Flaw != markers.None && c.Run.Reads(file) {
 				asked.Insert(object.Permissions(m.Rule)...)
 			}
 		}

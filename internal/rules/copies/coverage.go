@@ -157,6 +157,10 @@ func (r resource) forOperator(s *copies.Survey, isFirst bool) []rules.Finding {
 		return nil
 	}
 	f := r.finding(ungranted, "", at, wanted)
+	// An operator that passes over some of a group, as it may with another project's, has the choice again.
+	if _, granted, possible := r.precedent(operator.Permissions(), ""); granted < possible {
+		level = report.Note
+	}
 	f.Level = level
 	f.Message = fmt.Sprintf("This defines %s, on which the operator is granted nothing. If it is to work with that, add %s to %s.",
 		object.List(object.Quoted(ruleset.Targets(wanted))), ruleset.Describe(wanted), operator.Describe())

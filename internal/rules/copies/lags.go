@@ -296,7 +296,7 @@ func (g lagging) repairs() []object.Repair {
 		// The edited copy may have mates of its own. They follow in the next round.
 		candidates[i].Leaves = []string{missing.ID, leftover.ID, release.ID}
 	}
-	// To take away from the markers what only a chart has dropped is a decision about the program.
-	isDecision := l.To.IsForRelease() || (l.Dropped && l.To.Form < l.From.Form)
+	// To take away from the markers what only a chart has dropped, or from a ClusterRole what only its stand-in has, is a decision about the program.
+	isDecision := l.To.IsForRelease() || (l.Dropped && (l.To.Form < l.From.Form || l.From.Twin != nil))
 	return []object.Repair{{Widens: !l.Dropped, Proposal: isDecision, Candidates: candidates}}
 }

@@ -45,7 +45,7 @@ var (
 		ID: "copies/crd-not-granted", Level: report.Warning,
 		Summary: "a new CRD, or a new `status` or `scale`, that no role of its operator grants",
 		Doc: "The operator cannot watch the resource, or cannot write its status. The proposal gives it what it has on the other resources of the group. " +
-			"It is a note for a subresource that the operator is not seen to use elsewhere.",
+			"It is a note if the operator passes over other resources of the group too, or for a subresource that it is not seen to use.",
 		Traits: report.Traits{NeedsBase: true},
 	}
 	unlisted = &rules.Rule{
