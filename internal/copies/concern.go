@@ -82,7 +82,7 @@ func (s *Survey) changedCRDs() (added []Addition) {
 		return unit.IsManifestName(name) && IsRead(name) && s.isCurrent(name) && !s.Excludes(name) && s.Selects(name)
 	}) {
 		if dir, owned := s.Layout(object.Head).Owner(name); owned {
-			if u := unit.Find(s.Head, dir); u != nil && u.IsModule() {
+			if u := unit.Find(s.Head, dir); u != nil && (u.IsModule() || s.Head.Exists(u.File(unit.BoundsFile))) {
 				continue // `coverage` holds it to its declaration
 			}
 		}

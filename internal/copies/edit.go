@@ -203,7 +203,7 @@ func (c Change) scopes() (scopes []object.Scope) {
 	return scopes
 }
 
-// edits makes the change. With apart, what is added gets rules of its own.
+// edits makes the change. With apart, what is added gets rules of its own, before the others: a `-}}` may swallow what follows those.
 func (c Change) edits(apart bool) (edits []object.Edit) {
 	if c.Form == Markers {
 		return c.editMarkers()
@@ -307,7 +307,9 @@ func (c Change) addAt(r *Role, arm *source.Arm, add ruleset.Set, apart bool) []o
 		_, revision.Like = c.Like.rulesIn(c.Like.first(add))
 	}
 	if arm == nil && c.When == "" {
-		revision.Like = besideRelatives(revision)
+		if revision.Like = besideRelatives(revision); apart {
+			revision.Like = ruleset.Regroup(add)
+		}
 		return c.revise(r, o, revision)
 	}
 	_, left := revision.Plan()
@@ -321,7 +323,11 @@ func (c Change) addAt(r *Role, arm *source.Arm, add ruleset.Set, apart bool) []o
 		return nil
 	}
 	if arm != nil {
-		added[0] = c.place.sources.File(arm.Close.File).Insert(arm.Close.Line-1, added[0].Text)
+		after := arm.Close.Line - 1
+		if apart {
+			after = arm.Open.EndLine
+		}
+		added[0] = c.place.sources.File(arm.Close.File).Insert(after, added[0].Text)
 	}
 	return append(edits, added...)
 }
