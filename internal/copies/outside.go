@@ -34,9 +34,9 @@ func (p *Place) Renders() []*object.Render {
 	return p.renders
 }
 
-// MayHaveUnseen reports whether a branch that was not rendered, or a kustomization's patch, may grant what the copy lacks.
-func (c *Copy) MayHaveUnseen(p object.Permission) bool {
-	return !c.Covers(p) && len(c.surelyLacks(ruleset.Set{p: {}})) == 0
+// MayHaveUnseen returns the permissions that the copy lacks, and that a branch which was not rendered or a kustomization's patch may grant.
+func (c *Copy) MayHaveUnseen(permissions ruleset.Set) ruleset.Set {
+	return c.Lacks(permissions).Difference(c.surelyLacks(permissions))
 }
 
 // Gains reports whether the change gives a permission to one of head's copies.

@@ -89,7 +89,7 @@ var configurations = map[string]identity{
 	clientGo + "tools/clientcmd.NewClientConfigFromBytes":                     foreign,
 	clientGo + "tools/clientcmd.NewDefaultClientConfig":                       foreign,
 	clientGo + "tools/clientcmd.NewNonInteractiveClientConfig":                foreign,
-	clientGo + "tools/clientcmd.BuildConfigFromKubeconfigGetter":              foreign,
+	clientGo + "tools/clientcmd.BuildConfigFromKubeconfigGetter":              kubeconfig,
 	clientGo + "rest.AnonymousClientConfig":                                   foreign,
 }
 

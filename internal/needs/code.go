@@ -109,6 +109,7 @@ func (c *Code) Near(dir string) (mains []string) {
 func (c *Code) candidate(main string) *candidate {
 	if p := c.Resolved(main); p != nil && c.candidates[main] == nil {
 		c.candidates[main] = newCandidate(p, c.markedIn(p))
+		c.candidates[main].isAlone = len(c.Mains(p.ModuleDir)) == 1
 	}
 	return c.candidates[main]
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/copies"
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/gocode"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
@@ -55,6 +56,12 @@ func usesOf(needs []gocode.Need, verbs func(gocode.Need) []string) (uses []repor
 
 func (i Install) report(p *gocode.Program) report.Install {
 	r := report.Install{Unit: i.Place.Path, TiedBy: string(i.By), Missing: usesOf(p.Needs, i.Missing)}
+	missing := ruleset.Set{}
+	for _, use := range r.Missing {
+		missing.Insert(use.Permission)
+	}
+	unseen := i.Unseen(missing)
+	r.Missing = slices.DeleteFunc(r.Missing, func(use report.Use) bool { return unseen.Has(use.Permission) })
 	held := map[object.Permission]Grant{}
 	for _, a := range slices.Backward(i.Accounts) {
 		maps.Copy(held, a.Held)

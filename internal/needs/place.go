@@ -143,7 +143,7 @@ func (c container) command() string {
 	return path.Base(c.Command[0])
 }
 
-func (c container) hasSameImage(other container) bool { return c.image() == other.image() }
+func (c container) hasSameImage(other container) bool { return c.Image == other.Image }
 
 func (c container) runsSame(other container) bool {
 	return c.hasSameImage(other) && c.command() == other.command()

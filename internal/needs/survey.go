@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/copies"
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/gocode"
 	"github.com/rbacbot/rbacbot/internal/object"
 )
@@ -153,7 +154,7 @@ func (p *Place) LosesIn(later *Place) bool {
 	return false
 }
 
-// Missing returns the verbs of a need that the accounts surely have under no values.
+// Missing returns the verbs of a need that the accounts have under no values that were rendered.
 func (i Install) Missing(n gocode.Need) []string {
 	if !n.Certain || slices.ContainsFunc(i.Accounts, func(a *Account) bool { return a.Unknown }) {
 		return nil
@@ -162,7 +163,23 @@ func (i Install) Missing(n gocode.Need) []string {
 	if len(verbs) > 0 && n.Why == gocode.ElectionByFlag && !i.Place.Elects(i.Accounts) {
 		return nil
 	}
-	return slices.DeleteFunc(verbs, func(verb string) bool {
-		return slices.ContainsFunc(i.Accounts, func(a *Account) bool { return a.Copy != nil && a.Copy.MayHaveUnseen(n.Permission(verb)) })
-	})
+	return verbs
+}
+
+// Unseen returns those of some missing permissions that a branch which was not rendered, or a kustomization's patch, may grant.
+// It may render kustomizations, so ask once.
+func (i Install) Unseen(missing ruleset.Set) ruleset.Set {
+	unseen := ruleset.Set{}
+	for _, a := range i.Accounts {
+		if a.Copy != nil {
+			unseen = unseen.Union(a.Copy.MayHaveUnseen(missing))
+		}
+	}
+	return unseen
+}
+
+// IsOptIn reports whether a chart grants a need only under values that are not the defaults.
+func (i Install) IsOptIn(n gocode.Need, verb string) bool {
+	a, held, found := i.Accounts.Serving(n, verb)
+	return found && i.Place.IsChart && a.Held[held].Variant.Size() > a.variant.Size()
 }

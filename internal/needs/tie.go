@@ -39,6 +39,7 @@ type candidate struct {
 	*gocode.Program
 	wants   []gocode.Need // one for each permission, of its certain needs and of its markers
 	marked  bool
+	isAlone bool             // in its module
 	touches sets.Set[string] // the resources of these, and of its other needs
 }
 
@@ -81,16 +82,26 @@ func (c *candidate) met(as Accounts) (count int) {
 // Nearly every controller has these, so they tell none from another.
 var commonplace = sets.New("", "events", "leases", "tokenreviews", "subjectaccessreviews")
 
-// fits reports whether an account has two thirds of what the program needs, and the program touches half of what the account has.
-func (c *candidate) fits(a *Account) bool {
+// fit returns the share of the program's wants that an account meets, and the share of the account's resources that the program touches.
+func (c *candidate) fit(a *Account) (met, touched float64) {
 	resources := sets.Set[string]{}
 	for p := range a.Held {
 		resource, _, _ := strings.Cut(p.Resource, "/")
 		resources.Insert(resource)
 	}
 	resources = resources.Difference(commonplace)
-	shared := len(resources.Intersection(c.touches))
-	return shared > 0 && 2*shared >= len(resources) && 3*c.met(Accounts{a}) >= 2*len(c.wants) && len(c.wants) > 0
+	share := func(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }
+	return share(c.met(Accounts{a}), len(c.wants)), share(len(resources.Intersection(c.touches)), len(resources))
+}
+
+func (c *candidate) fits(a *Account) bool {
+	met, touched := c.fit(a)
+	return 3*met >= 2 && 2*touched >= 1
+}
+
+func (c *candidate) likeness(a *Account) float64 {
+	met, touched := c.fit(a)
+	return met + touched
 }
 
 var majorVersion = regexp.MustCompile(`/v\d+$`)
@@ -166,14 +177,14 @@ func (p *Place) claims(a *Account, candidates []*candidate) (claims []claim) {
 	best := func(by Evidence, test func(*candidate) bool) bool {
 		fitting := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return !test(c) })
 		if len(fitting) > 0 {
-			claims = append(claims, claim{slices.MaxFunc(fitting, func(x, y *candidate) int { return x.met(Accounts{a}) - y.met(Accounts{a}) }), by})
+			claims = append(claims, claim{slices.MaxFunc(fitting, func(x, y *candidate) int { return cmp.Compare(x.likeness(a), y.likeness(a)) }), by})
 		}
 		return len(fitting) > 0
 	}
 	for _, pod := range p.containers(a) {
 		if !best(ByCommand, func(c *candidate) bool { return c.isCalled(pod.command()) }) {
 			best(ByImage, func(c *candidate) bool {
-				return c.isCalled(pod.image()) || (len(candidates) == 1 && pod.image() == c.module())
+				return c.isCalled(pod.image()) || (c.isAlone && pod.image() == c.module())
 			})
 		}
 	}

@@ -34,7 +34,7 @@ func (m *Module) usesKubernetes() bool {
 			return true
 		}
 	}
-	return false
+	return len(m.Requires) == 0 // a workspace may hold its requirements
 }
 
 // Uses reports whether a module may import another's packages.

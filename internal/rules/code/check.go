@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/rbacbot/rbacbot/internal/copies"
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/gocode"
 	"github.com/rbacbot/rbacbot/internal/needs"
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -173,17 +174,8 @@ type shortfall struct {
 func judge(s *copies.Survey, p suspect) (findings []rules.Finding) {
 	installs := needs.Of(s).Installs(s, p.Dir)
 	var all []shortfall
-	for _, n := range p.Needs {
-		for i, install := range installs {
-			for _, verb := range install.Missing(n) {
-				short := shortfall{Need: n, verb: verb, install: &installs[i]}
-				if p.isNew(n, verb) {
-					all = append(all, short)
-				} else if len(install.Before) > 0 && !slices.Contains(install.Before.Lack(n), verb) {
-					all = append(all, lost(s, short))
-				}
-			}
-		}
+	for i := range installs {
+		all = append(all, shortfalls(s, p, &installs[i], installs)...)
 	}
 	for _, group := range object.GroupBy(all, shortfall.key) {
 		if f := finding(s, p.Program, group); s.Selects(f.At.File) || slices.ContainsFunc(group, func(x shortfall) bool { return s.Overlaps(x.install.Place.Path) }) {
@@ -191,6 +183,28 @@ func judge(s *copies.Survey, p suspect) (findings []rules.Finding) {
 		}
 	}
 	return findings
+}
+
+// shortfalls returns what one install lacks because of the change.
+func shortfalls(s *copies.Survey, p suspect, install *needs.Install, others []needs.Install) (found []shortfall) {
+	missing := ruleset.Set{}
+	for _, n := range p.Needs {
+		for _, verb := range install.Missing(n) {
+			short := shortfall{Need: n, verb: verb, install: install}
+			switch {
+			case len(install.Before) > 0 && !slices.Contains(install.Before.Lack(n), verb) && !p.isNew(n, verb):
+				short = lost(s, short)
+			case !p.isNew(n, verb):
+				continue
+			case !install.Place.IsChart && slices.ContainsFunc(others, func(other needs.Install) bool { return other.IsOptIn(n, verb) }):
+				continue // plain manifests are like the chart's defaults, in which the feature is off
+			}
+			found = append(found, short)
+			missing.Insert(n.Permission(verb))
+		}
+	}
+	unseen := install.Unseen(missing)
+	return slices.DeleteFunc(found, func(x shortfall) bool { return unseen.Has(x.Permission(x.verb)) })
 }
 
 // key is alike for what one finding says.
