@@ -1,3 +1,4 @@
+# The image for CI systems other than GitHub Actions, where action.yml runs the program itself.
 # GIT_IMAGE is the Debian that git and the certificates are taken from.
 ARG BUILD_IMAGE=docker.io/library/golang:1.26-bookworm
 ARG GIT_IMAGE=docker.io/library/debian:bookworm-slim
@@ -31,6 +32,6 @@ COPY --from=git /image /
 COPY --from=build /rbacbot /usr/bin/rbacbot
 ENV PATH=/usr/bin:/bin
 
-# No USER: an action's container must run as root. No shell around it either: dash drops INPUT_FAIL-ON for its hyphen.
+# No USER: the mounted checkout may be anyone's. No shell around it either: dash drops INPUT_FAIL-ON for its hyphen.
 ENTRYPOINT ["/usr/bin/rbacbot"]
 CMD ["action"]

@@ -9,7 +9,7 @@ inputs:
     description: The token to fetch commits and to post with.
     default: ${{ github.token }}
   paths:
-    description: Review only the charts and manifests at, below or around these paths, one a line. Empty means the whole repository.
+    description: Review only the charts and manifests at, below or around these paths of the repository, one a line. Empty means the whole repository.
     default: ""
   config:
     description: The configuration file, read from the base. Empty means .rbacbot.yaml or .rbacbot.yml, if there is one.
@@ -30,12 +30,26 @@ inputs:
 outputs:
   verdict:
     description: pass or fail.
+    value: ${{ steps.review.outputs.verdict }}
   findings:
     description: The number of new findings.
+    value: ${{ steps.review.outputs.findings }}
   report:
     description: The path of the JSON report.
+    value: ${{ steps.review.outputs.report }}
 
 runs:
-  using: docker
-  image: Dockerfile
-  args: [action]
+  using: composite
+  steps:
+    - id: review
+      shell: bash
+      run: exec bash "$GITHUB_ACTION_PATH/scripts/action.sh" # the expression would give the host's path in a job's container
+      env:
+        INPUT_TOKEN: ${{ inputs.token }}
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_OFFLINE: ${{ inputs.offline }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_REPORTS: ${{ inputs.reports }}
+        RBACBOT_MATRIX: ${{ toJSON(matrix) }}

@@ -186,9 +186,9 @@ func TestAForkIsApprovedThroughAFollowingRun(t *testing.T) {
 	p.Fork = true
 	p.add(webRole, readSecrets)
 	p.Submit("bob", "APPROVED")
-	p.requireStepWrites(p.step(p.StartFollowingJob(), 0), "POST /statuses/"+p.Head())
+	p.requireStepWrites(p.step(p.StartFollowingJob("pull_request_review"), 0), "POST /statuses/"+p.Head())
 	p.requireApproval("success", "bob approved")
-	late := p.StartFollowingJob()
+	late := p.StartFollowingJob("pull_request_review")
 	p.add(webRole, execInPods)
 	p.requireStepWrites(p.step(late, 0))
 }

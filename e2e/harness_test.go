@@ -140,3 +140,10 @@ func (p *pull) requireText(text, part string) {
 		p.t.Errorf("%q is missing from:\n%s", part, text)
 	}
 }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -22,8 +22,6 @@ import (
 	"testing/fstest"
 	"time"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/rbacbot/rbacbot/internal/github/githubtest"
 )
 
@@ -31,9 +29,11 @@ const (
 	imageVersion = "v0.0.0-test"
 	runnerUser   = "1001"
 	maxImageMB   = 120
+
+	containerTemp = "/github/runner_temp"
 )
 
-// TestImage builds and pushes the image as a release does, pulls it by digest, and runs it as the runner does.
+// TestImage builds and pushes the image as a release does, pulls it by digest, and reviews a pull request in it.
 func TestImage(t *testing.T) {
 	h := newImageHost(t)
 	container := h.run("buildah", "from", "--quiet", "docker://"+h.release())
@@ -56,8 +56,8 @@ func TestImage(t *testing.T) {
 	job := p.StartJob("pull_request")
 	overTLS(t, p.Server, job, filepath.Join(root, "etc/ssl/certs/ca-certificates.crt"))
 
-	flags, args := h.step(job)
-	step := h.command("buildah", slices.Concat([]string{"run"}, flags, []string{container, entrypoint}, args)...)
+	flags := h.step(job)
+	step := h.command("buildah", slices.Concat([]string{"run"}, flags, []string{container, entrypoint, "action"})...)
 	log, _ := step.CombinedOutput()
 	if step.ProcessState.ExitCode() != 1 || bytes.Contains(log, []byte("::warning::")) || job.Outputs()["verdict"] != "fail" {
 		t.Fatalf("%v with the outputs %v, want a failed check:\n%s", step.ProcessState, job.Outputs(), log)
@@ -68,10 +68,10 @@ func TestImage(t *testing.T) {
 	p.requireText(p.IssueComments[0].Body, "delete")
 	p.requireText(job.Summary(), "delete")
 
-	// A later step, which is not root, reads the report and can remove it.
+	// A later step, which is not root, reads the report.
 	later := h.command("setpriv", "--reuid", runnerUser, "--regid", runnerUser, "--clear-groups",
-		"sh", "-c", `grep -q '"verdict": "fail"' "$0" && rm -r "${0%/*}"`, job.Outputs()["report"])
-	later.Dir = job.Workspace.Dir
+		"sh", "-c", `grep -q '"verdict": "fail"' "$0"`, strings.TrimPrefix(job.Outputs()["report"], containerTemp+"/"))
+	later.Dir = job.Env["RUNNER_TEMP"]
 	if out, err := later.CombinedOutput(); err != nil {
 		t.Errorf("the runner's user cannot use the report: %v\n%s", err, out)
 	}
@@ -127,33 +127,23 @@ func (h *imageHost) release() string {
 	return h.run("../scripts/image.sh", args...)
 }
 
-// step returns the mounts, variables and arguments that the runner gives the container of action.yml, and hands the workspace to the runner's user.
-func (h *imageHost) step(job *githubtest.Job) (flags, args []string) {
-	var action struct {
-		Inputs map[string]struct{ Default string }
-		Runs   struct{ Args []string }
-	}
-	text, err := os.ReadFile("../action.yml")
-	must(h.t, err)
-	must(h.t, yaml.Unmarshal(text, &action))
+// step returns the mounts and variables that the runner gives a container, and hands the workspace to the runner's user.
+func (h *imageHost) step(job *githubtest.Job) (flags []string) {
 	env := map[string]string{"HOME": "/github/home"}
-	for name, input := range action.Inputs {
-		env["INPUT_"+strings.ToUpper(name)] = input.Default
-	}
 	workspace, files, home := job.Workspace.Dir, job.Env["RUNNER_TEMP"], h.t.TempDir()
-	inContainer := strings.NewReplacer(workspace, "/github/workspace", files+"/", "/github/file_commands/")
+	inContainer := strings.NewReplacer(workspace, "/github/workspace", files, containerTemp)
 	for name, value := range job.Env {
-		env[name] = inContainer.Replace(value) // RUNNER_TEMP keeps the host's path, which the container lacks
+		env[name] = inContainer.Replace(value)
 	}
 	env["INPUT_FAIL-ON"] = "warning"
 
 	h.run("chown", "-R", runnerUser+":"+runnerUser, workspace, files, home)
 	flags = []string{"--workingdir", "/github/workspace",
-		"--volume", workspace + ":/github/workspace", "--volume", files + ":/github/file_commands", "--volume", home + ":/github/home"}
+		"--volume", workspace + ":/github/workspace", "--volume", files + ":" + containerTemp, "--volume", home + ":/github/home"}
 	for name, value := range env {
 		flags = append(flags, "--env", name+"="+value)
 	}
-	return flags, action.Runs.Args
+	return flags
 }
 
 // overTLS has the job reach the server by HTTPS, with a certificate that is added to the image's own.
@@ -165,7 +155,6 @@ func overTLS(t *testing.T, server *githubtest.Server, job *githubtest.Job, bundl
 	for name, value := range job.Env {
 		job.Env[name] = strings.Replace(value, server.URL, front.URL, 1)
 	}
-	job.Workspace.Git("remote", "set-url", "origin", front.URL+"/"+githubtest.Repository)
 
 	trusted, err := os.ReadFile(bundle)
 	must(t, err)
@@ -197,11 +186,4 @@ func (h *imageHost) file(format string, args ...any) string {
 	name := filepath.Join(h.t.TempDir(), "config")
 	must(h.t, os.WriteFile(name, fmt.Appendf(nil, format, args...), 0o644))
 	return name
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// TestRelease runs the scripts of a release on a repository and its origin, with stand-ins for Go, buildah and gh.
+// TestRelease runs the scripts of a release on a repository and its origin, and then the Action's, with stand-ins for Go, buildah and gh.
 func TestRelease(t *testing.T) {
 	if _, err := exec.LookPath("sha256sum"); err != nil {
 		t.Skip("a release needs sha256sum")

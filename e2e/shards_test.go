@@ -70,11 +70,11 @@ func TestAForksReportsAreNeverPublished(t *testing.T) {
 	p.requireStepWrites(own)
 	p.requireText(own.log, "::error endLine=17,file=charts/jobs/templates/rbac.yaml")
 
-	following := p.step(p.StartFollowingJob(), 2, publish...)
+	following := p.step(p.StartFollowingJob("pull_request"), 2, publish...)
 	p.requireStepWrites(following)
 	p.requireText(following.log, "its author can forge them")
 
 	p.Fork = false
-	p.step(p.StartFollowingJob(), 1, publish...)
+	p.step(p.StartFollowingJob("pull_request"), 1, publish...)
 	p.requireApproval("pending", "2 risks")
 }

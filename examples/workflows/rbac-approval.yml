@@ -1,5 +1,5 @@
 # With `approvers`: keeps the status "RBAC approval" up to date as people review.
-# Use it beside rbac.yml, which then needs `statuses: write` too. For forks, see rbac-forks-approval.yml.
+# Use it beside rbac.yml, which then needs `statuses: write` too. For a fork, rbac-forks.yml follows it and sets the status.
 name: RBAC approval
 
 on:
@@ -19,10 +19,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v5
-        with:
-          persist-credentials: false
       - uses: OWNER/rbacbot@v1
         with:
-          # Repeat the review's `paths` and `config` here, if it has any.
+          # Repeat the review's `paths` and `config` here, if it has any. For several steps, leave `paths` out.
           fail-on: never # the review's own job carries the verdict

@@ -24,8 +24,5 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v5
-        with:
-          persist-credentials: false
       - uses: OWNER/rbacbot@v1
-        # Repeat the review's `paths` and `config` here, if it has any.
+        # Repeat the review's `paths` and `config` here, if it has any: a command needs them.

@@ -1,28 +1,27 @@
-# In place of rbac.yml: comments on pull requests from forks and Dependabot too, and no pull request can change this file's effect.
+# Beside rbac.yml or rbac-shards.yml: comments on pull requests from forks, whose own run cannot.
+# It works once it is on the default branch. It reviews the commits itself, and uses nothing that the fork's run made.
 # The token can write, so add no step that checks out or runs the pull request's code.
-name: RBAC
+name: RBAC forks
 
 on:
-  pull_request_target:
-    types: [opened, synchronize, reopened, edited] # edited: the target branch may have changed
-  merge_group:
+  workflow_run:
+    workflows: [RBAC, RBAC approval] # the names of rbac.yml and, if you have it, rbac-approval.yml
+    types: [completed]
 
 permissions:
   contents: read # to fetch the commits, which are read as data
   pull-requests: write # to comment
   checks: write # for the check run "RBAC review"
-  # statuses: write # only with `approvers`, for the status "RBAC approval"; see rbac-forks-approval.yml
-
-concurrency:
-  group: rbac-${{ github.event.pull_request.number || github.ref }}
-  cancel-in-progress: true
+  # statuses: write # only with `approvers`, for the status "RBAC approval"
 
 jobs:
-  rbac:
+  comment:
+    if: github.event.workflow_run.head_repository.full_name != github.repository
+    # One run at a time for each branch, so that two cannot post the same comment.
+    concurrency:
+      group: rbac-${{ github.event.workflow_run.event }}-${{ github.event.workflow_run.head_repository.full_name }}-${{ github.event.workflow_run.head_branch }}
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v5 # with no `ref`: the repository's own branch
-        with:
-          persist-credentials: false
       - uses: OWNER/rbacbot@v1
+        # Repeat the review's `paths`, `config` and `fail-on` here, if it has any.

@@ -23,9 +23,6 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v5
-        with:
-          persist-credentials: false
       - id: review
         uses: OWNER/rbacbot@v1
         with:
@@ -35,7 +32,6 @@ jobs:
         with:
           name: rbac-report-${{ matrix.shard }}
           path: ${{ steps.review.outputs.report }}
-          include-hidden-files: true # the report's folder starts with a dot
           overwrite: true
           retention-days: 7
 
@@ -50,13 +46,10 @@ jobs:
       checks: write # for the check run "RBAC review"
       # statuses: write # only with `approvers`, for the status "RBAC approval"
     steps:
-      - uses: actions/checkout@v5
-        with:
-          persist-credentials: false
       - uses: actions/download-artifact@v4
         with:
           pattern: rbac-report-*
-          path: .git/rbac-reports # the container sees only the workspace, and no commit can put files here
+          path: ${{ runner.temp }}/rbac-reports
       - uses: OWNER/rbacbot@v1
         with:
-          reports: .git/rbac-reports
+          reports: ${{ runner.temp }}/rbac-reports

@@ -1,4 +1,4 @@
-# Save as .github/workflows/rbac.yml, and put the action's owner in place of OWNER.
+# Save as .github/workflows/rbac.yml, and put the action's owner in place of OWNER. For forks, add rbac-forks.yml.
 name: RBAC
 
 # No path filter: a required check that never starts blocks the pull request.
@@ -23,7 +23,5 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v5
-        with:
-          persist-credentials: false
+      # No checkout is needed, unless charts use submodules or Git LFS.
       - uses: OWNER/rbacbot@v1

@@ -54,7 +54,7 @@ type step struct {
 	event    event
 	inputs   inputs
 	client   *github.Client
-	checkout checkout
+	clone    clone
 	target   string // the newest known commit of the target branch, once it is looked up
 }
 
@@ -64,6 +64,7 @@ func newStep(getenv func(string) string, stdout io.Writer, reviewer reviewer) *s
 }
 
 func (s *step) run(ctx context.Context, stderr io.Writer) int {
+	defer func() { s.clone.remove() }()
 	verdict, err := s.work(ctx)
 	if reason, isIdle := errors.AsType[idle](err); isIdle {
 		fmt.Fprintln(s.log, reason)
@@ -71,7 +72,7 @@ func (s *step) run(ctx context.Context, stderr io.Writer) int {
 	} else if err != nil {
 		s.giveUp(ctx, err, stderr)
 		return exitBroken
-	} else if verdict == report.Fail {
+	} else if verdict == report.Fail && !s.follows() {
 		return exitFailed
 	}
 	return exitPassed
@@ -88,6 +89,12 @@ const (
 	obey             // a command has no report
 )
 
+// follows reports whether the step repeats the review of a pull request's own run, with a token that can post.
+// That run's job carries the verdict. This one runs on the default branch, where a failure would mislead.
+func (s *step) follows() bool {
+	return s.event.name == onWorkflowRun && s.event.WorkflowRun.Event == onPullRequest && len(s.inputs.reports) == 0
+}
+
 func (s *step) role() role {
 	merges := len(s.inputs.reports) > 0
 	switch name := s.event.name; {
@@ -95,7 +102,7 @@ func (s *step) role() role {
 		return obey
 	case merges && name == onPullRequest && s.event.Pull.FromFork():
 		return annotate
-	case name == onReview, name == onWorkflowRun && !merges:
+	case name == onReview, name == onWorkflowRun && !merges && !s.follows():
 		return setApproval
 	case s.inputs.shard != report.Shard{}:
 		return save
@@ -104,7 +111,7 @@ func (s *step) role() role {
 }
 
 func (s *step) work(ctx context.Context) (report.Verdict, error) {
-	if err := s.open(); err != nil {
+	if err := s.open(ctx); err != nil {
 		return "", err
 	}
 	if s.role() == obey && len(s.inputs.reports) == 0 {
@@ -114,7 +121,7 @@ func (s *step) work(ctx context.Context) (report.Verdict, error) {
 	if err != nil {
 		return "", err
 	}
-	shown := markdown.View{Report: r, Links: links(s.runner, s.checkout.server)}
+	shown := markdown.View{Report: r, Links: links(s.runner, s.clone.server)}
 	if r.Step != nil && s.role() == publishAll {
 		shown.Commands = s.commands(ctx)
 	}
@@ -127,24 +134,27 @@ func (s *step) work(ctx context.Context) (report.Verdict, error) {
 	case setApproval:
 		s.approve(ctx, r)
 	case annotate:
-		s.runner.Noticef("A fork's run made these reports, so nothing is posted: findings are annotations, and their fixes are in the job summary.")
-		s.annotate(r)
+		s.annotateUnlessFollowed(ctx, r, "A fork's run made these reports, so nothing is posted")
 	}
 	return r.Verdict, nil
 }
 
-func (s *step) open() (err error) {
+func (s *step) open(ctx context.Context) (err error) {
 	if s.event, err = readEvent(s.runner.Getenv("GITHUB_EVENT_NAME"), s.runner.Getenv("GITHUB_EVENT_PATH")); err != nil {
 		return err
 	}
-	if s.client, s.checkout, err = connect(s.runner); err != nil {
+	workspace := cmp.Or(s.runner.Getenv("GITHUB_WORKSPACE"), ".")
+	found := findCheckout(ctx, workspace, s.runner.Getenv("GITHUB_REPOSITORY"), s.event.Pull.Head.Repo.FullName)
+	inputErr := s.inputs.read(s.runner, s.event.name, cmp.Or(found.dir, workspace)) // it takes the client to report that
+	if s.client, s.clone, err = connect(s.runner, s.inputs); err != nil {
 		return err
 	}
-	// No process that we start inherits the token.
-	if err := errors.Join(os.Unsetenv("INPUT_TOKEN"), os.Unsetenv("GITHUB_TOKEN")); err != nil {
+	// No process that sees the pull request inherits the token.
+	if err := errors.Join(inputErr, os.Unsetenv("INPUT_TOKEN"), os.Unsetenv("GITHUB_TOKEN")); err != nil {
 		return err
 	}
-	return s.inputs.read(s.runner, s.event.name)
+	s.clone.checkout = found
+	return s.clone.create(ctx, s.runner.Getenv("RUNNER_TEMP"), s.runner.Getenv("GITHUB_SHA"))
 }
 
 func (s *step) report(ctx context.Context) (*report.Report, error) {
@@ -178,13 +188,13 @@ func (s *step) options(ctx context.Context, commit string) (options review.Optio
 		if err := s.followRetarget(ctx); err != nil {
 			return options, err
 		}
-		if s.target, err = s.checkout.target(ctx, s.event); err != nil {
+		if s.target, err = s.clone.target(ctx, s.event); err != nil {
 			return options, err
 		}
 	}
 	base := s.target
 	if s.event.pullRequest != 0 {
-		if base, err = s.checkout.mergeBase(ctx, s.client, s.target, commit); err != nil {
+		if base, err = s.clone.mergeBase(ctx, s.client, s.target, commit); err != nil {
 			return options, err
 		}
 		if base == s.event.head && s.target != s.event.base { // it was merged since the event, and would seem to change nothing
@@ -193,12 +203,12 @@ func (s *step) options(ctx context.Context, commit string) (options review.Optio
 		}
 	}
 	return review.Options{
-		Dir: s.checkout.dir, Paths: s.inputs.paths,
+		Dir: s.clone.dir, Paths: s.inputs.paths,
 		Base: base, Head: commit, ExactBase: true,
 		ConfigFile: s.inputs.config, ConfigFromBase: true, Target: s.target,
 		FailOn: s.inputs.failOn, Offline: s.inputs.offline, Isolated: s.isolated,
-		URL: s.inputs.url, Branch: cmp.Or(s.event.Pull.Base.Ref, strings.TrimPrefix(s.event.MergeGroup.BaseRef, "refs/heads/")),
-	}, s.checkout.fetchWhole(ctx, base, commit, s.target)
+		URL: s.clone.url, Branch: cmp.Or(s.event.Pull.Base.Ref, strings.TrimPrefix(s.event.MergeGroup.BaseRef, "refs/heads/")),
+	}, s.clone.fetchMissing(ctx, base, commit, s.target)
 }
 
 // followRetarget gives a job that is run again today's target branch: its event is that of the first attempt.
@@ -226,19 +236,32 @@ func (s *step) publish(ctx context.Context, r markdown.View) {
 		s.runner.Noticef("The pull request has a newer commit, so this run stops posting. The run for that commit reviews it.")
 		return
 	} else if err != nil {
-		s.annotateInstead(r.Report, err)
+		s.annotateInstead(ctx, r.Report, err)
 	}
 	s.check(ctx, r.Verdict, view.Headline(r.Report), r.CheckSummary())
 	s.approve(ctx, r.Report)
 }
 
-func (s *step) annotateInstead(r *report.Report, cause error) {
+func (s *step) annotateInstead(ctx context.Context, r *report.Report, cause error) {
 	if github.Refused(cause) {
-		s.runner.Noticef("The token may not comment, so findings are annotations, and their fixes are in the job summary. " +
-			"Comments need `pull-requests: write`, which a fork's run never has.")
-	} else {
-		s.warn("Not everything was posted, so findings are annotations too, and their fixes are in the job summary", cause)
+		s.annotateUnlessFollowed(ctx, r, "The token lacks `pull-requests: write`")
+		return
 	}
+	s.warn("Not everything was posted, so findings are annotations too, and their fixes are in the job summary", cause)
+	s.annotate(r)
+}
+
+// annotateUnlessFollowed is for a run that may not post. Beside the comments of a run that follows, annotations would say everything twice.
+func (s *step) annotateUnlessFollowed(ctx context.Context, r *report.Report, reason string) {
+	advice := ""
+	if s.event.name == onPullRequest && s.event.Pull.FromFork() {
+		if s.isFollowed(ctx) {
+			fmt.Fprintln(s.log, "A fork's run cannot comment. The workflow that follows this one does.")
+			return
+		}
+		advice = " To comment on forks, add the example workflow rbac-forks.yml to the default branch."
+	}
+	s.runner.Noticef("%s: findings are annotations, and their fixes are in the job summary.%s", reason, advice)
 	s.annotate(r)
 }
 

@@ -114,7 +114,7 @@ func TestFromFirstReviewToClean(t *testing.T) {
 	job := s.job()
 	s.run(job, exitFailed, postReview, postSummary, postCheck)
 	s.equal(review.Options{
-		Dir: job.Workspace.Dir, Base: s.mergeBase, Head: s.Head(), ExactBase: true, ConfigFromBase: true, Target: s.Git("rev-parse", "main"),
+		Dir: s.options.Dir, Base: s.mergeBase, Head: s.Head(), ExactBase: true, ConfigFromBase: true, Target: s.Git("rev-parse", "main"),
 		URL: s.URL + "/acme/shop", Branch: "main", FailOn: report.Error,
 	}, s.options)
 	s.equal([]string{"role.yaml:20 RIGHT", "role.yaml:5 RIGHT"}, s.places())
@@ -129,11 +129,8 @@ func TestFromFirstReviewToClean(t *testing.T) {
 		t.Errorf("the saved report: %v\n%s", err, data)
 	}
 
-	// Just the two commits were fetched, and nothing else changed in the checkout.
-	s.equal("2", job.Workspace.Git("rev-list", "--count", s.mergeBase, s.Head()))
-	s.equal("", job.Workspace.Git("status", "--porcelain"))
-	if config := job.Workspace.Read(".git/config"); strings.Contains(config, "extraheader") {
-		t.Errorf("credentials were stored:\n%s", config)
+	if _, err := os.Stat(s.options.Dir); err == nil {
+		t.Error("the fetched commits were left behind")
 	}
 
 	s.run(s.job(), exitFailed, postCheck)
@@ -202,6 +199,22 @@ func TestAReadOnlyTokenGetsAnnotations(t *testing.T) {
 	resume, rest, _ := strings.Cut(strings.TrimPrefix(s.log, "::stop-commands::"), "\n")
 	suspended, _, _ := strings.Cut(rest, "::"+resume+"::\n")
 	s.contains(suspended, `##\[error]forged`)
+}
+
+func TestAnnotationsBeyondTheRunnersLimitAreCounted(t *testing.T) {
+	s := newScene(t)
+	s.ReadOnly, s.findings = true, nil
+	for line := 1; line <= 13; line++ {
+		s.findings = append(s.findings, finding("role.yaml", line))
+	}
+	s.findings[11].Severity, s.findings[12].Level = report.Critical, report.Warning
+	job := s.job()
+	s.run(job, exitFailed, postReview, postCheck)
+	s.equal(9, strings.Count(s.log, "\n::error"))
+	s.contains(s.log, "::error::Only 8 of the 12 errors are annotated")
+	s.contains(s.log, "::Line 12 is wrong.")
+	s.contains(s.log, "::warning endLine=13,")
+	s.contains(job.Summary(), "Line 11 is wrong")
 }
 
 func TestAMovedHeadPostsNothing(t *testing.T) {
@@ -296,9 +309,8 @@ func TestWhatCannotBeReviewedFails(t *testing.T) {
 		{"GITHUB_EVENT_PATH", "", "GITHUB_EVENT_PATH", nil},
 		{"GITHUB_REPOSITORY", "", "GITHUB_REPOSITORY", nil},
 		{"INPUT_FAIL-ON", "always", "error, warning or never", []string{postCheck}},
-		{"GITHUB_WORKSPACE", t.TempDir(), "run actions/checkout", []string{postCheck}},
-		// The remote is then another host than the server, so git does not get the token for it.
-		{"GITHUB_SERVER_URL", "https://github.example.com", "cannot fetch", []string{postCheck}},
+		{"RUNNER_TEMP", os.DevNull, "RUNNER_TEMP cannot hold", []string{postCheck}},
+		{"INPUT_TOKEN", "another", "cannot fetch", []string{postCheck}},
 		{"", "", ".rbacbot.yaml:3: bad level", []string{postCheck}},
 	} {
 		t.Run(c.message, func(t *testing.T) {

@@ -31,18 +31,28 @@ func (s *step) setApproval(ctx context.Context, approval github.Approval) {
 	switch {
 	case err == nil:
 		fmt.Fprintf(s.log, "%s is %s.\n", github.ApprovalName, approval.State)
+	case github.Refused(err) && s.event.name != onWorkflowRun && s.event.Pull.FromFork() && s.isFollowed(ctx):
+		fmt.Fprintf(s.log, "The workflow that follows this one sets %s.\n", github.ApprovalName)
 	case github.Refused(err):
-		s.runner.Noticef("The status %q was not set. It needs `statuses: write`, which a fork has only under pull_request_target and workflow_run.", github.ApprovalName)
+		s.runner.Noticef("The status %q was not set. It needs `statuses: write`, and for a fork the example workflow rbac-forks.yml.", github.ApprovalName)
 	default:
 		s.warn(fmt.Sprintf("The status %q was not set", github.ApprovalName), err)
 	}
 }
 
-func (s *step) approval(ctx context.Context, r *report.Report) (github.Approval, error) {
-	needs := needsOf(r)
+func (s *step) approval(ctx context.Context, r *report.Report) (_ github.Approval, err error) {
 	if s.event.name == onMergeGroup { // a pull request enters the queue only with its required statuses
 		return github.Approval{State: github.StatusSuccess, Description: "Approval is asked on the pull request, not again in the merge queue."}, nil
-	} else if len(needs) == 0 {
+	}
+	// All steps set one status, so none may speak for its own paths alone.
+	if len(s.inputs.paths) > 0 && len(s.client.OtherVerdicts(ctx, s.event.head)) > 0 {
+		s.inputs.paths = nil
+		if r, err = s.reviewCommit(ctx, s.event.head, report.Shard{}); err != nil {
+			return github.Approval{}, err
+		}
+	}
+	needs := needsOf(r)
+	if len(needs) == 0 {
 		return github.Approval{State: github.StatusSuccess, Description: "No new critical or high risk, and no new exception."}, nil
 	}
 	approvers := slices.DeleteFunc(slices.Clone(r.Approvers), func(login string) bool { return strings.EqualFold(login, s.event.Pull.User.Login) })
@@ -75,7 +85,7 @@ func pending(format string, arguments ...any) github.Approval {
 }
 
 func (s *step) linkTo(stance github.Stance) string {
-	return fmt.Sprintf("%s/%s/pull/%d#pullrequestreview-%d", s.checkout.server, s.runner.Getenv("GITHUB_REPOSITORY"), s.event.pullRequest, stance.ID)
+	return fmt.Sprintf("%s/%s/pull/%d#pullrequestreview-%d", s.clone.server, s.runner.Getenv("GITHUB_REPOSITORY"), s.event.pullRequest, stance.ID)
 }
 
 // approvedNeeds returns the needs of the commit that an approval is known to hold for, by reviewing that commit.
@@ -93,7 +103,7 @@ func (s *step) approvedNeeds(ctx context.Context, stance github.Stance, ofHead [
 	}
 	// What was not rendered has no grants to compare, so its approval is of the file as it was.
 	return slices.DeleteFunc(needsOf(r), func(n need) bool {
-		return isUnseen(n.Finding) && !s.checkout.sameFile(ctx, n.File, commit, s.event.head)
+		return isUnseen(n.Finding) && !s.clone.sameFile(ctx, n.File, commit, s.event.head)
 	})
 }
 

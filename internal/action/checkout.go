@@ -1,200 +1,62 @@
 package action
 
 import (
-	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
-	"fmt"
-	"maps"
+	"io/fs"
 	"os"
-	"os/exec"
-	"path"
+	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/rbacbot/rbacbot/internal/github"
-	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 )
 
-const noPrompt = "GIT_TERMINAL_PROMPT=0"
+// maxCheckoutDepth reaches a `path:` such as go/src/github.com/owner/name.
+const maxCheckoutDepth = 5
 
-// checkout is the repository that actions/checkout left: as a rule one commit, the test merge.
-// Commits are fetched into it and read as objects. Its files and its HEAD stay as they are.
+// checkout is what actions/checkout left, if it ran. It is only read.
 type checkout struct {
-	dir    string
-	server string // the only address that git may show the token to
-	token  string
+	dir     string
+	partial bool // it may have a commit and lack its files
 }
 
-// target returns the newest known commit of the target branch. The event's can be much older.
-func (c checkout) target(ctx context.Context, e event) (string, error) {
-	if _, err := c.git(ctx, nil, "rev-parse", "--git-dir"); err != nil {
-		return "", fmt.Errorf("the workspace holds no repository; run actions/checkout before this step (%w)", err)
-	}
-	if e.pullRequest == 0 || e.Pull.Closed() {
-		return e.base, nil
-	}
-	// The commit that is checked out does not tell: it may be the default branch, or a test merge into a former target.
-	branch := e.Pull.Base.Ref
-	tip, err := c.tipOf(ctx, branch)
-	if err == nil {
-		return cmp.Or(tip, e.base), nil
-	}
-	if fetched, absent := c.git(ctx, nil, "rev-parse", "--verify", "refs/remotes/"+c.remote(ctx)+"/"+branch); absent == nil {
-		return fetched, nil
-	}
-	return "", fmt.Errorf("cannot fetch the target branch %s; the token needs `contents: read` (%w)", object.Quote(branch), err)
-}
-
-// tipOf asks the server for a branch's newest commit. It returns "" if there is no such branch.
-func (c checkout) tipOf(ctx context.Context, branch string) (string, error) {
-	listed, err := c.git(ctx, c.credentials(), "ls-remote", "--heads", "--", c.remote(ctx), "refs/heads/"+branch)
-	for line := range strings.SplitSeq(listed, "\n") {
-		if commit, ref, _ := strings.Cut(line, "\t"); ref == "refs/heads/"+branch {
-			return commit, nil
-		}
-	}
-	return "", err
-}
-
-func (c checkout) mergeBase(ctx context.Context, client *github.Client, target, head string) (string, error) {
-	base, err := client.MergeBase(ctx, target, head)
-	if err != nil || !commitID.MatchString(base) {
-		return c.mergeBaseFromHistory(ctx, target, head)
-	}
-	return base, nil
-}
-
-// mergeBaseFromHistory is the slow way, for when the API cannot compare. Part
-// of the history would not do: it can hold a common ancestor that is too old.
-func (c checkout) mergeBaseFromHistory(ctx context.Context, target, head string) (string, error) {
-	var err error
-	if c.isShallow(ctx) {
-		err = c.fetch(ctx, []string{"--unshallow"}, target, head)
-	} else {
-		err = c.fetchMissing(ctx, target, head)
-	}
-	if err != nil {
-		return "", err
-	}
-	base, err := c.git(ctx, nil, "merge-base", target, head)
-	if err != nil {
-		return "", fmt.Errorf("the pull request shares no history with its target branch (%w)", err)
-	}
-	return base, nil
-}
-
-// fetchWhole fetches commits with all their files, which a sparse or partial checkout lacks: the review has no token to ask with.
-func (c checkout) fetchWhole(ctx context.Context, commits ...string) error {
-	if err := c.fetchMissing(ctx, commits...); err != nil {
-		return err
-	}
-	repository, err := tree.OpenRepository(c.dir)
-	if err != nil {
-		return err
-	}
-	defer repository.Close()
-	if err := repository.FetchMissing(ctx, append(c.credentials(), noPrompt), commits...); err != nil {
-		return fmt.Errorf("cannot fetch the files that the checkout left out; the token needs `contents: read` (%w)", err)
-	}
-	return nil
-}
-
-func (c checkout) fetchMissing(ctx context.Context, commits ...string) error {
-	missing := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(commits))), func(commit string) bool {
-		_, err := c.git(ctx, []string{"GIT_NO_LAZY_FETCH=1"}, "cat-file", "-e", commit+"^{commit}") // or a partial clone fetches its history
-		return err == nil
-	})
-	switch {
-	case len(missing) == 0:
-		return nil
-	case c.isShallow(ctx):
-		return c.fetch(ctx, []string{"--depth=1"}, missing...)
-	}
-	return c.fetch(ctx, nil, missing...) // a depth would cut the history that later steps asked for
-}
-
-// sameFile reports whether two commits are known to have the same content at a path.
-func (c checkout) sameFile(ctx context.Context, name, one, other string) bool {
-	if c.fetchMissing(ctx, one, other) != nil {
-		return false
-	}
-	changed, err := c.git(ctx, c.credentials(), "diff-tree", "-r", "--name-only", one, other, "--", ":(literal)"+name)
-	return err == nil && changed == ""
-}
-
-func (c checkout) isShallow(ctx context.Context) bool {
-	answer, _ := c.git(ctx, nil, "rev-parse", "--is-shallow-repository")
-	return answer == "true"
-}
-
-func (c checkout) remote(ctx context.Context) string {
-	listed, _ := c.git(ctx, nil, "remote")
-	if remotes := strings.Fields(listed); len(remotes) > 0 && !slices.Contains(remotes, "origin") {
-		return remotes[0]
-	}
-	return "origin"
-}
-
-func (c checkout) fetch(ctx context.Context, flags []string, commits ...string) error {
-	args := slices.Concat([]string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"}, flags, []string{"--", c.remote(ctx)}, commits)
-	if _, err := c.git(ctx, c.credentials(), args...); err != nil {
-		return fmt.Errorf("cannot fetch %s; the token needs `contents: read` (%w)", strings.Join(commits, " and "), err)
-	}
-	return nil
-}
-
-// commitOf describes new contents for files of a commit. Each file keeps its mode.
-func (c checkout) commitOf(ctx context.Context, parent string, files map[string][]byte) (commit github.Commit, err error) {
-	if commit.Tree, err = c.git(ctx, nil, "rev-parse", parent+"^{tree}"); err != nil {
-		return commit, err
-	}
-	listed, err := c.git(ctx, nil, "ls-tree", "-r", "-z", "--full-tree", parent)
-	modes := map[string]string{}
-	for record := range strings.SplitSeq(listed, "\x00") {
-		meta, name, _ := strings.Cut(record, "\t")
-		modes[name], _, _ = strings.Cut(meta, " ")
-	}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		for at := name; at != "."; at = path.Dir(at) {
-			if mode := modes[at]; mode != "" && (at != name || !strings.HasPrefix(mode, "100")) {
-				return commit, fmt.Errorf("%s is a link or a submodule, which the commit would replace", object.Quote(at))
+// findCheckout returns the topmost clone of one of the repositories in the workspace, or the zero checkout.
+func findCheckout(ctx context.Context, workspace string, repositories ...string) checkout {
+	for depth := range maxCheckoutDepth + 1 {
+		found, _ := fs.Glob(os.DirFS(workspace), strings.Repeat("*/", depth)+".git") // fails only for a bad pattern
+		for _, gitDir := range found {
+			dir := filepath.Join(workspace, filepath.Dir(gitDir))
+			remotes, _ := git(ctx, dir, nil, "config", "--local", "--get-regexp", `^remote\.`) // fails if there is none
+			for address := range strings.FieldsSeq(strings.ToLower(strings.ReplaceAll(remotes, ":", "/"))) {
+				address = strings.TrimSuffix(strings.TrimSuffix(address, "/"), ".git")
+				if slices.ContainsFunc(repositories, func(name string) bool { return strings.HasSuffix(address, "/"+strings.ToLower(name)) }) {
+					return checkout{dir: dir, partial: strings.Contains(remotes, ".promisor true")}
+				}
 			}
 		}
-		commit.Files = append(commit.Files, github.File{Path: name, Mode: cmp.Or(modes[name], "100644"), Content: files[name]})
 	}
-	return commit, err
+	return checkout{}
 }
 
-// credentials configures git through the environment, so the token is neither on disk nor in a command line.
-func (c checkout) credentials() []string {
-	if c.token == "" {
-		return nil
+// borrow gives the clone the checkout's submodules and LFS files, and spares it the fetch of what the checkout has.
+func (c clone) borrow(ctx context.Context) error {
+	if err := tree.BorrowFiles(c.dir, c.checkout.dir); err != nil || c.checkout.partial {
+		return err
 	}
-	header := "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("x-access-token:"+c.token))
-	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
-	var env []string
-	// The empty value drops a header that actions/checkout persisted: GitHub refuses two.
-	for _, value := range []string{"", header} {
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=http.%s/.extraheader", count, c.server), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value))
-		count++
+	answer, _ := git(ctx, c.checkout.dir, nil, "rev-parse", "--path-format=absolute", "--git-common-dir", "HEAD")
+	theirs, head, usable := strings.Cut(answer, "\n")
+	if !usable {
+		return nil // everything can be fetched instead
 	}
-	return append(env, fmt.Sprintf("GIT_CONFIG_COUNT=%d", count))
-}
-
-func (c checkout) git(ctx context.Context, env []string, args ...string) (string, error) {
-	// In a container the workspace belongs to another user, which git distrusts unless told.
-	command := exec.CommandContext(ctx, "git", append([]string{"-c", "safe.directory=*", "-C", c.dir}, args...)...)
-	command.Env = slices.Concat(os.Environ(), env, []string{noPrompt})
-	out, err := command.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
-		err = errors.New(strings.Join(strings.Fields(string(exit.Stderr)), " "))
+	var err error
+	ours := filepath.Join(c.dir, ".git")
+	if shallow, absent := os.ReadFile(filepath.Join(theirs, "shallow")); absent == nil {
+		err = os.WriteFile(filepath.Join(ours, "shallow"), shallow, 0o644)
 	}
-	if err != nil {
-		return "", fmt.Errorf("git %s: %w", args[0], err)
+	if err := errors.Join(err, os.WriteFile(filepath.Join(ours, "objects", "info", "alternates"), []byte(theirs+"/objects\n"), 0o644)); err != nil {
+		return err
 	}
-	return strings.TrimSpace(string(out)), nil
+	_, err = c.git(ctx, nil, "update-ref", "refs/borrowed", head) // a fetch tells the server what the refs have
+	return err
 }

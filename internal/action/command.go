@@ -181,7 +181,7 @@ func (s *step) push(ctx context.Context, files map[string][]byte, message string
 	if s.event.Pull.FromFork() {
 		return "", errFork
 	}
-	commit, err := s.checkout.commitOf(ctx, s.event.head, files)
+	commit, err := s.clone.commitOf(ctx, s.event.head, files)
 	if err != nil {
 		return "", err
 	}

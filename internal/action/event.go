@@ -66,6 +66,7 @@ type payload struct {
 	Changes     struct{ Body *struct{ From string } } // of an edited comment
 	Sender      github.Account
 	WorkflowRun struct {
+		Event          string
 		HeadSHA        string            `json:"head_sha"`
 		HeadBranch     string            `json:"head_branch"`
 		HeadRepository github.Repository `json:"head_repository"`

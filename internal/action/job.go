@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,12 +22,11 @@ import (
 	"github.com/rbacbot/rbacbot/internal/view/text"
 )
 
-const (
-	reportName = "rbacbot-report.json"
+const reportName = "rbacbot-report.json"
 
-	// containerWorkspace is where the runner mounts the workspace for a Docker action.
-	containerWorkspace = "/github/workspace"
-)
+// maxAnnotations is the most findings of one level to annotate. The runner keeps ten
+// of a level for a step and drops the rest in silence, and the step has its own to add.
+const maxAnnotations = 8
 
 // job writes what needs no token: the log, annotations, the job summary and the outputs.
 type job struct {
@@ -57,7 +57,20 @@ func (j job) logUnit(progress review.Progress) {
 // annotate shows the new findings in the diff when comments cannot.
 func (j job) annotate(r *report.Report) {
 	commands := map[report.Level]string{report.Error: "error", report.Warning: "warning", report.Note: "notice"}
-	for _, f := range r.NewFindings() {
+	byLevel := map[report.Level][]report.Finding{}
+	for _, f := range slices.SortedStableFunc(slices.Values(r.NewFindings()), report.GraverFirst) {
+		byLevel[f.Level] = append(byLevel[f.Level], f)
+	}
+	var shown []report.Finding
+	for _, level := range []report.Level{report.Error, report.Warning, report.Note} {
+		all := byLevel[level]
+		if len(all) > maxAnnotations { // said first, or it could be dropped too
+			j.runner.IssueCommand(&githubactions.Command{Name: commands[level], Message: fmt.Sprintf(
+				"Only %d of the %d %ss are annotated, since GitHub limits annotations. The job summary and the log have them all.", maxAnnotations, len(all), level)})
+		}
+		shown = append(shown, all[:min(len(all), maxAnnotations)]...)
+	}
+	for _, f := range shown {
 		properties := githubactions.CommandProperties{"title": f.Rule}
 		if f.File != "" {
 			properties["file"] = object.Printable(f.File)
@@ -106,19 +119,11 @@ func (j job) save(r *report.Report) (string, error) {
 	if err := r.WriteJSON(&data); err != nil {
 		return "", err
 	}
-	// Of a container's folders, later steps see only the workspace, and under another name.
-	parent, inContainer := j.runner.Getenv("RUNNER_TEMP"), j.runner.Getenv("GITHUB_WORKSPACE") == containerWorkspace
-	if inContainer {
-		parent = containerWorkspace
-	}
-	dir, err := os.MkdirTemp(parent, ".rbacbot-") // a fresh name: the pull request may have put a link at any known one
+	dir, err := os.MkdirTemp(j.runner.Getenv("RUNNER_TEMP"), "rbacbot-") // each step of a job has its own
 	if err != nil {
 		return "", err
 	}
 	path := filepath.Join(dir, reportName)
-	if err := os.WriteFile(path, data.Bytes(), 0o644); err != nil || !inContainer {
-		return path, err
-	}
-	// The container runs as root, and the runner's user must be able to read and remove the file.
-	return filepath.Join(filepath.Base(dir), reportName), os.Chmod(dir, 0o777)
+	// A later step may be a container with another user.
+	return path, errors.Join(os.WriteFile(path, data.Bytes(), 0o644), os.Chmod(dir, 0o755))
 }

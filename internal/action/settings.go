@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/sethvargo/go-githubactions"
@@ -19,18 +20,21 @@ type inputs struct {
 	config  string
 	failOn  report.Level
 	offline bool
-	url     string // of the repository
 	shard   report.Shard
 	reports []string // of shards, to publish in place of a review
 }
 
 // read takes the inputs from the runner. Reports that are set already came from the command line.
-func (in *inputs) read(runner *githubactions.Action, event string) (err error) {
-	in.paths, in.config = splitPaths(runner.GetInput("paths")), runner.GetInput("config")
+// Root is the folder that an absolute path of the repository starts with.
+func (in *inputs) read(runner *githubactions.Action, event, root string) (err error) {
+	for _, name := range splitPaths(runner.GetInput("paths")) {
+		in.paths = append(in.paths, below(root, name))
+	}
+	in.config = below(root, runner.GetInput("config"))
 	if in.reports == nil {
 		in.reports = splitPaths(runner.GetInput("reports"))
 	}
-	in.offline, in.url = runner.GetInput("offline") == "true", serverOf(runner)+"/"+runner.Getenv("GITHUB_REPOSITORY")
+	in.offline = runner.GetInput("offline") == "true"
 	shard := runner.GetInput("shard")
 	if in.shard, err = report.ParseShard(shard); err != nil {
 		return err
@@ -45,6 +49,14 @@ func (in *inputs) read(runner *githubactions.Action, event string) (err error) {
 		return fmt.Errorf("the input fail-on is %q; set it to error, warning or never", failOn)
 	}
 	return nil
+}
+
+// below makes a path relative to a folder, if it is absolute.
+func below(root, name string) string {
+	if relative, err := filepath.Rel(root, name); err == nil && filepath.IsAbs(name) {
+		name = relative
+	}
+	return filepath.ToSlash(name)
 }
 
 // splitPaths reads one path a line or, from a single line, paths parted by spaces or commas.
@@ -62,8 +74,8 @@ func splitPaths(input string) []string {
 	return paths
 }
 
-// connect prepares the two things that get the token: the API client and the checkout's fetches.
-func connect(runner *githubactions.Action) (*github.Client, checkout, error) {
+// connect prepares the two things that get the token: the API client and the clone's fetches.
+func connect(runner *githubactions.Action, in inputs) (*github.Client, clone, error) {
 	token := cmp.Or(runner.GetInput("token"), runner.Getenv("GITHUB_TOKEN"))
 	api := strings.TrimSuffix(cmp.Or(runner.Getenv("GITHUB_API_URL"), "https://api.github.com"), "/")
 	client, err := github.NewClient(github.Config{
@@ -71,15 +83,18 @@ func connect(runner *githubactions.Action) (*github.Client, checkout, error) {
 		GraphQLURL: cmp.Or(runner.Getenv("GITHUB_GRAPHQL_URL"), strings.TrimSuffix(api, "/v3")+"/graphql"),
 		Repository: runner.Getenv("GITHUB_REPOSITORY"),
 		Token:      token,
+		Step:       github.Step{Place: placeOf(runner), Config: in.config, Paths: in.paths},
+		Run:        runner.Getenv("GITHUB_RUN_ID"),
 	})
 	if err != nil {
-		return nil, checkout{}, fmt.Errorf("%w; check GITHUB_REPOSITORY and GITHUB_API_URL", err)
+		return nil, clone{}, fmt.Errorf("%w; check GITHUB_REPOSITORY and GITHUB_API_URL", err)
 	}
-	return client, checkout{
-		dir:    cmp.Or(runner.Getenv("GITHUB_WORKSPACE"), "."),
-		server: serverOf(runner),
-		token:  token,
-	}, nil
+	return client, clone{server: serverOf(runner), url: serverOf(runner) + "/" + runner.Getenv("GITHUB_REPOSITORY"), token: token}, nil
+}
+
+// placeOf names the step's workflow, job, id and matrix entry. action.yml passes the last.
+func placeOf(runner *githubactions.Action) string {
+	return github.Digest(runner.Getenv("GITHUB_WORKFLOW"), runner.Getenv("GITHUB_JOB"), runner.Getenv("GITHUB_ACTION"), runner.Getenv("RBACBOT_MATRIX"))
 }
 
 func serverOf(runner *githubactions.Action) string {

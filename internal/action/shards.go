@@ -22,7 +22,7 @@ func (s *step) merge(ctx context.Context) (*report.Report, error) {
 		return nil, fmt.Errorf("a run on %s publishes no reports; publish them in the workflow that made them", e.name)
 	case onWorkflowRun:
 		if !strings.EqualFold(e.WorkflowRun.HeadRepository.FullName, s.runner.Getenv("GITHUB_REPOSITORY")) {
-			return nil, errors.New("a fork's run made these reports, and its author can forge them; to comment on forks, review under pull_request_target")
+			return nil, errors.New("a fork's run made these reports, and its author can forge them; to comment on forks, leave out `reports`, and this step reviews the commits itself")
 		}
 		if err := e.findPullRequest(ctx, s.client); err != nil {
 			return nil, err

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/github"
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -42,11 +44,17 @@ func (s *step) obeyTick(ctx context.Context, r request, offer github.Offer) erro
 	return err
 }
 
-// commitOffer takes nothing from the comment's text. It makes the patch again, and commits it only if it is the one that was shown.
+func leavesRepository(name string) bool { return name != "" && !filepath.IsLocal(name) }
+
+// commitOffer takes no change from the comment's text. It makes the patch again, and commits it only if it is the one that was shown.
 func (s *step) commitOffer(ctx context.Context, r request, offer github.Offer) (_ markdown.Reply, pushed bool, _ error) {
 	if s.event.head != offer.Head {
 		return markdown.Reply{Opening: fmt.Sprintf("Nothing was pushed: the ticked patch is for %s, and the head is now %s. "+
 			"Once that is reviewed, read the summary and tick again.", short(offer.Head), short(s.event.head))}, false, nil
+	}
+	// Each step of a review has its own summary, and one step answers them all.
+	if step, known := github.Signer(s.event.Changes.Body.From); known && !slices.ContainsFunc(append(step.Paths, step.Config), leavesRepository) {
+		s.inputs.paths, s.inputs.config = step.Paths, step.Config
 	}
 	reviewed, err := s.reviewCommit(ctx, s.event.head, s.inputs.shard)
 	if err != nil {
@@ -55,7 +63,7 @@ func (s *step) commitOffer(ctx context.Context, r request, offer github.Offer) (
 	step := reviewed.Step
 	if step == nil || step.Digest() != offer.Digest {
 		return markdown.Reply{Opening: "Nothing was pushed: a review now gives another patch than the ticked one. Run the review again for a new summary. " +
-			"If this repeats, give the commands workflow the same version, `paths` and `config` as the review."}, false, nil
+			"If this repeats, give the commands workflow the same version and inputs as the review."}, false, nil
 	}
 	reply, files := markdown.Reply{Left: stillOpen(reviewed.NewFindings(), step.Settles)}, map[string][]byte{}
 	for _, file := range step.Files {

@@ -20,6 +20,8 @@ type Config struct {
 	APIURL, GraphQLURL string
 	Repository         string // owner/name
 	Token              string
+	Step               Step
+	Run                string // the id of the workflow's run
 
 	// Sleep waits before a request is repeated. Nil means the real clock.
 	Sleep func(context.Context, time.Duration) error
@@ -30,6 +32,8 @@ type Client struct {
 	api         *rest.Client
 	graphQLURL  string
 	owner, repo string
+	step        Step
+	run         string
 	sleep       func(context.Context, time.Duration) error
 
 	login         string // the token's account, once it is known
@@ -52,7 +56,7 @@ func NewClient(config Config) (*Client, error) {
 	}
 	api := rest.NewClient(&http.Client{Transport: &transport{next: bearer{host: base.Host, token: config.Token}, sleep: config.Sleep}})
 	api.BaseURL, api.UserAgent = base, "rbacbot"
-	return &Client{api: api, graphQLURL: config.GraphQLURL, owner: owner, repo: repo, sleep: config.Sleep}, nil
+	return &Client{api: api, graphQLURL: config.GraphQLURL, owner: owner, repo: repo, step: config.Step.normal(), run: config.Run, sleep: config.Sleep}, nil
 }
 
 // bearer gives the token to one host. The library's own transport would follow a redirect anywhere with it.

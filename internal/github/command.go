@@ -30,13 +30,7 @@ func (c *Client) MayWrite(ctx context.Context, login string) (bool, error) {
 // CheckedBefore reports whether some check had started on a commit by then.
 // GitHub does not say when a commit was pushed, and its author sets its own dates.
 func (c *Client) CheckedBefore(ctx context.Context, commit string, moment time.Time) (bool, error) {
-	runs, err := allPages(func(page rest.ListOptions) ([]*rest.CheckRun, *rest.Response, error) {
-		list, response, err := c.api.Checks.ListCheckRunsForRef(ctx, c.owner, c.repo, commit, &rest.ListCheckRunsOptions{Filter: new("all"), ListOptions: page})
-		if err != nil {
-			return nil, nil, fmt.Errorf("listing the check runs: %w", err)
-		}
-		return list.CheckRuns, response, nil
-	})
+	runs, err := c.checkRuns(ctx, commit, nil)
 	return slices.ContainsFunc(runs, func(run *rest.CheckRun) bool { return run.StartedAt != nil && !run.StartedAt.After(moment) }), err
 }
 

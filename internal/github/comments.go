@@ -49,7 +49,7 @@ func (c *Client) send(ctx context.Context, pr PullRequest, drafts []*draft, crea
 		return err
 	}
 	for _, d := range missing(drafts) {
-		d.thread = &thread{body: d.body}
+		d.thread = &thread{body: d.body, signer: c.step}
 	}
 	return nil
 }
@@ -79,7 +79,7 @@ func (c *Client) createReview(ctx context.Context, pr PullRequest, drafts []*dra
 		Body:     new(CheckName + ": " + object.Count(len(drafts), "comment") + "."),
 	}
 	for _, d := range drafts {
-		r := d.request(pr)
+		r := d.request(pr, c.step)
 		review.Comments = append(review.Comments, &rest.DraftReviewComment{
 			Path: r.Path, Body: r.Body, Line: r.Line, Side: r.Side, StartLine: r.StartLine, StartSide: r.StartSide,
 		})
@@ -89,12 +89,12 @@ func (c *Client) createReview(ctx context.Context, pr PullRequest, drafts []*dra
 }
 
 func (c *Client) createComment(ctx context.Context, pr PullRequest, one []*draft) error {
-	_, _, err := c.api.PullRequests.CreateComment(ctx, c.owner, c.repo, pr.Number, one[0].request(pr))
+	_, _, err := c.api.PullRequests.CreateComment(ctx, c.owner, c.repo, pr.Number, one[0].request(pr, c.step))
 	return err
 }
 
-func (d *draft) request(pr PullRequest) *rest.PullRequestComment {
-	comment := &rest.PullRequestComment{CommitID: &pr.Head, Path: &d.File, Body: &d.body}
+func (d *draft) request(pr PullRequest, step Step) *rest.PullRequestComment {
+	comment := &rest.PullRequestComment{CommitID: &pr.Head, Path: &d.File, Body: step.sign(d.body)}
 	if d.Line == 0 {
 		comment.SubjectType = new("file")
 		return comment

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+
+	rest "github.com/google/go-github/v66/github"
 )
 
 // Details is a pull request as the API and events both give it.
@@ -40,28 +42,32 @@ func (d Details) Closed() bool { return d.State == "closed" }
 
 // Details reads a pull request as it is now.
 func (c *Client) Details(ctx context.Context, number int) (d Details, err error) {
-	err = c.getPulls(ctx, fmt.Sprint("/", number), &d)
+	_, err = c.getPulls(ctx, fmt.Sprint("/", number), &d)
 	return d, err
 }
 
 // DetailsByHead finds the open pull request that has that head. Of several, it takes the one for the default branch.
 func (c *Client) DetailsByHead(ctx context.Context, head Branch) (d Details, found bool, err error) {
-	var open []Details
 	query := url.Values{"state": {"open"}, "head": {head.Repo.Owner.Login + ":" + head.Ref}, "per_page": {fmt.Sprint(pageSize)}}
-	err = c.getPulls(ctx, "?"+query.Encode(), &open)
-	if open = slices.DeleteFunc(open, func(d Details) bool { return d.Head.SHA != head.SHA }); len(open) == 0 {
+	open, err := allPages(func(page rest.ListOptions) (list []Details, response *rest.Response, err error) {
+		query.Set("page", fmt.Sprint(page.Page))
+		response, err = c.getPulls(ctx, "?"+query.Encode(), &list)
+		return list, response, err
+	})
+	// The filter names only the owner, who may have the same branch in two repositories.
+	if open = slices.DeleteFunc(open, func(d Details) bool { return d.Head.SHA != head.SHA || d.Head.Repo.FullName != head.Repo.FullName }); len(open) == 0 {
 		return Details{}, false, err
 	}
 	return open[max(0, slices.IndexFunc(open, func(d Details) bool { return d.Base.Ref == d.Base.Repo.DefaultBranch }))], true, nil
 }
 
-func (c *Client) getPulls(ctx context.Context, suffix string, into any) error {
+func (c *Client) getPulls(ctx context.Context, suffix string, into any) (response *rest.Response, err error) {
 	request, err := c.api.NewRequest(http.MethodGet, "repos/"+c.owner+"/"+c.repo+"/pulls"+suffix, nil)
 	if err == nil {
-		_, err = c.api.Do(ctx, request, into)
+		response, err = c.api.Do(ctx, request, into)
 	}
 	if err != nil {
-		return fmt.Errorf("reading the pull request: %w", err)
+		return nil, fmt.Errorf("reading the pull request: %w", err)
 	}
-	return nil
+	return response, nil
 }

@@ -17,7 +17,7 @@ import (
 //	<!-- rbacbot:v1 findings FINGERPRINT... -->
 //	<!-- rbacbot:v1 closed FINGERPRINT... -->
 //
-// It counts nowhere else, so quoted text cannot forge one. Markers outlive releases
+// The step's line follows it; see stepKind. A marker counts nowhere else, so quoted text cannot forge one. Markers outlive releases
 // in open pull requests: a new form needs a new version, and this one must stay readable.
 const (
 	markerOpening = "<!-- rbacbot:v1 "

@@ -2,21 +2,15 @@ package github
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
 	rest "github.com/google/go-github/v66/github"
 
-	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/view"
 	"github.com/rbacbot/rbacbot/internal/view/markdown"
 )
-
-// CheckName is the name of the check run, which branch protection refers to.
-const CheckName = "RBAC review"
 
 // Publish brings the pull request's threads and its summary up to date with the report.
 // A finding whose comment could not be posted is given in full in the summary.
@@ -38,8 +32,12 @@ func (c *Client) publishSummary(ctx context.Context, pr PullRequest, body string
 	if err != nil {
 		return err
 	}
-	if (len(existing) == 1 && existing[0].GetBody() == body) || (len(existing) == 0 && !noteworthy) {
+	if len(existing) == 0 && !noteworthy {
 		return nil
+	} else if len(existing) == 1 {
+		if shown, signer := unsign(existing[0].GetBody()); shown == body && signer.scope() == c.step.scope() {
+			return nil
+		}
 	}
 	if err := c.requireHead(ctx, pr); err != nil {
 		return err
@@ -57,7 +55,7 @@ func (c *Client) publishSummary(ctx context.Context, pr PullRequest, body string
 
 func (c *Client) createSummary(ctx context.Context, pr PullRequest, body string) error {
 	return c.createOnce(ctx, func() error {
-		_, _, err := c.api.Issues.CreateComment(ctx, c.owner, c.repo, pr.Number, &rest.IssueComment{Body: &body})
+		_, _, err := c.api.Issues.CreateComment(ctx, c.owner, c.repo, pr.Number, &rest.IssueComment{Body: c.step.sign(body)})
 		return err
 	}, func() (bool, error) {
 		stored, err := c.summaries(ctx, pr)
@@ -70,7 +68,7 @@ func (c *Client) createSummary(ctx context.Context, pr PullRequest, body string)
 
 // editSummary edits the first summary and deletes the others, which two runs at once leave behind.
 func (c *Client) editSummary(ctx context.Context, existing []*rest.IssueComment, body string) error {
-	if _, _, err := c.api.Issues.EditComment(ctx, c.owner, c.repo, existing[0].GetID(), &rest.IssueComment{Body: &body}); err != nil {
+	if _, _, err := c.api.Issues.EditComment(ctx, c.owner, c.repo, existing[0].GetID(), &rest.IssueComment{Body: c.step.sign(body)}); err != nil {
 		return err
 	}
 	for _, extra := range existing[1:] {
@@ -90,7 +88,8 @@ func (c *Client) summaries(ctx context.Context, pr PullRequest) ([]*rest.IssueCo
 	}
 	var summaries []*rest.IssueComment
 	for _, comment := range comments {
-		if _, found := readMarker(comment.GetBody(), summaryKind); !found {
+		body, signer := unsign(comment.GetBody())
+		if _, found := readMarker(body, summaryKind); !found || !c.step.owns(signer) {
 			continue
 		}
 		if ours, err := c.isUs(ctx, comment.User); err != nil {
@@ -100,32 +99,4 @@ func (c *Client) summaries(ctx context.Context, pr PullRequest) ([]*rest.IssueCo
 		}
 	}
 	return summaries, nil
-}
-
-// Check is the outcome of a run, as its check run shows it.
-type Check struct {
-	Head    string
-	Verdict report.Verdict
-	Title   string
-	Summary string // Markdown
-}
-
-// PublishCheck creates the completed check run.
-func (c *Client) PublishCheck(ctx context.Context, check Check) error {
-	conclusion := "failure"
-	if check.Verdict == report.Pass {
-		conclusion = "success"
-	}
-	id := rand.Text() // tells this run's check from earlier ones on the commit
-	return c.createOnce(ctx, func() error {
-		_, _, err := c.api.Checks.CreateCheckRun(ctx, c.owner, c.repo, rest.CreateCheckRunOptions{
-			Name: CheckName, HeadSHA: check.Head, ExternalID: &id, Status: new("completed"), Conclusion: &conclusion,
-			Output: &rest.CheckRunOutput{Title: &check.Title, Summary: &check.Summary},
-		})
-		return err
-	}, func() (bool, error) {
-		// A missing check blocks the merge and a second one only hides the first, so in doubt it is sent again.
-		latest, _, err := c.api.Checks.ListCheckRunsForRef(ctx, c.owner, c.repo, check.Head, &rest.ListCheckRunsOptions{CheckName: new(CheckName)})
-		return err == nil && slices.ContainsFunc(latest.CheckRuns, func(run *rest.CheckRun) bool { return run.GetExternalID() == id }), nil
-	})
 }

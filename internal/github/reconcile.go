@@ -145,6 +145,7 @@ func (c *Client) keepUp(ctx context.Context, pr PullRequest, r *report.Report, d
 		case kept || t.closed || (stillFound && t.dismissed()):
 		case stillFound:
 			err = c.withdraw(ctx, t)
+		case t.signer.Paths == nil && !c.step.reaches(t.File) && !inUnit(r, t.File): // it may be another step's
 		case !unreviewed(r, t.File):
 			err = c.close(ctx, t, "✅ **Fixed.** The review of "+pr.Head+" no longer finds this.")
 		}
@@ -153,7 +154,7 @@ func (c *Client) keepUp(ctx context.Context, pr PullRequest, r *report.Report, d
 		}
 	}
 	for _, d := range drafts {
-		if t := d.thread; t != nil && !t.resolved && t.body != d.body {
+		if t := d.thread; t != nil && !t.resolved && (t.body != d.body || t.signer.scope() != c.step.scope()) {
 			if err := c.edit(ctx, t, d.body); err != nil {
 				return err
 			}
@@ -164,9 +165,16 @@ func (c *Client) keepUp(ctx context.Context, pr PullRequest, r *report.Report, d
 
 // unreviewed reports whether a finding in that file may be missing only because its unit did not render.
 func unreviewed(r *report.Report, file string) bool {
-	holds := func(u report.Unit) bool { return u.Path == "." || strings.HasPrefix(file, u.Path+"/") }
-	outside := !slices.ContainsFunc(r.Units, holds) // a values file or a library, which any unit may read
-	return slices.ContainsFunc(r.Units, func(u report.Unit) bool { return u.Status == report.Failed && (outside || holds(u)) })
+	outside := !inUnit(r, file) // a values file or a library, which any unit may read
+	return slices.ContainsFunc(r.Units, func(u report.Unit) bool { return u.Status == report.Failed && (outside || holds(u, file)) })
+}
+
+func inUnit(r *report.Report, file string) bool {
+	return slices.ContainsFunc(r.Units, func(u report.Unit) bool { return holds(u, file) })
+}
+
+func holds(u report.Unit, file string) bool {
+	return u.Path == "." || strings.HasPrefix(file, u.Path+"/")
 }
 
 // withdraw removes a thread whose findings are shown elsewhere now, or closes it if someone has replied.
@@ -198,10 +206,10 @@ func (c *Client) close(ctx context.Context, t *thread, notice string) error {
 }
 
 func (c *Client) edit(ctx context.Context, t *thread, body string) error {
-	_, _, err := c.api.PullRequests.EditComment(ctx, c.owner, c.repo, t.id, &rest.PullRequestComment{Body: &body})
+	_, _, err := c.api.PullRequests.EditComment(ctx, c.owner, c.repo, t.id, &rest.PullRequestComment{Body: c.step.sign(body)})
 	switch {
 	case err == nil:
-		t.body = body
+		t.body, t.signer = body, c.step
 		t.fingerprints, _ = readMarker(body, findingsKind)
 		t.closed = t.fingerprints == nil
 	case status(err) == http.StatusNotFound: // someone has just deleted it

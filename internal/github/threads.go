@@ -18,7 +18,8 @@ import (
 type thread struct {
 	view.Anchor  // where it is now
 	id           int64
-	body         string
+	body         string // without the line of its signer
+	signer       Step
 	fingerprints []string
 	closed       bool // its marker says that it no longer stands for its findings
 	outdated     bool // its lines have changed, so it takes no suggestion
@@ -55,7 +56,7 @@ func (c *Client) threads(ctx context.Context, pr PullRequest) ([]*thread, error)
 	var threads []*thread
 	for _, comment := range comments {
 		t, found := readThread(comment)
-		if !found {
+		if !found || !c.step.owns(t.signer) {
 			continue
 		}
 		if ours, err := c.isUs(ctx, comment.User); err != nil {
@@ -71,7 +72,8 @@ func (c *Client) threads(ctx context.Context, pr PullRequest) ([]*thread, error)
 func readThread(comment *rest.PullRequestComment) (*thread, bool) {
 	standing, open := readMarker(comment.GetBody(), findingsKind)
 	former, closed := readMarker(comment.GetBody(), closedKind)
-	t := &thread{id: comment.GetID(), body: comment.GetBody(), fingerprints: append(standing, former...), closed: closed}
+	t := &thread{id: comment.GetID(), fingerprints: append(standing, former...), closed: closed}
+	t.body, t.signer = unsign(comment.GetBody())
 	t.Span = object.Span{File: comment.GetPath()}
 	if comment.GetSubjectType() != "file" { // such a comment reads back with line 1
 		t.Line, t.EndLine = comment.GetLine(), comment.GetLine()

@@ -19,7 +19,8 @@ type Repository struct {
 	store *store
 
 	ledger    *ledger
-	commonDir func() (string, error) // .git, also for a linked working directory
+	lender    string                 // see BorrowFiles
+	commonDir func() (string, error) // the lender's .git, also for a linked working directory
 
 	searches   sync.Map // see Grep
 	submodules sync.Map // see submoduleStore
@@ -30,11 +31,11 @@ func OpenRepository(dir string) (*Repository, error) {
 	root, err := filepath.Abs(dir)
 	for err == nil {
 		if _, statErr := os.Stat(filepath.Join(root, ".git")); statErr == nil {
-			r := &Repository{Root: root}
+			r := &Repository{Root: root, lender: lenderOf(root)}
 			r.store = newStore(r.command(context.Background(), "cat-file", "--batch"))
 			r.ledger = &ledger{repository: r}
 			r.commonDir = sync.OnceValues(func() (string, error) {
-				return r.git(context.Background(), "rev-parse", "--path-format=absolute", "--git-common-dir")
+				return r.git(context.Background(), "-c", "safe.directory="+filepath.ToSlash(r.lender), "-C", r.lender, "rev-parse", "--path-format=absolute", "--git-common-dir")
 			})
 			return r, nil
 		}
@@ -67,12 +68,12 @@ func (r *Repository) command(ctx context.Context, args ...string) *exec.Cmd {
 }
 
 func (r *Repository) git(ctx context.Context, args ...string) (string, error) {
-	return r.gitWith(ctx, nil, "", args...)
+	return r.gitWith(ctx, "", args...)
 }
 
-func (r *Repository) gitWith(ctx context.Context, env []string, input string, args ...string) (string, error) {
+func (r *Repository) gitWith(ctx context.Context, input string, args ...string) (string, error) {
 	cmd := r.command(ctx, args...)
-	if cmd.Env = append(cmd.Environ(), env...); input != "" {
+	if input != "" {
 		cmd.Stdin = strings.NewReader(input)
 	}
 	var stderr bytes.Buffer

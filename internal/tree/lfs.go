@@ -55,7 +55,7 @@ func (l *ledger) fromLFS(name, oid string) ([]byte, error) {
 			return data, nil
 		}
 	}
-	if data, err := Dir(l.repository.Root).ReadFile(name); err == nil && l.keep(oid, data) {
+	if data, err := Dir(l.repository.lender).ReadFile(name); err == nil && l.keep(oid, data) {
 		return data, nil
 	}
 	return nil, unseenLFS

@@ -48,7 +48,7 @@ func (q Request) Open(ctx context.Context, baseID, headID string) (*Change, erro
 
 // complete has a partial clone fetch what it lacks of the commits, since a worker gets none of the user's credentials.
 func (c *Change) complete(ctx context.Context) {
-	_ = c.Repository.FetchMissing(ctx, nil, cmp.Or(c.BaseID, "HEAD"), cmp.Or(c.HeadID, "HEAD")) // the run ends only if it reads what is still missing
+	_ = c.Repository.FetchMissing(ctx, cmp.Or(c.BaseID, "HEAD"), cmp.Or(c.HeadID, "HEAD")) // the run ends only if it reads what is still missing
 }
 
 func (c *Change) openHead(ctx context.Context, q Request) (err error) {

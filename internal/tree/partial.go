@@ -8,8 +8,8 @@ import (
 )
 
 // FetchMissing has a partial clone fetch, in one request, the files of commits that it lacks.
-// Left alone, git asks for each as it is read, and without env, which may hold credentials.
-func (r *Repository) FetchMissing(ctx context.Context, env []string, commits ...string) error {
+// Left alone, git asks for each as it is read.
+func (r *Repository) FetchMissing(ctx context.Context, commits ...string) error {
 	setting, err := r.git(ctx, "config", "--type=bool", "--get-regexp", `^remote\..*\.promisor$`)
 	if exit, exited := errors.AsType[*exec.ExitError](err); err != nil && (!exited || exit.ExitCode() != 1) {
 		return err
@@ -21,7 +21,7 @@ func (r *Repository) FetchMissing(ctx context.Context, env []string, commits ...
 	remote := strings.TrimPrefix(key[strings.LastIndexByte(key, '\n')+1:], "remote.")
 
 	for _, commit := range commits {
-		if _, err := r.gitWith(ctx, env, "", "ls-tree", "-r", "-d", commit); err != nil { // this fetches missing folders
+		if _, err := r.git(ctx, "ls-tree", "-r", "-d", commit); err != nil { // this fetches missing folders
 			return err
 		}
 	}
@@ -34,7 +34,7 @@ func (r *Repository) FetchMissing(ctx context.Context, env []string, commits ...
 	}
 	if missing.Len() > 0 {
 		// Told which commits we have, the server would take their files for ours too.
-		_, err = r.gitWith(ctx, env, missing.String(), "-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags",
+		_, err = r.gitWith(ctx, missing.String(), "-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags",
 			"--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc", "--filter=blob:none", "--stdin", "--", remote)
 	}
 	return err

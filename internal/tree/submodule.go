@@ -34,7 +34,7 @@ func (r *Repository) below(dir string, list func(dir string) ([]entry, error)) (
 // submoduleStore returns the objects of the submodule at a path, or nil if it was never cloned.
 func (r *Repository) submoduleStore(dir string) *store {
 	known, _ := r.submodules.LoadOrStore(dir, sync.OnceValue(func() *store {
-		gitDir := filepath.Join(r.Root, dir, ".git")
+		gitDir := filepath.Join(r.lender, dir, ".git")
 		if !r.isCheckedOut(dir) {
 			common, err := r.commonDir()
 			gitDir = filepath.Join(common, "modules", dir)
@@ -50,8 +50,8 @@ func (r *Repository) submoduleStore(dir string) *store {
 
 // isCheckedOut reports whether a folder of the working directory is a repository. A link could lead to any on the machine.
 func (r *Repository) isCheckedOut(dir string) bool {
-	_, err := os.Lstat(filepath.Join(r.Root, dir, ".git"))
-	return err == nil && !Dir(r.Root).throughLink(dir)
+	_, err := os.Lstat(filepath.Join(r.lender, dir, ".git"))
+	return err == nil && !Dir(r.lender).throughLink(dir)
 }
 
 func (t *Tree) isSubmodule(name string, e entry) bool {

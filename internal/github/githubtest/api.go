@@ -63,6 +63,7 @@ type IssueComment struct {
 
 // Check is a check run.
 type Check struct {
+	ID         int    `json:"id"`
 	Name       string `json:"name"`
 	HeadSHA    string `json:"head_sha"`
 	Conclusion string `json:"conclusion"`
@@ -266,11 +267,12 @@ func (s *Server) createCheck(r request) answer {
 	if check.Output.Title == "" || check.Output.Summary == "" || len(check.Output.Summary) > maxBody {
 		return invalid("output needs a title, and a summary of at most 65535 bytes")
 	}
+	check.ID = len(s.Checks) + 1
 	s.Checks = append(s.Checks, check)
 	return answer{status: http.StatusCreated, body: check}
 }
 
-// listChecks gives the workflow's own check run, and the newest of the name that is asked for.
+// listChecks gives the workflow's own check run, or those of the name that is asked for: by default, the newest.
 func (s *Server) listChecks(r request) answer {
 	runs, name := []any{}, r.URL.Query().Get("check_name")
 	if started, found := s.checksSeen[r.PathValue("ref")]; found && name == "" {
@@ -278,8 +280,13 @@ func (s *Server) listChecks(r request) answer {
 	}
 	for _, check := range s.Checks {
 		if check.HeadSHA == r.PathValue("ref") && check.Name == name {
-			runs = []any{check}
+			if r.URL.Query().Get("filter") != "all" {
+				runs = nil
+			}
+			runs = slices.Insert(runs, 0, any(check))
 		}
 	}
-	return answer{status: http.StatusOK, body: fields{"total_count": len(runs), "check_runs": runs}}
+	page := paged(r, runs)
+	page.body = fields{"total_count": len(runs), "check_runs": page.body}
+	return page
 }

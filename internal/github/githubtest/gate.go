@@ -216,8 +216,8 @@ func (s *Server) StartEditJob(login string, c *IssueComment, body string) *Job {
 	})
 }
 
-// StartFollowingJob starts the workflow_run job that follows a run on the head. As for a fork, it lists no pull request.
-func (s *Server) StartFollowingJob() *Job {
-	run := fields{"head_sha": s.Head(), "head_branch": branch, "head_repository": repository(s.headRepository()), "pull_requests": []fields{}}
+// StartFollowingJob starts the workflow_run job that follows the head's run on an event. As for a fork, it lists no pull request.
+func (s *Server) StartFollowingJob(event string) *Job {
+	run := fields{"event": event, "head_sha": s.Head(), "head_branch": branch, "head_repository": repository(s.headRepository()), "pull_requests": []fields{}}
 	return s.StartJob("workflow_run").AddToEvent(fields{"action": "completed", "workflow_run": run, "number": nil, "pull_request": nil})
 }
