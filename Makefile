@@ -26,7 +26,7 @@ REAL_FILES = $(shell grep -rlx --include='*_test.go' '//go:build real' .)
 REAL_TESTS = $(shell grep -ho '^func Test[[:alnum:]_]*' $(REAL_FILES) | cut -c6- | paste -sd'|' -)
 GITHUB_PACKAGES = $(sort $(dir $(shell grep -rlE --include='*_test.go' '/githubtest"$$|^package githubtest' .)))
 
-# Needs Helm, kubectl, controller-gen, the Kubernetes servers and docker-registry on PATH, RBACBOT_OCTOKIT, and Helm 4 in RBACBOT_HELM4: .ci/run installs them.
+# Needs Helm, kubectl, controller-gen, act, unshare, ip, the Kubernetes servers and docker-registry on PATH, RBACBOT_OCTOKIT, and Helm 4 in RBACBOT_HELM4: .ci/run installs them.
 test-real:
 	go test -tags $(TAGS),real $(TESTFLAGS) -run '^($(REAL_TESTS))$$' $(filter-out $(GITHUB_PACKAGES),$(sort $(dir $(REAL_FILES))))
 	go test -tags $(TAGS),real $(TESTFLAGS) $(GITHUB_PACKAGES)

@@ -42,6 +42,7 @@ runs:
   using: composite
   steps:
     - id: review
+      name: Review
       shell: bash
       run: exec bash "$GITHUB_ACTION_PATH/scripts/action.sh" # the expression would give the host's path in a job's container
       env:

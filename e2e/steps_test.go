@@ -126,11 +126,15 @@ func TestATickCommitsThePatchOfItsOwnStep(t *testing.T) {
 
 const misspelt = `  - {apiGroups: [""], resources: [services], verbs: [wacth]}`
 
+func example(t *testing.T, name string) string {
+	text, err := os.ReadFile("../examples/workflows/" + name)
+	must(t, err)
+	return string(text)
+}
+
 // addWorkflow puts an example on the default branch.
 func (p *pull) addWorkflow(name string) {
-	workflow, err := os.ReadFile("../examples/workflows/" + name)
-	must(p.t, err)
-	p.MoveBase(func() { p.Write(".github/workflows/"+name, string(workflow)) })
+	p.MoveBase(func() { p.Write(".github/workflows/"+name, example(p.t, name)) })
 }
 
 func TestAForkGetsItsCommentsFromTheRunThatFollows(t *testing.T) {

@@ -41,3 +41,7 @@ jobs:
         with: {go-version: 1.26.x}
       - shell: bash
         run: go build -o "bin/rbacbot$(go env GOEXE)" ./cmd/bot && sh examples/demo/run.sh
+      # The Action itself, built from source. The token cannot post, and the test data is full of findings.
+      - if: github.event_name == 'pull_request'
+        uses: ./
+        with: {paths: examples, fail-on: never}
