@@ -245,7 +245,7 @@ func (c *Copy) IsForRelease() bool { return c.Form >= Bundle }
 func (c *Copy) name() string {
 	switch {
 	case c.Twin != nil:
-		return c.Twin.name() + " in place of " + c.replaces.Name
+		return c.Twin.name() + " " + c.Roles[0].Name + " in place of " + c.replaces.Name
 	case c.Run != nil:
 		return "controller-gen"
 	}

@@ -243,6 +243,9 @@ func once(lags []Lag) []Lag {
 // Twins compares, within one chart, each ClusterRole and the Role that a value puts in its place. It returns what the
 // change did to only one of them, and the differences that head has. Base and head may be the same.
 func Twins(base, head *render.Outcome, entries []config.Copies, cache *rbac.Cache) (moves, differences []Lag) {
+	if !maySwitch(base.Renders) {
+		return nil, nil
+	}
 	was := alone(base, cache)
 	var now *Place
 	for _, twin := range was.copies {
@@ -266,7 +269,7 @@ func Twins(base, head *render.Outcome, entries []config.Copies, cache *rbac.Cach
 func alone(o *render.Outcome, cache *rbac.Cache) *Place {
 	p := &Place{Form: Chart, Path: o.Unit.Path, sources: source.NewSet(o.Files), isLoaded: true}
 	p.crds = sync.OnceValue(func() crd.Index { return crd.Find(o.Files, o.Unit.Path) })
-	if maySwitch(o.Renders) && p.take(o) {
+	if p.take(o) {
 		p.copies = p.gather(cache)
 	}
 	return p
