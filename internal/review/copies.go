@@ -30,7 +30,11 @@ func (w *workspace) reviewCopies() (part report.Report) {
 		if err != nil {
 			return nil, err
 		}
-		return &trial{before: before, after: after, findings: checkRepository(rules.RepositoryPass{Side: object.Head, Copies: edited})}, nil
+		t := &trial{before: before, after: after, findings: checkRepository(rules.RepositoryPass{Side: object.Head, Copies: edited})}
+		if w.Diff != nil { // an edit may wake a check that the change did not, and what the base has is not its doing
+			t.unedited = []batch{b, {Sides: object.Sides[[]rules.Finding]{Base: checkRepository(rules.RepositoryPass{Side: object.Base, Copies: edited})}}}
+		}
+		return t, nil
 	}})[0]
 	for _, gap := range survey.Gaps() {
 		part.Units = append(part.Units, render.InPart(unit.Loose(gap.File), gap))
