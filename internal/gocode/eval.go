@@ -237,7 +237,8 @@ func (a *analysis) variable(o types.Object, env *frame) values {
 		if isShared {
 			found = found.each(func(v *value) { v.param = nil })
 		}
-		if v != nil && v.IsField() && (len(a.flows[o]) > 1 || !isCollection(o.Type())) {
+		isTable := !slices.ContainsFunc(a.flows[o], func(f flow) bool { return !f.isRow })
+		if v != nil && v.IsField() && !isTable && (len(a.flows[o]) > 1 || !isCollection(o.Type())) {
 			found = found.merged()
 		}
 		if len(a.writes[o]) > 0 {

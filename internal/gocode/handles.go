@@ -144,10 +144,16 @@ func (a *analysis) libraryLiteral(v value) values {
 		}
 		return values{{sort: configuration, who: assumed}}
 	case schemaPkg + "GroupVersion", schemaPkg + "GroupVersionKind", schemaPkg + "GroupVersionResource", schemaPkg + "GroupResource":
-		if elements := v.parts.literal.Elts; len(elements) > 0 && !isKeyed(elements[0]) {
-			return anything
-		}
 		found := values{{sort: groupVersion, target: Target{HasGroup: true}}}
+		if elements := v.parts.literal.Elts; len(elements) > 0 && !isKeyed(elements[0]) {
+			element := func(i int) values { return a.eval(term{elements[i], v.parts.in}, v.parts.env) }
+			if found = withText(found, element(0), setGroup); strings.HasSuffix(name, "Kind") {
+				return withText(found, element(len(elements)-1), setKind)
+			} else if strings.HasSuffix(name, "Resource") {
+				return withText(found, element(len(elements)-1), setResource)
+			}
+			return found
+		}
 		found = withText(found, a.member(v, "Group"), setGroup)
 		found = withText(found, a.member(v, "Kind"), setKind)
 		return withText(found, a.member(v, "Resource"), setResource)

@@ -96,6 +96,7 @@ type flow struct {
 	into   types.Object
 	from   term // with no expression, something unknown
 	result int  // which of the expression's results
+	isRow  bool // it fills a struct that has no name: a table, which a loop treats alike
 }
 
 // write sets a member of a library's value: `role.Rules = …`, `Options{LeaderElection: …}`, `u.SetKind(…)`.
@@ -166,6 +167,13 @@ func (b *body) walk(f *function, code ast.Node) {
 		case *ast.FuncLit:
 			b.enter(&function{pkg: f.pkg, node: n, parent: f}, n.Type, n.Body)
 			return false
+		case *ast.IfStmt:
+			if fixed := info.Types[n.Cond].Value; fixed != nil && fixed.String() == "false" {
+				if n.Else != nil {
+					b.walk(f, n.Else)
+				}
+				return false
+			}
 		case *ast.Ident:
 			switch used := info.Uses[n].(type) {
 			case *types.Func:
@@ -224,7 +232,7 @@ func (b *body) assign(f *function, left, right []ast.Expr, isPlain bool) {
 			from.Expr = nil
 		}
 		if holder := holderOf(into, f.pkg.Info); holder != nil {
-			b.flows = append(b.flows, flow{holder, from, result})
+			b.flows = append(b.flows, flow{into: holder, from: from, result: result})
 			continue
 		}
 		// `cfg.Impersonate.UserName = …` writes a member of cfg, and one of cfg.Impersonate.
@@ -313,11 +321,12 @@ func (b *body) literal(t term, literal *ast.CompositeLit) {
 	owner := t.staticType()
 	switch fields := underlying(owner).(type) {
 	case *types.Struct:
+		_, isRow := pointee(owner).(*types.Struct)
 		for i, element := range literal.Elts {
 			if pair, ok := element.(*ast.KeyValueExpr); ok {
-				b.flows = append(b.flows, flow{into: holderOf(pair.Key, t.info()), from: t.with(pair.Value)})
+				b.flows = append(b.flows, flow{into: holderOf(pair.Key, t.info()), from: t.with(pair.Value), isRow: isRow})
 			} else if i < fields.NumFields() {
-				b.flows = append(b.flows, flow{into: fields.Field(i).Origin(), from: t.with(element)})
+				b.flows = append(b.flows, flow{into: fields.Field(i).Origin(), from: t.with(element), isRow: isRow})
 			}
 		}
 	case *types.Basic, nil:

@@ -14,7 +14,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
-// Place is a chart, or a folder of manifests, with its accounts.
+// Place is a chart, a folder of manifests or a release's file, with its accounts.
 type Place struct {
 	Path     string
 	IsChart  bool
@@ -41,9 +41,6 @@ func Rendered(dir string, renders []*object.Render) *Place {
 		return all
 	}}
 }
-
-// isInstalled leaves out markers, which install nothing, and the files that are refreshed for a release.
-func isInstalled(p *copies.Place) bool { return p.Form == copies.Chart || p.Form == copies.Manifests }
 
 // placeOf renders one of a survey's places. It is nil if some of its rules do not render.
 func placeOf(s *copies.Survey, side object.Side, of *copies.Place) *Place {

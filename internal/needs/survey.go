@@ -43,7 +43,7 @@ type Install struct {
 // Changed returns the places that the change may alter, on both sides.
 func (n *Survey) Changed(s *copies.Survey) (pairs []object.Sides[*Place]) {
 	for _, p := range s.Places(object.Head) {
-		if isInstalled(p) && p.IsChanged() {
+		if p.Form != copies.CSV && p.IsChanged() {
 			if pair := n.pair(s, p); pair.Base != nil && pair.Head != nil {
 				pairs = append(pairs, pair)
 			}
@@ -68,11 +68,13 @@ func (n *Survey) pair(s *copies.Survey, head *copies.Place) (pair object.Sides[*
 	return pair
 }
 
-// Installs returns those of one of head's programs.
+// Installs returns those of one of head's programs. A file that installs a release follows the others, so it counts only if there are none.
 func (n *Survey) Installs(s *copies.Survey, main string) (installs []Install) {
 	var loose []*Account // of the folders that do not install the program, but may add to its account
-	for _, p := range s.Places(object.Head) {
-		if !isInstalled(p) || (p.Form == copies.Chart && !n.mayInstall(p, main)) {
+	places, isInstalled := slices.Clone(s.Places(object.Head)), false
+	slices.SortStableFunc(places, func(a, b *copies.Place) int { return int(max(a.Form, copies.Chart) - max(b.Form, copies.Chart)) }) // releases last
+	for _, p := range places {
+		if p.Form == copies.CSV || (p.Form == copies.Bundle && isInstalled) || (p.Form == copies.Chart && !n.mayInstall(p, main)) {
 			continue
 		}
 		pair := n.pair(s, p)
@@ -86,7 +88,7 @@ func (n *Survey) Installs(s *copies.Survey, main string) (installs []Install) {
 			}
 		}
 		if len(install.Accounts) > 0 {
-			installs = append(installs, install)
+			installs, isInstalled = append(installs, install), isInstalled || p.Form != copies.Bundle
 		} else if !pair.Head.IsChart {
 			loose = append(loose, pair.Head.Accounts...)
 		}
