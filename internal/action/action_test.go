@@ -275,6 +275,15 @@ func TestABranchThatMergedItsTargetIsNotBlamedForIt(t *testing.T) {
 	s.equal(s.Git("rev-parse", "main"), s.options.Base)
 }
 
+func TestAFullCheckoutSparesEveryFetch(t *testing.T) {
+	s := newScene(t)
+	job := s.job()
+	job.Workspace.Git("fetch", "--quiet", "--unshallow", s.Dir, "+refs/heads/*:refs/remotes/origin/*")
+	job.Env["INPUT_TOKEN"] = "one that may not fetch"
+	s.run(job, exitFailed, postCheck)
+	s.equal(s.mergeBase, s.options.Base)
+}
+
 func TestPullRequestTargetLeavesTheHeadUnchecked(t *testing.T) {
 	s := newScene(t)
 	job := s.StartJob("pull_request_target")

@@ -92,11 +92,13 @@ func (c clone) mergeBase(ctx context.Context, client *github.Client, target, hea
 // mergeBaseFromHistory is the slow way, for when the API cannot compare. Part
 // of the history would not do: it can hold a common ancestor that is too old.
 func (c clone) mergeBaseFromHistory(ctx context.Context, target, head string) (string, error) {
-	var flags []string
+	var err error
 	if shallow, _ := c.git(ctx, nil, "rev-parse", "--is-shallow-repository"); shallow == "true" {
-		flags = []string{"--unshallow"}
+		err = c.fetch(ctx, []string{"--unshallow"}, target, head)
+	} else {
+		err = c.fetch(ctx, nil, c.missing(ctx, target, head)...)
 	}
-	if err := c.fetch(ctx, flags, target, head); err != nil {
+	if err != nil {
 		return "", err
 	}
 	base, err := c.git(ctx, nil, "merge-base", target, head)
@@ -107,14 +109,14 @@ func (c clone) mergeBaseFromHistory(ctx context.Context, target, head string) (s
 }
 
 func (c clone) fetchMissing(ctx context.Context, commits ...string) error {
-	missing := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(commits))), func(commit string) bool {
+	return c.fetch(ctx, []string{"--depth=1"}, c.missing(ctx, commits...)...)
+}
+
+func (c clone) missing(ctx context.Context, commits ...string) []string {
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(commits))), func(commit string) bool {
 		_, err := c.git(ctx, nil, "cat-file", "-e", commit+"^{commit}")
 		return err == nil
 	})
-	if len(missing) == 0 {
-		return nil
-	}
-	return c.fetch(ctx, []string{"--depth=1"}, missing...)
 }
 
 // sameFile reports whether two commits are known to have the same content at a path.
@@ -127,6 +129,9 @@ func (c clone) sameFile(ctx context.Context, name, one, other string) bool {
 }
 
 func (c clone) fetch(ctx context.Context, flags []string, commits ...string) error {
+	if len(commits) == 0 {
+		return nil
+	}
 	args := slices.Concat([]string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"}, flags, []string{"--", c.url}, commits)
 	if _, err := c.git(ctx, c.credentials(), args...); err != nil {
 		return fmt.Errorf("cannot fetch %s; the token needs `contents: read` (%w)", strings.Join(commits, " and "), err)
