@@ -316,8 +316,8 @@ func (l *logic) written(formula *symbolic.Expr) string {
 	return ""
 }
 
-// printing is an object, and a template of an archive that printed it. The object names only the archive.
-type printing struct {
+// printedBy is an object, and a template of an archive that printed it. The object names only the archive.
+type printedBy struct {
 	*Template
 	*object.Object
 }
@@ -325,12 +325,12 @@ type printing struct {
 func (c *Chart) notePrinted(t *Template, objects []*object.Object) {
 	for _, o := range objects {
 		if t.file.Packed {
-			c.printed.Store(printing{t, o}, true)
+			c.printed.Store(printedBy{t, o}, true)
 		}
 	}
 }
 
 func (c *Chart) printedBy(t *Template, o *object.Object) bool {
-	_, found := c.printed.Load(printing{t, o})
+	_, found := c.printed.Load(printedBy{t, o})
 	return found
 }
