@@ -39,10 +39,11 @@ func (c *Copy) MayHaveUnseen(permissions ruleset.Set) ruleset.Set {
 	return c.Lacks(permissions).Difference(c.surelyLacks(permissions))
 }
 
-// Gains reports whether the change gives a permission to one of head's copies.
-func (s *Survey) Gains(c *Copy, p object.Permission) bool {
-	before := s.settled().counterpart(c)
-	return c.Covers(p) && before != nil && !before.Covers(p)
+// IsLeftBehind reports whether the change gives a permission to another copy, and one of head's is to follow.
+func (s *Survey) IsLeftBehind(c *Copy, p object.Permission) bool {
+	return s.IsConcerned() && slices.ContainsFunc(s.Moves(), func(l Lag) bool {
+		return l.To == c && !l.Dropped && len(beyond(ruleset.Set{p: {}}, l.Permissions)) == 0
+	})
 }
 
 // GrantClusterWide is GrantEverywhere for permissions that a Role is not enough for.

@@ -21,12 +21,7 @@ func (f *Rounds) Step(parts []report.Report, reviewOthers func(edits map[string]
 	for _, i := range f.fixable() {
 		f.survey(f.Jobs[i])
 	}
-	err := f.fixAll(func(job Job) int {
-		if job.ReadsAll {
-			return maxStepRoundsOfAll
-		}
-		return maxStepRounds
-	})
+	err := f.fixForStep(before)
 	if err != nil || f.Edits == nil {
 		return nil, err
 	}
@@ -44,6 +39,23 @@ func (f *Rounds) Step(parts []report.Report, reviewOthers func(edits map[string]
 	}
 	step.Settles, step.Leaves = slices.Compact(slices.Sorted(slices.Values(step.Settles))), slices.Compact(slices.Sorted(slices.Values(step.Leaves)))
 	return step, nil
+}
+
+func (f *Rounds) fixForStep(findings []report.Finding) (err error) {
+	// The proof of a lone fix has reviewed the only job already, and one that reads everything is dear.
+	if len(f.Jobs) == 1 && f.Jobs[0].ReadsAll && len(findings) == 1 {
+		if batch := Gather(Choose(findings, f.Follow)); len(batch) == 1 && len(batch[0].Fix.Leaves) == 0 {
+			f.Edits, err = f.Original.Head.Edited(batch.Edits())
+			f.Parts, f.Applied = nil, batch.Fixes()
+			return err
+		}
+	}
+	return f.fixAll(func(job Job) int {
+		if job.ReadsAll {
+			return maxStepRoundsOfAll
+		}
+		return maxStepRounds
+	})
 }
 
 func (f *Rounds) stepFiles() (files []report.StepFile) {

@@ -49,6 +49,10 @@ func (w *workspace) step(ctx context.Context, workers *worker.Pool, planned *pla
 		reached := slices.DeleteFunc(sources.Jobs(edited.Change), func(job render.Job) bool {
 			return slices.ContainsFunc(planned.Jobs, func(known render.Job) bool { return known.Current().Path == job.Current().Path })
 		})
+		if len(planned.Jobs) == 0 && len(reached) > 1 {
+			// Only code changed, so the patch gives copies the same rule. One shows what that brings, and a chart renders fastest.
+			reached = reached[max(0, slices.IndexFunc(reached, func(job render.Job) bool { return !job.Current().IsStatic() })):][:1]
+		}
 		results, err := edited.doAll(ctx, workers, workFor(reached, nil), nil)
 		return partsOf(results), err
 	})

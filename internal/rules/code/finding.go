@@ -57,7 +57,7 @@ func finding(s *copies.Survey, p *gocode.Program, group []shortfall) rules.Findi
 func isGrantedElsewhere(s *copies.Survey, group []shortfall) bool {
 	return s.Diff != nil && !slices.ContainsFunc(group, func(x shortfall) bool {
 		c := x.install.Accounts[0].Copy
-		return c == nil || !slices.ContainsFunc(s.Mates(c), func(mate *copies.Copy) bool { return s.Gains(mate, x.Permission(x.verb)) })
+		return c == nil || !s.IsLeftBehind(c, x.Permission(x.verb))
 	})
 }
 
