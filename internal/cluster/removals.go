@@ -9,6 +9,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
 	"github.com/rbacbot/rbacbot/internal/removal"
 	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
@@ -125,7 +126,7 @@ func (s *surroundings) Locate(r *removal.Removal) (at object.Origin, inBase bool
 func (s *surroundings) changedInput(v object.Variant, line object.Origin) (at object.Origin, inBase, found bool) {
 	causes := s.Causes(s.loaded, line, true)
 	if v.Deployment != nil {
-		if value, found := s.loaded.ValueBehind(v.Deployment.Key, line, true); found {
+		if value, found := s.loaded.ValueBehind(report.Witness{Deployment: v.Deployment.Key}, line, true); found {
 			return value.Origin, value.InBase, true
 		}
 		causes = append(causes, s.loaded.ChangedInputs(v.Deployment.Key)...)

@@ -91,7 +91,7 @@ func objected(objection error) string {
 	if shared, is := errors.AsType[sharedLine](objection); is {
 		return shared.Error()
 	}
-	return "the edit that was tried did not pass its proof: " + objection.Error()
+	return "the obvious edit does not work: " + objection.Error()
 }
 
 // first returns the first candidate that is proven, or else the objection to the first that was tried.

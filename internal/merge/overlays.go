@@ -52,8 +52,6 @@ func sharer(f report.Finding) string {
 	return f.Unit
 }
 
-const maxNamedOverlays = 5
-
 // mergeFindings returns the gravest of the findings, with the fixes that were proven for all.
 func mergeFindings(group []report.Finding) report.Finding {
 	if len(group) == 1 {
@@ -74,10 +72,7 @@ func mergeFindings(group []report.Finding) report.Finding {
 			merged.NoFix = "the edit that works for " + object.Quote(sharer(merged)) + " was not proven for " + object.Quote(sharer(f))
 		}
 	}
-	named := object.QuoteAll(others[:min(len(others), maxNamedOverlays)])
-	if more := len(others) - maxNamedOverlays; more > 0 {
-		named += " and " + object.Count(more, "other")
-	}
+	named := object.List(object.Quoted(others))
 	opening := ". That is in " + object.Quote(merged.Unit) + "; the"
 	if merged.Witness.Deployment != "" {
 		opening = ". The" // the message names its deployment

@@ -145,7 +145,14 @@ func (v Variant) Describe() string {
 	if v.Name != "" {
 		return "with the values " + Quote(v.Name)
 	}
-	var parts []string
+	if parts := v.Departures(); len(parts) > 0 {
+		return "when " + strings.Join(parts, " and ")
+	}
+	return "with default values"
+}
+
+// Departures words each departure from the defaults, starting with the settings.
+func (v Variant) Departures() (parts []string) {
 	for _, s := range v.Settings {
 		parts = append(parts, s.describe())
 	}
@@ -164,10 +171,7 @@ func (v Variant) Describe() string {
 	for _, force := range v.Forced {
 		parts = append(parts, Quote(force.Text)+" holds")
 	}
-	if len(parts) == 0 {
-		return "with default values"
-	}
-	return "when " + strings.Join(parts, " and ")
+	return parts
 }
 
 // After is Describe after a separator. It is empty for the defaults of a unit that takes no values.

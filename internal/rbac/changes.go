@@ -24,15 +24,16 @@ func (d *Diff) Changes(unit string) []report.Change {
 		}
 		return witnesses[variant]
 	}
+	held := holdingsIndex{}
 	changes := make([]report.Change, len(entries))
 	for i, entry := range entries {
-		changes[i] = entry.change(witness)
+		changes[i] = entry.change(witness, held)
 		changes[i].Unit = unit
 	}
 	return changes
 }
 
-func (n *entry) change(witness func(int) report.Witness) report.Change {
+func (n *entry) change(witness func(int) report.Witness, held holdingsIndex) report.Change {
 	e := n.witness
 	change := report.Change{
 		Direction: e.comparison.direction, Effective: n.reach >= unbound, Role: e.Role, Permission: e.Permission,
@@ -48,7 +49,15 @@ func (n *entry) change(witness func(int) report.Witness) report.Change {
 	slices.Sort(change.Bindings)
 	change.Bindings = slices.Compact(change.Bindings)
 	change.Subjects = subjectsOf(n.effects[:first])
-	change.Others = others(n.effects, first, witness)
+	change.Others = others(n.effects, first, witness, held)
+	if change.Effective {
+		if change.Narrower = held.narrower(n.effects[:first]); first == 0 {
+			change.Narrower = held.narrower([]*Effect{e})
+		}
+		if variant, found := e.onlyWith(); found {
+			change.OnlyWith = new(witness(variant))
+		}
+	}
 	change.NewInstallsOnly = change.Direction == report.Lost && e.survivesUpgrade() &&
 		!slices.ContainsFunc(n.effects[:first], func(shown *Effect) bool { return !shown.survivesUpgrade() })
 	return change
@@ -74,7 +83,7 @@ func subjectsOf(effects []*Effect) []report.Subject {
 // others returns the holders of later variants. It leaves out those that the same line
 // names under other values, and those that an earlier variant has for the whole cluster.
 // It keeps all those of a deployment, which are real.
-func others(effects []*Effect, first int, witness func(int) report.Witness) []report.Holders {
+func others(effects []*Effect, first int, witness func(int) report.Witness, held holdingsIndex) []report.Holders {
 	if first == len(effects) {
 		return nil
 	}
@@ -84,6 +93,7 @@ func others(effects []*Effect, first int, witness func(int) report.Witness) []re
 	}
 	var all []report.Holders
 	seenIn, everywhere := map[place]int{}, map[object.ID]bool{}
+	var groups [][]*Effect
 	last := -1
 	for i, e := range effects {
 		at := place{e.HolderLine(), e.Holder.Scope == All}
@@ -99,9 +109,13 @@ func others(effects []*Effect, first int, witness func(int) report.Witness) []re
 			last = e.Variant
 			holders := report.Holders{Witness: witness(e.Variant)}
 			holders.Origin, holders.InBase = e.Origin()
-			all = append(all, holders)
+			all, groups = append(all, holders), append(groups, nil)
 		}
 		all[len(all)-1].Subjects = append(all[len(all)-1].Subjects, e.Holder)
+		groups[len(all)-1] = append(groups[len(all)-1], e)
+	}
+	for i := range all {
+		all[i].Narrower = held.narrower(groups[i])
 	}
 	return all
 }

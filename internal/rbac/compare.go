@@ -22,7 +22,7 @@ func Compare(base, head []*object.Render, outside Outside) *Diff {
 func (c *Cache) Compare(base, head []*object.Render, outside Outside) *Diff {
 	d := &Diff{
 		base: base, head: head, cache: c, outside: outside, asked: map[roleIn][2][]*object.Object{},
-		entries: map[entryKey]*entry{}, headPolicies: map[int]*Policy{},
+		entries: map[entryKey]*entry{}, policies: object.Sides[map[int]*Policy]{Base: map[int]*Policy{}, Head: map[int]*Policy{}},
 	}
 	seen := map[string]bool{}
 	for variant := range max(len(base), len(head)) {

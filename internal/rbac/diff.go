@@ -17,12 +17,12 @@ type Diff struct {
 	// ChangedGate, if set, returns a changed line of head that decides whether another renders.
 	ChangedGate func(object.Origin) (object.Origin, bool)
 
-	base, head   []*object.Render
-	cache        *Cache
-	outside      Outside
-	asked        map[roleIn][2][]*object.Object
-	headPolicies map[int]*Policy
-	created      map[object.ID]bool
+	base, head []*object.Render
+	cache      *Cache
+	outside    Outside
+	asked      map[roleIn][2][]*object.Object
+	policies   object.Sides[map[int]*Policy] // by variant
+	created    map[object.ID]bool
 
 	entries map[entryKey]*entry
 	order   []*entry // by the variant of their witness

@@ -26,7 +26,7 @@ func (e *Effect) Origin() (origin object.Origin, inBase bool) {
 	}
 	// Lines that are lost only under some values are still in head, behind a new condition.
 	if inBase {
-		if kept := e.inHead(); kept != nil {
+		if kept, _ := e.onSide(object.Head); kept != nil {
 			parts, inBase = kept.parts(), false
 			if origin, found := c.changedLine(parts, false); found {
 				return origin, false
@@ -54,22 +54,24 @@ func (d *Diff) changedLine(parts []part, inBase bool) (object.Origin, bool) {
 	return object.Origin{}, false
 }
 
-// inHead returns the same grant as another variant of head has it, or nil.
-func (e *Effect) inHead() *Effect {
+// onSide returns the same grant in the first variant of a side that has it, or nil.
+func (e *Effect) onSide(side object.Side) (_ *Effect, variant int) {
 	d := e.comparison.Diff
 	if e.workload != nil {
-		return nil
+		return nil, 0
 	}
-	for variant := range d.head {
-		if d.headPolicies[variant] == nil {
-			_, objects := d.objects(variant)
-			d.headPolicies[variant] = newPolicy(d.cache, objects, nil)
+	renders, policies := object.Sides[[]*object.Render]{Base: d.base, Head: d.head}, *d.policies.Of(side)
+	for variant := range *renders.Of(side) {
+		if policies[variant] == nil {
+			var objects object.Sides[[]*object.Object]
+			objects.Base, objects.Head = d.objects(variant)
+			policies[variant] = newPolicy(d.cache, *objects.Of(side), nil)
 		}
-		if kept := e.in(d.headPolicies[variant]); kept != nil {
-			return kept
+		if kept := e.in(policies[variant]); kept != nil {
+			return kept, variant
 		}
 	}
-	return nil
+	return nil, 0
 }
 
 func (e *Effect) in(p *Policy) *Effect {

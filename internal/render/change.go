@@ -6,6 +6,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/config"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/unseen"
@@ -108,4 +109,20 @@ func (c *Change) ChangedCondition(loaded Loaded, at object.Origin) (object.Origi
 		return lines[i], true
 	}
 	return at, false
+}
+
+// PointAtValues moves each change that a changed value brings about to that value's line.
+func PointAtValues(loaded Loaded, part *report.Report) {
+	point := func(w report.Witness, at *object.Origin, inBase *bool) {
+		if value, found := loaded.ValueBehind(w, *at, *inBase); found {
+			*at, *inBase = value.Origin, value.InBase
+		}
+	}
+	for i := range part.Changes {
+		c := &part.Changes[i]
+		point(c.Witness, &c.Origin, &c.InBase)
+		for j := range c.Others {
+			point(c.Others[j].Witness, &c.Others[j].Origin, &c.Others[j].InBase)
+		}
+	}
 }

@@ -67,8 +67,8 @@ type Loaded interface {
 
 	// ConditionsOf returns the lines that decide whether a line of head renders.
 	ConditionsOf(at object.Origin) Conditions
-	// ValueBehind returns the changed value that alters an unchanged line in the deployment with that key.
-	ValueBehind(deployment string, at object.Origin, inBase bool) (Cause, bool)
+	// ValueBehind returns the changed value that alters an unchanged line where the witness shows it.
+	ValueBehind(w report.Witness, at object.Origin, inBase bool) (Cause, bool)
 	// ChangedInputs returns the changed lines that define the deployment with that key, or that it reads.
 	ChangedInputs(deployment string) []object.Span
 	// IsForeign reports whether a line only asks for a remote chart, and stands for all of that.
@@ -101,6 +101,20 @@ type Trial struct {
 type Conditions struct {
 	Lines    []object.Origin // the conditions around it and the calls that lead to it, the innermost first
 	Defaults []object.Origin // the values that those conditions read
+	Values   [][]string      // their paths
+	Texts    []string        // what the conditions compare them with
+}
+
+// ValueLine is a scalar, or an empty list or map, in a values file.
+type ValueLine struct {
+	object.Origin
+	Keys string // those between the value that was asked for and this one
+	Text string
+}
+
+// Equal reports whether both say the same, on whatever line.
+func (v ValueLine) Equal(other ValueLine) bool {
+	return v.File == other.File && v.Keys == other.Keys && v.Text == other.Text
 }
 
 // Cause is a changed line that makes an unchanged one render differently.
@@ -131,7 +145,7 @@ func (Plain) Close() {}
 func (Plain) ConditionsOf(object.Origin) Conditions { return Conditions{} }
 
 // ValueBehind implements Loaded.
-func (Plain) ValueBehind(string, object.Origin, bool) (Cause, bool) { return Cause{}, false }
+func (Plain) ValueBehind(report.Witness, object.Origin, bool) (Cause, bool) { return Cause{}, false }
 
 // ChangedInputs implements Loaded.
 func (Plain) ChangedInputs(string) []object.Span { return nil }

@@ -118,7 +118,7 @@ func DescribePolicy(permissions []PolicyPermission, limit int) string {
 	for _, alike := range object.GroupBy(permissions, PolicyPermission.target) {
 		phrases = append(phrases, policyPhrase(alike))
 	}
-	if more := len(phrases) - limit; more > 0 {
+	if more := len(phrases) - limit; more > 1 {
 		return fmt.Sprintf("%s and %d more", strings.Join(phrases[:limit], " and "), more)
 	}
 	return strings.Join(phrases, " and ")

@@ -72,6 +72,8 @@ type Unit struct {
 	Release   string `json:"release,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
 
+	New bool `json:"new,omitempty"` // the change adds it
+
 	Resources []Resource `json:"resources,omitempty"` // a module's CRDs, in a lint
 }
 
@@ -123,8 +125,22 @@ type Change struct {
 
 	Undeployed bool `json:"undeployed,omitempty"` // the repository has GitOps, and nothing in it deploys this
 
+	// Narrower is what the subjects have of the permission on the other side: what a loss leaves, or a gain widens.
+	Narrower []Part `json:"narrower,omitempty"`
+
+	// OnlyWith is set for a change under default values, if the other side has the grant under these.
+	OnlyWith *Witness `json:"onlyWith,omitempty"`
+
+	Included string `json:"included,omitempty"` // the folder of the existing chart or base that brings the gain, now that the unit includes it
+
 	// Others lists who else gains or loses it, through another binding or label and under other values.
 	Others []Holders `json:"others,omitempty"`
+}
+
+// Part is a permission in one scope.
+type Part struct {
+	object.Permission
+	Scope string `json:"scope"`
 }
 
 // Fate is what becomes of an object that Git no longer has.
@@ -153,7 +169,8 @@ type Holders struct {
 	Subjects []Subject `json:"subjects"`
 	Witness  Witness   `json:"witness"`
 	object.Origin
-	InBase bool `json:"inBase,omitempty"`
+	InBase   bool   `json:"inBase,omitempty"`
+	Narrower []Part `json:"narrower,omitempty"`
 }
 
 // Subject is a holder of a permission: a ServiceAccount, User or Group, a workload, or what collects a role.

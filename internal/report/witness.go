@@ -1,6 +1,8 @@
 package report
 
 import (
+	"iter"
+
 	"github.com/rbacbot/rbacbot/internal/object"
 )
 
@@ -18,8 +20,36 @@ type Witness struct {
 	Helm4       bool           `json:"helm4,omitempty"`      // it shows only where Helm 4 merges the values
 	Text        string         `json:"text"`                 // in words, as object.Variant.Describe gives it
 
+	// Conditions are the parts of Text, each in short. Only a change's witness with values of our choosing has them.
+	Conditions []Condition `json:"conditions,omitempty"`
+
 	// Variant has all the values, until package witness has chosen those to show. It is not stored.
 	Variant *object.Variant `json:"-"`
+}
+
+// Condition is one departure from the defaults.
+type Condition struct {
+	Text   string   `json:"text"`
+	Option string   `json:"option,omitempty"` // the value that it is about, as --set spells it
+	New    bool     `json:"new,omitempty"`    // the change adds that option
+	Path   []string `json:"-"`
+}
+
+// ChangeWitnesses yields those of all the changes.
+func (r *Report) ChangeWitnesses() iter.Seq[*Witness] {
+	return func(yield func(*Witness) bool) {
+		for i := range r.Changes {
+			c := &r.Changes[i]
+			if !yield(&c.Witness) || (c.OnlyWith != nil && !yield(c.OnlyWith)) {
+				return
+			}
+			for j := range c.Others {
+				if !yield(&c.Others[j].Witness) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // WitnessOf describes a variant. Values that the repository names are left out, since any of them may be secret.

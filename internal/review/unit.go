@@ -60,7 +60,9 @@ func (w *workspace) reviewUnit(own render.Job) result {
 		}
 	}
 	render.DoubtLosses(&part)
+	u.MarkNew(&part, outcomes)
 	u.loaded.Finish(&part)
+	render.PointAtValues(u.loaded, &part)
 	u.loaded.Screen(&part, nil)
 	u.clock.lap("rules and fixes")
 	trace := Trace{Stages: u.clock.stages}
@@ -162,18 +164,18 @@ func (u *unitJob) try(edited *tree.Tree, whole bool) (*trial, error) {
 	return t, nil
 }
 
-// place points a new finding on an unchanged line at what changed. A risk that a deployment's value brings about moves there.
+// place points a new finding on an unchanged line at what changed. A risk that a changed value brings about moves there.
 func (u *unitJob) place(f *rules.Finding, isNew bool) (owner string, shown bool) {
-	if d := f.Witness.Deployment; isNew && d != nil {
-		switch value, found := u.loaded.ValueBehind(d.Key, f.At.Start(), f.InBase); {
+	if d := f.Witness.Deployment; isNew && u.Diff != nil {
+		switch value, found := u.loaded.ValueBehind(report.WitnessOf(f.Witness), f.At.Start(), f.InBase); {
 		case found && f.Severity != "":
 			if !f.InBase {
 				f.Related = append([]object.Span{f.At}, f.Related...)
 			}
 			f.At, f.InBase = value.Span(), value.InBase
-		case found && !value.InBase:
+		case found && !value.InBase && d != nil:
 			f.Related = append([]object.Span{value.Span()}, f.Related...)
-		case u.Diff != nil && !u.Diff.Changed(f.At.Start(), f.InBase):
+		case d != nil && !u.Diff.Changed(f.At.Start(), f.InBase):
 			f.Related = append(slices.Clip(f.Related), u.loaded.ChangedInputs(d.Key)...)
 		}
 	}

@@ -19,6 +19,14 @@ const maxName = 320
 type Permit struct {
 	Verbs   string
 	Targets []Target
+	Remark  string // what the other side has of each
+}
+
+func (g Permit) texts() (texts []string) {
+	for _, t := range g.Targets {
+		texts = append(texts, t.Text)
+	}
+	return texts
 }
 
 // Target is a resource or a URL, with the first of its origins.
@@ -31,19 +39,33 @@ type Target struct {
 
 // Grants joins the verbs of each target, and then the targets that have the same verbs.
 func (r Row) Grants() []Permit {
+	switch {
+	case r.Included != "":
+		return []Permit{{Verbs: "all that", Targets: []Target{{Text: quote(r.Included) + " grants", At: r.firstLine()}}}}
+	case r.Role != (object.ID{}):
+		count := ""
+		if !r.isBuiltIn() {
+			count = " (" + object.Count(len(r.entries), "permission") + ")"
+		}
+		return []Permit{{Verbs: "what", Targets: []Target{{Text: Describe(r.Role) + " allows" + count, At: r.firstLine()}}}}
+	}
 	var single []Permit
-	for _, entries := range object.GroupBy(r.entries, entry.target) {
+	for _, entries := range object.GroupBy(r.entries, func(e entry) [2]string { return [2]string{e.target(), e.narrower} }) {
 		first := slices.MinFunc(entries, func(a, b entry) int { return a.at.Compare(b.at) })
 		t := Target{Text: first.target(), At: first.at}
 		if first.ResourceName == "" && first.Resource != "*" && first.APIGroup != "*" {
 			t.group, t.resource = first.APIGroup, first.Resource
 		}
-		single = append(single, Permit{verbsOf(entries), []Target{t}})
+		g := Permit{Verbs: verbsOf(entries), Targets: []Target{t}}
+		if first.narrower != "" {
+			g.Remark = r.only() + first.narrower
+		}
+		single = append(single, g)
 	}
 	slices.SortStableFunc(single, func(a, b Permit) int { return a.Targets[0].At.Compare(b.Targets[0].At) })
 	var grants []Permit
-	for _, alike := range object.GroupBy(single, func(g Permit) string { return g.Verbs }) {
-		joined := Permit{Verbs: alike[0].Verbs}
+	for _, alike := range object.GroupBy(single, func(g Permit) [2]string { return [2]string{g.Verbs, g.Remark} }) {
+		joined := Permit{Verbs: alike[0].Verbs, Remark: alike[0].Remark}
 		for _, g := range alike {
 			joined.Targets = append(joined.Targets, g.Targets...)
 		}
@@ -74,7 +96,7 @@ func (g Permit) byGroup() []Permit {
 				targets[i].Text = quote(targets[i].resource)
 			}
 		}
-		grants = append(grants, Permit{verbs, targets})
+		grants = append(grants, Permit{verbs, targets, g.Remark})
 	}
 	return grants
 }
@@ -111,7 +133,21 @@ func (e entry) target() string {
 
 // WhoText names the holders, each kind once: "ServiceAccount `a`, `b`". It counts those past the limit.
 func (r Row) WhoText(limit int) []string {
-	var lines []string
+	switch {
+	case r.Included != "":
+		return []string{"Those that " + quote(r.Included) + " binds"}
+	case r.From != nil && !slices.Equal(r.From.Holders, r.Holders):
+		from, to := r.From.holderLines(limit), r.holderLines(limit)
+		from[0], to[0] = "from "+from[0], "to "+to[0]
+		return append(from, to...)
+	}
+	return r.holderLines(limit)
+}
+
+func (r Row) holderLines(limit int) (lines []string) {
+	if len(r.Holders) == limit+1 {
+		limit++
+	}
 	for _, ids := range object.GroupBy(r.Holders[:min(limit, len(r.Holders))], func(id object.ID) string { return id.Kind }) {
 		names := make([]string, len(ids))
 		for i, id := range ids {
@@ -146,8 +182,62 @@ func Where(scope string) string {
 		return "wherever it is bound"
 	case unbound:
 		return "nothing here binds it"
+	case ownNamespace:
+		return "its own namespace"
+	case asIncluded:
+		return "as it binds them"
 	}
 	return "namespace " + quote(scope)
+}
+
+// WhereText words the row's scope, and that of the other side.
+func (r Row) WhereText() []string {
+	switch {
+	case r.From != nil && r.From.Scope != r.Scope && r.Scope != ownNamespace:
+		return []string{"from " + Where(r.From.Scope), "to " + Where(r.Scope)}
+	case r.narrowIn != "" && r.Direction == report.Lost:
+		return []string{r.only() + r.narrowIn}
+	case r.narrowIn != "":
+		return []string{Where(r.Scope), r.only() + r.narrowIn}
+	}
+	return []string{Where(r.Scope)}
+}
+
+// OnlyWithText says under which values the other side has what the row has by default.
+func (r Row) OnlyWithText() string {
+	switch {
+	case r.OnlyWith == nil:
+		return ""
+	case r.Direction == report.Lost:
+		return "kept when " + Condition(*r.OnlyWith)
+	}
+	return "before, it took " + Condition(*r.OnlyWith)
+}
+
+// Verb says what the row does: "gains", "loses", "widens", "narrows" or "moves".
+func (r Row) Verb() string {
+	if o := r.outcome(); o != gained && o != lost {
+		return o.deed
+	}
+	return Verb(r.Direction)
+}
+
+// Binding gives a role to a subject.
+type Binding struct {
+	Subject report.Subject
+	Role    object.ID
+}
+
+// Bindings returns those that come or go with the row, in its own unit.
+func (r Row) Bindings() (bindings []Binding) {
+	for _, e := range firstOfEach(r.entries, func(e entry) object.ID { return e.bound }) {
+		for _, s := range r.subjects {
+			if e.bound != (object.ID{}) && !s.Collects() {
+				bindings = append(bindings, Binding{s, e.bound})
+			}
+		}
+	}
+	return bindings
 }
 
 // Verb is "gains" or "loses".
@@ -162,7 +252,7 @@ const newInstallsText = "in new installs only: an upgrade leaves it in place"
 
 // UsesPlaceholder reports whether the row shows a name that the search for variants made up.
 func (r Row) UsesPlaceholder() bool {
-	return madeUp(r.Witness) && strings.Contains(r.Who+r.Can+r.Scope+r.When, object.Placeholder)
+	return madeUp(r.Witness) && strings.Contains(r.Who+r.Can+r.Scope+r.narrowIn+Condition(r.Witness), object.Placeholder)
 }
 
 // PlaceholderNote goes under a table that shows a made-up name.

@@ -7,15 +7,23 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
 // Row is one decision in the permission table: these holders gain or lose these permissions, here, under these values.
 type Row struct {
 	setting
-	Holders []object.ID // roles, if the scope is unbound
-	Witness report.Witness
-	entries []entry // sorted by permission
+	Holders  []object.ID // roles, if the scope is unbound
+	Witness  report.Witness
+	OnlyWith *report.Witness  // under which the other side has all of it
+	Risks    []Risk           // the gravest first
+	subjects []report.Subject // the holders in its own unit
+	entries  []entry          // sorted by permission
+
+	From    *Row  // the loss that makes this gain a move
+	Repeats []Row // the same change in other units or deployments
+	Aside   bool  // it concerns only tests, examples or docs
 
 	// The entries and the holders as text, to compare rows by.
 	Can, Who string
@@ -25,12 +33,32 @@ type Row struct {
 type setting struct {
 	Unit      string
 	Direction report.Direction
-	Scope     string // a namespace, or one of the three below
+	Scope     string // a namespace, or one of those below
 	When      string // the witness in words
 	Through   string // what brings the change, unless it is a rule
-	Risk      string
-	Severity  report.Severity
 	Caveat    string // why the merge alone does not bring the change about
+
+	Role     object.ID // set if it stands for the permissions, which come or go with it as a whole
+	Included string    // the existing chart or base that stands for the holders and the permissions
+
+	partial  bool   // the other side has a part of each permission
+	narrowIn string // that part, if it is the whole permission in some namespaces
+	onlyWith string
+	risk     Risk
+}
+
+// Risk is a rule that some of a row's permissions fall under.
+type Risk struct {
+	Rule     string
+	Severity report.Severity
+}
+
+// Severity returns that of the row's gravest risk.
+func (r Row) Severity() report.Severity {
+	if len(r.Risks) == 0 {
+		return ""
+	}
+	return r.Risks[0].Severity
 }
 
 // The scopes that are no namespace.
@@ -38,13 +66,22 @@ const (
 	wholeCluster  = "*"
 	whereverBound = "(wherever bound)"
 	unbound       = "(unbound)"
+	ownNamespace  = "(own namespace)"
+	asIncluded    = "(as included)"
 )
 
 // entry is a permission and its origin. If unknown is set, it stands for all that this role has.
 type entry struct {
 	object.Permission
-	unknown object.ID
-	at      Location
+	unknown  object.ID
+	at       Location
+	narrower string // in words, what the other side has of it
+	fate     report.Fate
+	bound    object.ID // the role, if a binding to it comes or goes
+}
+
+func (e entry) compare(other entry) int {
+	return cmp.Or(e.Compare(other.Permission), e.unknown.Compare(other.unknown))
 }
 
 // EffectiveChanges returns the changes that the views show.
@@ -54,42 +91,38 @@ func EffectiveChanges(r *report.Report) []report.Change {
 
 // HoldersOf returns all who gain or lose the permission, starting with those of the witness.
 func HoldersOf(c report.Change) []report.Holders {
-	return append([]report.Holders{{Subjects: c.Subjects, Witness: c.Witness, Origin: c.Origin, InBase: c.InBase}}, c.Others...)
+	return append([]report.Holders{{Subjects: c.Subjects, Witness: c.Witness, Origin: c.Origin, InBase: c.InBase, Narrower: c.Narrower}}, c.Others...)
 }
 
 // Table returns the rows, the most important first. Rows with the same permissions stay together in one inner list.
 func Table(r *report.Report) [][]Row {
-	rows := joinHolders(rowsByHolders(r))
+	rows := joinRepeats(r, joinMoves(joinHolders(rowsByHolders(r))))
 	slices.SortStableFunc(rows, func(a, b Row) int {
-		return cmp.Or(cmp.Compare(a.distance(), b.distance()), b.Severity.Compare(a.Severity), cmp.Compare(Remoteness(a.Witness), Remoteness(b.Witness)),
-			cmp.Compare(a.Direction, b.Direction))
+		return cmp.Or(falseFirst(a.Aside, b.Aside), falseFirst(a.Included != "", b.Included != ""), falseFirst(!a.isDeployed(), !b.isDeployed()),
+			b.Severity().Compare(a.Severity()), cmp.Compare(Remoteness(a.Witness), Remoteness(b.Witness)), cmp.Compare(a.Direction, b.Direction))
 	})
-	// A twin is the same grant in another scope or under other values. A move is one from some holders to others.
-	type likeness struct{ unit, can, twin, move string }
-	var table [][]Row
-	index := map[likeness]int{}
-	for _, row := range rows {
-		twin := likeness{unit: row.Unit, can: row.Can, twin: string(row.Direction) + row.Who}
-		move := likeness{unit: row.Unit, can: row.Can, move: row.When}
-		i, found := index[twin]
-		if !found {
-			i, found = index[move]
-		}
-		if !found {
-			i, table = len(table), append(table, nil)
-		}
-		table[i], index[twin], index[move] = append(table[i], row), i, i
+	// A twin is the same grant in another scope or under other values.
+	type twin struct {
+		unit, can, who string
+		direction      report.Direction
+		aside          bool
 	}
-	return table
+	return object.GroupBy(rows, func(r Row) twin { return twin{r.Unit, r.Can, r.Who, r.Direction, r.Aside} })
 }
 
-// distance puts what a deployment shows before what only other values do.
-func (r Row) distance() int {
-	if r.Witness.Deployment != "" {
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
 		return 0
+	case b:
+		return -1
 	}
 	return 1
 }
+
+func (r Row) isBuiltIn() bool { return builtin.Role(r.Role) != nil }
+
+func (r Row) isDeployed() bool { return r.Witness.Deployment != "" }
 
 // rowsByHolders gathers the permissions that the same holders gain or lose in the same setting.
 func rowsByHolders(r *report.Report) []Row {
@@ -97,28 +130,99 @@ func rowsByHolders(r *report.Report) []Row {
 	for _, f := range r.NewFindings() {
 		reported[[2]string{f.Unit, f.Rule}] = true
 	}
+	changes := EffectiveChanges(r)
+	named := namedBundles(changes)
+	nearest := map[bundle]report.Witness{} // the changes of a unit are in the order of their witnesses
 	var all []Row
-	for _, c := range EffectiveChanges(r) {
+	for _, c := range changes {
 		if !reported[[2]string{c.Unit, c.Risk}] {
 			c.Risk, c.Severity = "", ""
 		}
-		all = append(all, rowsOf(c)...)
+		b := bundleOf(c, named)
+		if _, known := nearest[b]; !known {
+			nearest[b] = c.Witness
+		}
+		for _, row := range rowsOf(c, b) {
+			if b.included != "" {
+				row.setting = setting{Unit: c.Unit, Direction: c.Direction, Scope: asIncluded, When: nearest[b].Text, Caveat: row.Caveat, Included: b.included}
+				row = Row{setting: row.setting, Witness: nearest[b], Risks: row.Risks, entries: row.entries}
+			}
+			all = append(all, row)
+		}
 	}
-	rows := merge(all, func(r Row) string { return r.Who }, func(into *Row, r Row) { into.entries = append(into.entries, r.entries...) })
+	rows := merge(all, func(r Row) string { return r.Who }, func(into *Row, r Row) {
+		into.entries, into.Risks = append(into.entries, r.entries...), append(into.Risks, r.Risks...)
+	})
 	for i := range rows {
 		row := &rows[i]
 		if Remoteness(row.Witness) == 0 && !TakesValues(r.Units, row.Unit) {
 			row.Witness.Text = ""
 		}
-		slices.SortStableFunc(row.entries, func(a, b entry) int { return cmp.Or(a.Compare(b.Permission), a.unknown.Compare(b.unknown)) })
-		row.entries = slices.CompactFunc(row.entries, func(a, b entry) bool { return a.Permission == b.Permission && a.unknown == b.unknown })
-		var can strings.Builder
-		for _, e := range row.entries {
-			fmt.Fprintf(&can, "%q%q", e.Permission, e.unknown)
-		}
-		row.Can = can.String()
+		slices.SortStableFunc(row.Risks, func(a, b Risk) int { return b.Severity.Compare(a.Severity) })
+		row.Risks = firstOfEach(row.Risks, func(risk Risk) string { return risk.Rule })
+		slices.SortStableFunc(row.entries, entry.compare)
+		row.setEntries(slices.CompactFunc(row.entries, func(a, b entry) bool { return a.compare(b) == 0 }))
 	}
 	return rows
+}
+
+func (r *Row) setEntries(entries []entry) {
+	var can strings.Builder
+	for _, e := range entries {
+		fmt.Fprintf(&can, "%q%q%q", e.Permission, e.unknown, e.narrower)
+	}
+	r.entries, r.Can = entries, can.String()
+}
+
+func firstOfEach[T any, K comparable](items []T, keyOf func(T) K) (firsts []T) {
+	for _, alike := range object.GroupBy(items, keyOf) {
+		firsts = append(firsts, alike[0])
+	}
+	return firsts
+}
+
+// bundle is something that exists already, and whose permissions come or go together: an included chart or base, or a role.
+type bundle struct {
+	unit      string
+	direction report.Direction
+	included  string
+	role      object.ID
+}
+
+// bundlesOf returns those that a change is part of, the larger first.
+func bundlesOf(c report.Change) (bundles []bundle) {
+	if c.Included != "" {
+		bundles = append(bundles, bundle{unit: c.Unit, direction: c.Direction, included: c.Included})
+	}
+	if !c.Unknown && len(c.Subjects) > 0 && (c.Cause == report.ByBinding || c.Cause == report.ByAggregation) {
+		bundles = append(bundles, bundle{unit: c.Unit, direction: c.Direction, role: c.Role})
+	}
+	return bundles
+}
+
+// namedBundles returns those whose name says more than their content: Kubernetes' own roles, and whatever is long.
+func namedBundles(changes []report.Change) map[bundle]bool {
+	const maxSpelled = 8
+	targets, named := map[bundle]map[string]bool{}, map[bundle]bool{}
+	for _, c := range changes {
+		for _, b := range bundlesOf(c) {
+			if targets[b] == nil {
+				targets[b] = map[string]bool{}
+			}
+			targets[b][c.Target()] = true
+			named[b] = len(targets[b]) > maxSpelled || builtin.Role(b.role) != nil
+		}
+	}
+	return named
+}
+
+func bundleOf(c report.Change, named map[bundle]bool) bundle {
+	for _, b := range bundlesOf(c) {
+		if named[b] {
+			return b
+		}
+	}
+	return bundle{}
 }
 
 // TakesValues reports whether values bear on what lies at a path.
@@ -128,14 +232,19 @@ func TakesValues(units []report.Unit, path string) bool {
 
 // joinHolders makes one row of those that differ only in their holders, and come from one file.
 func joinHolders(rows []Row) []Row {
-	key := func(r Row) string { return r.Can + r.entries[0].at.File }
-	rows = merge(rows, key, func(into *Row, r Row) { into.Holders = append(into.Holders, r.Holders...) })
+	key := func(r Row) string { return fmt.Sprint(r.Can, r.entries[0].at.File, r.Risks) }
+	rows = merge(rows, key, func(into *Row, r Row) {
+		into.Holders, into.subjects = append(into.Holders, r.Holders...), append(into.subjects, r.subjects...)
+	})
 	for i := range rows {
-		slices.SortFunc(rows[i].Holders, object.ID.Compare)
-		rows[i].Holders = slices.Compact(rows[i].Holders)
-		rows[i].Who = fmt.Sprintf("%q", rows[i].Holders)
+		rows[i].setHolders(rows[i].Holders)
 	}
 	return rows
+}
+
+func (r *Row) setHolders(holders []object.ID) {
+	r.Holders = slices.Compact(slices.SortedFunc(slices.Values(holders), object.ID.Compare))
+	r.Who = fmt.Sprintf("%q", r.Holders)
 }
 
 // merge joins the rows that have one setting and one key.
@@ -155,22 +264,38 @@ func merge(rows []Row, keyOf func(Row) string, join func(into *Row, other Row)) 
 }
 
 // rowsOf returns a row of this one permission for each witness and scope.
-func rowsOf(c report.Change) []Row {
+func rowsOf(c report.Change, b bundle) []Row {
 	var rows []Row
-	for _, h := range HoldersOf(c) {
-		e := entry{Permission: c.Permission, at: Location{h.Origin, h.InBase}}
-		if c.Unknown {
-			e.unknown = c.Role
-		}
+	for i, h := range HoldersOf(c) {
 		for _, subjects := range object.GroupBy(shownSubjects(c, h), func(s report.Subject) string { return s.Scope }) {
-			r := Row{Witness: h.Witness, entries: []entry{e}, setting: setting{
-				Unit: c.Unit, Direction: c.Direction, Scope: subjects[0].Scope, When: h.Witness.Text, Through: throughOf(c),
-				Risk: c.Risk, Severity: c.Severity, Caveat: caveatOf(c),
+			r := Row{Witness: h.Witness, subjects: subjects, setting: setting{
+				Unit: c.Unit, Direction: c.Direction, Scope: subjects[0].Scope, When: h.Witness.Text, Caveat: caveatOf(c), Role: b.role,
 			}}
 			for _, s := range subjects {
 				r.Holders = append(r.Holders, s.ID)
 			}
 			r.Who = fmt.Sprintf("%q", r.Holders)
+			e := entry{Permission: c.Permission, at: Location{h.Origin, h.InBase}, fate: c.Fate}
+			if c.Unknown {
+				e.unknown = c.Role
+			}
+			if i == 0 && len(c.Bindings) > 0 && c.Cause != report.ByAccount {
+				e.bound = c.Role
+			}
+			if i == 0 && c.OnlyWith != nil {
+				r.OnlyWith, r.onlyWith = c.OnlyWith, c.OnlyWith.Text
+			}
+			if c.Risk != "" {
+				r.Risks = []Risk{{c.Risk, c.Severity}}
+			}
+			// A role that is named stays in one row, unless it only changes its scope.
+			if r.narrowIn = r.onlyIn(c.Permission, h.Narrower); r.narrowIn == "" && b == (bundle{}) {
+				e.narrower = r.describeParts(c.Permission, h.Narrower)
+			}
+			if r.partial = r.narrowIn+e.narrower != ""; b == (bundle{}) {
+				r.Through, r.risk = throughOf(c), Risk{c.Risk, c.Severity}
+			}
+			r.entries = []entry{e}
 			rows = append(rows, r)
 		}
 	}

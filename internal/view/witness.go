@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -123,4 +124,61 @@ func Recipe(w report.Witness) string {
 		text += ", if " + object.QuoteAll(w.Forced) + " holds"
 	}
 	return text
+}
+
+// conditionsOf returns the witness's conditions, those on new options first. Without any, its words are the only one.
+func conditionsOf(w report.Witness) []report.Condition {
+	if len(w.Conditions) == 0 {
+		return []report.Condition{{Text: strings.TrimPrefix(strings.TrimPrefix(w.Text, "when "), "with ")}}
+	}
+	return slices.SortedStableFunc(slices.Values(w.Conditions), func(a, b report.Condition) int { return falseFirst(!a.New, !b.New) })
+}
+
+// when words some of the witness's conditions as its own text does all.
+func when(w report.Witness, conditions []report.Condition) string {
+	if len(w.Conditions) == 0 {
+		return w.Text
+	}
+	var texts []string
+	for _, c := range conditions {
+		texts = append(texts, c.Text)
+	}
+	return "when " + strings.Join(texts, " and ")
+}
+
+// Condition words the witness in short: "`sso.enabled=true` (new option)". A unit that takes no values has no words for it.
+func Condition(w report.Witness) string {
+	const maxConditions = 3
+	var texts []string
+	for _, c := range conditionsOf(w) {
+		if c.New {
+			c.Text += " (new option)"
+		}
+		texts = append(texts, c.Text)
+	}
+	if len(texts) > maxConditions+1 {
+		texts = append(texts[:maxConditions], object.Count(len(texts)-maxConditions, "other condition"))
+	}
+	text := strings.Join(texts, " and ")
+	if w.Helm4 && len(w.Conditions) > 0 {
+		text += ", with Helm 4"
+	}
+	return cmp.Or(text, "always")
+}
+
+// NewOptions names those among the witness's values, as a remark.
+func NewOptions(w report.Witness) string {
+	var names []string
+	for _, c := range w.Conditions {
+		if c.New {
+			names = object.AppendNew(names, quote(c.Option))
+		}
+	}
+	switch {
+	case len(names) == 0:
+		return ""
+	case len(w.Conditions) == 1:
+		return " (new option)"
+	}
+	return " (new: " + strings.Join(names, ", ") + ")"
 }

@@ -48,9 +48,9 @@ func Clip(text string, length int) string {
 	return text
 }
 
-// FirstOf counts the items past the limit in place of listing them.
+// FirstOf counts the items past the limit in place of listing them, unless that is only one.
 func FirstOf(items []string, limit int) []string {
-	if len(items) <= limit {
+	if len(items) <= limit+1 {
 		return items
 	}
 	return append(items[:limit:limit], fmt.Sprintf("and %d more", len(items)-limit))

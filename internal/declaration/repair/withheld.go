@@ -15,13 +15,9 @@ import (
 // Withheld says why a file must not be replaced by its canonical text, and what to do. It is "" if it may be.
 func (e Templates) Withheld(file string) string {
 	if reason := e.withheld(e.Sources.File(file)); reason != "" {
-		return e.Name(file) + " is not rewritten " + reason
+		return e.Name(file) + " is not rewritten: " + reason
 	}
 	return ""
-}
-
-func because(name, format string, args ...any) string {
-	return "(" + object.Quote(name) + "): " + fmt.Sprintf(format, args...)
 }
 
 func (e Templates) withheld(f *source.File) string {
@@ -29,15 +25,15 @@ func (e Templates) withheld(f *source.File) string {
 	_, oldScheme := e.OldScheme(f.Path)
 	switch {
 	case f.Link:
-		return because("symlink", "the module has it through a symbolic link; edit the target by hand")
+		return "the module has it through a symbolic link; edit the target by hand"
 	case f.Unreadable || slices.ContainsFunc(e.Renders, func(r *object.Render) bool { return r.Failed(f.Path) }):
-		return because("unreadable", "it cannot be read, or does not render; repair that first")
+		return "it cannot be read, or does not render; repair that first"
 	case !slices.ContainsFunc(pairs, func(p *compare.Pair) bool { return p.Declared != nil && p.File == f.Path }):
-		return because("not-declared", "`rbac.yaml` puts nothing in it; declare what it renders, or delete it")
+		return "`rbac.yaml` puts nothing in it; declare what it renders, or delete it"
 	case e.HasVersionGuard(f.Path):
-		return because("gated", "the branch for Deckhouse before 1.78 would be lost; edit the new branch by hand")
+		return "the branch for Deckhouse before 1.78 would be lost; edit the new branch by hand"
 	case oldScheme:
-		return because("old-scheme", "clusters before Deckhouse 1.78 would lose its roles; migrate it, or delete the file and fix again")
+		return "clusters before Deckhouse 1.78 would lose its roles; migrate it, or delete the file and fix again"
 	}
 	for _, p := range pairs {
 		if reason := e.misplaced(f, p); reason != "" {
@@ -54,23 +50,23 @@ func (e Templates) withheld(f *source.File) string {
 }
 
 func foreign(id object.ID) string {
-	return because("foreign-object", "it also holds %s, which would be lost; declare that or move it to another file", id.Describe())
+	return fmt.Sprintf("it also holds %s, which would be lost; declare that or move it to another file", id.Describe())
 }
 
 func (e Templates) misplaced(f *source.File, p *compare.Pair) string {
 	_, owned := e.Owned(p)
 	switch {
 	case p.Excluded:
-		return because("excluded", "%s is excluded from `sync`; lift the exclusion, or edit the file by hand", p.Describe())
+		return fmt.Sprintf("%s is excluded from `sync`; lift the exclusion, or edit the file by hand", p.Describe())
 	case p.Declared == nil && (owned || p.Successor != nil):
 		return ""
 	case p.Declared == nil:
 		return foreign(p.ID)
 	case p.File != f.Path:
-		return because("belongs-elsewhere", "%s is declared in %s; move it there", p.Describe(), e.Name(p.File))
+		return fmt.Sprintf("%s is declared in %s; move it there", p.Describe(), e.Name(p.File))
 	}
 	if other := e.heldElsewhere(p); other != "" {
-		return because("held-elsewhere", "%s holds %s, which would render twice; move it here", e.Name(other), p.Describe())
+		return fmt.Sprintf("%s holds %s, which would render twice; move it here", e.Name(other), p.Describe())
 	}
 	return ""
 }
@@ -102,25 +98,25 @@ func (e Templates) wouldLose(span object.Span, pairs ...*compare.Pair) string {
 		tests := slices.Contains([]string{"if", "else", "end"}, a.Keyword) && !beyondTesting.MatchString(a.Text)
 		if !tests && !canonicalAction.MatchString(strings.Join(strings.Fields(a.Text), " ")) {
 			first, _, _ := strings.Cut(a.Raw, "\n")
-			return because("opaque", "%s on line %d would be lost; edit the file by hand", object.Quote(first), a.Line)
+			return fmt.Sprintf("%s on line %d would be lost; edit the file by hand", object.Quote(first), a.Line)
 		}
 	}
 	if line := f.Unexplained(span, e.Unit.Name); line > 0 {
-		return because("opaque", "the document on line %d has no literal kind or name; edit the file by hand", line)
+		return fmt.Sprintf("the document on line %d has no literal kind or name; edit the file by hand", line)
 	}
 	for _, arm := range f.Arms {
 		if source.Covers(arm.Open.Start(), span) && (arm.Open != arm.Head || !slices.ContainsFunc(conditions(pairs), arm.Is)) {
-			return because("condition", "%s on line %d is not declared; declare it as `when`, or remove it by hand", object.Quote(arm.Open.Raw), arm.Open.Line)
+			return fmt.Sprintf("%s on line %d is not declared; declare it as `when`, or remove it by hand", object.Quote(arm.Open.Raw), arm.Open.Line)
 		}
 	}
 	for _, p := range slices.DeleteFunc(slices.Clone(pairs), func(p *compare.Pair) bool { return p.Declared == nil }) {
 		for _, d := range p.Differences() {
 			if d.Topic == compare.Undeclarable {
-				return because("metadata", "%s would lose %s; remove that first", p.Describe(), object.Quote(d.Key))
+				return fmt.Sprintf("%s would lose %s; remove that first", p.Describe(), object.Quote(d.Key))
 			}
 		}
 		if p.Kind == object.ServiceAccount && slices.ContainsFunc(p.Sightings, hasSecrets) {
-			return because("account-secrets", "%s would lose its `secrets` or `imagePullSecrets`; move `imagePullSecrets` to the pod spec", p.Describe())
+			return fmt.Sprintf("%s would lose its `secrets` or `imagePullSecrets`; move `imagePullSecrets` to the pod spec", p.Describe())
 		}
 	}
 	return ""

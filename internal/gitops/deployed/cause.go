@@ -8,6 +8,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/render/helm"
+	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
@@ -15,8 +16,11 @@ import (
 const maxSuspects = 32
 
 // ValueBehind implements render.Loaded. It returns the line of the changed value that turns an unchanged line of a deployment's chart on or off, or alters it.
-func (l *loaded) ValueBehind(key string, at object.Origin, inBase bool) (render.Cause, bool) {
-	d := l.deploymentOf(key)
+func (l *loaded) ValueBehind(w report.Witness, at object.Origin, inBase bool) (render.Cause, bool) {
+	if w.Deployment == "" {
+		return l.Loaded.ValueBehind(w, at, inBase)
+	}
+	d := l.deploymentOf(w.Deployment)
 	if d == nil || l.Diff == nil || l.Diff.Changed(at, inBase) {
 		return render.Cause{}, false
 	}

@@ -59,17 +59,6 @@ func (l *loaded) Finish(part *report.Report) {
 	if !l.chart.Versions.Head.Loads() || !l.job.IsOnlyDeployed() { // all of a remote chart has one line
 		dropUnderOtherValues(part)
 	}
-	for i := range part.Changes {
-		c := &part.Changes[i]
-		if value, found := l.ValueBehind(c.Witness.Deployment, c.Origin, c.InBase); found {
-			c.Origin, c.InBase = value.Origin, value.InBase
-		}
-		for j, h := range c.Others {
-			if value, found := l.ValueBehind(h.Witness.Deployment, h.Origin, h.InBase); found {
-				c.Others[j].Origin, c.Others[j].InBase = value.Origin, value.InBase
-			}
-		}
-	}
 }
 
 // dropUnderOtherValues leaves out what a line does under values that nothing deploys, if a deployment shows the same from that line.

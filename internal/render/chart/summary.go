@@ -71,6 +71,7 @@ func (l *Loaded) ScreenWith(part *report.Report, holdings []report.Holding, depl
 		}
 		return own().Settings(v)
 	})
+	l.markNewOptions(part)
 	for i, u := range part.Units {
 		if len(u.BaseValues) > 0 {
 			part.Units[i].BaseValues = own().Base(u.BaseValues, variants)

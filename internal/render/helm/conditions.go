@@ -3,6 +3,8 @@ package helm
 import (
 	"slices"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/render/helm/gotmpl"
@@ -44,6 +46,9 @@ func (c *Chart) addGates(gates *render.Conditions, t *Template, at object.Origin
 		formula.Visit(func(e *symbolic.Expr) bool {
 			if e.Op == symbolic.Ref {
 				gates.Defaults = append(gates.Defaults, c.defaultLines(symbolic.Concrete(e.Path))...)
+				gates.Values = append(gates.Values, symbolic.Concrete(e.Path))
+			} else if text, isText := e.Value.(string); isText {
+				gates.Texts = append(gates.Texts, text)
 			}
 			return true
 		})
@@ -68,6 +73,29 @@ func (c *Chart) defaultLines(path []string) []object.Origin {
 			for _, item := range node.Content {
 				lines = append(lines, object.Origin{File: source.file, Line: item.Line})
 			}
+		}
+	}
+	return lines
+}
+
+// ValueLines returns all that the chart's values files, and some more, have at a path.
+func (c *Chart) ValueLines(path, variantFiles []string) (lines []render.ValueLine) {
+	var walk func(file, keys string, node *yaml.Node)
+	walk = func(file, keys string, node *yaml.Node) {
+		if len(node.Content) == 0 {
+			lines = append(lines, render.ValueLine{Origin: object.Origin{File: file, Line: node.Line}, Keys: keys, Text: node.Value})
+		}
+		for i, child := range node.Content {
+			if node.Kind != yaml.MappingNode {
+				walk(file, keys, child)
+			} else if i%2 == 1 {
+				walk(file, keys+"."+node.Content[i-1].Value, child)
+			}
+		}
+	}
+	for _, source := range c.valuesSources(path, variantFiles) {
+		for _, node := range nodesAt(c.session.position(source.data), source.path) {
+			walk(source.file, "", node)
 		}
 	}
 	return lines

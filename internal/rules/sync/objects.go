@@ -172,7 +172,7 @@ func (c *checker) wrongFiles() {
 			At: at, Related: append([]object.Span{p.Declared.At}, c.surroundings(s.Object, at.Start())...), Witness: s.Render.Variant,
 			Message: fmt.Sprintf("%s %s from %s, but %s puts %s in %s. Move %[5]s there.",
 				compare.Names(together), agree(len(together), "renders", "render"), c.templates.Name(s.Template), line(p.Declared.At), them, c.templates.Name(p.File)),
-			NoFix: fmt.Sprintf("%s is not rewritten (`belongs-elsewhere`), nor is %s (`held-elsewhere`): a fix moves no object between files",
+			NoFix: fmt.Sprintf("%s is not rewritten, nor is %s: a fix moves no object between files",
 				c.templates.Name(s.Template), c.templates.Name(p.File)),
 			Repairs: func() []object.Repair {
 				return []object.Repair{{Follows: object.FollowDeclaration}, c.orExcept(c.entries.KeepFile(p, s.Template), withKey(declaration.File), together...)}

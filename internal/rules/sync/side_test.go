@@ -2,7 +2,6 @@ package sync_test
 
 import (
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -83,8 +82,8 @@ func TestWhatNoVariantReachedIsNotMissing(t *testing.T) {
 
 func TestALinkOrAnUnreadableFileIsNotRewritten(t *testing.T) {
 	for want, file := range map[string]*fstest.MapFile{
-		"(`symlink`)":    {Mode: fs.ModeSymlink, Data: []byte("other.yaml")},
-		"(`unreadable`)": {Mode: fs.ModeDir},
+		"through a symbolic link": {Mode: fs.ModeSymlink, Data: []byte("other.yaml")},
+		"cannot be read":          {Mode: fs.ModeDir},
 	} {
 		files := fstest.MapFS{"rbac.yaml": {Data: []byte(declaredApp)}, forUs: file, "templates/other.yaml": {}}
 		side := &rules.Side{Outcome: render.Outcome{Files: files, Unit: unit.Unit{Path: ".", Kind: unit.Module, Name: "m", Namespace: "d8-m"}, Renders: []*object.Render{{}}}}
@@ -103,25 +102,21 @@ func TestWhyAFileIsNotRewritten(t *testing.T) {
 		templates map[string]string
 	}{
 		{"", map[string]string{forUs: drifted, legacyFile: legacy}},
-		{"not-declared", map[string]string{forUs: account + role + "  - list\n" + binding, legacyFile: legacy, other: strings.Replace(legacy, ":user\n", ":twin\n", 1)}},
-		{"foreign-object", map[string]string{forUs: drifted + "{{ if .X }}\n---\nkind: Secret\nmetadata:\n  name: s\n{{ end }}\n", legacyFile: legacy}},
-		{"belongs-elsewhere", map[string]string{forUs: drifted + legacy}},
-		{"held-elsewhere", map[string]string{forUs: account + role, legacyFile: legacy, other: "{{ if .X }}\n" + binding + "{{ end }}\n"}},
-		{"opaque", map[string]string{forUs: drifted + "{{/* why */}}\n", legacyFile: legacy}},
-		{"opaque", map[string]string{forUs: drifted + "---\nnote: no object\n", legacyFile: legacy}},
-		{"condition", map[string]string{forUs: "{{ if true }}\n" + drifted + "{{ end }}\n", legacyFile: legacy}},
-		{"metadata", map[string]string{forUs: account + role + "  - list\n" + binding, legacyFile: strings.Replace(legacy, "User}", "User, a: b}", 1)}},
-		{"account-secrets", map[string]string{forUs: account + "imagePullSecrets: [{name: r}]\n" + role + binding, legacyFile: legacy}},
+		{"puts nothing in it", map[string]string{forUs: account + role + "  - list\n" + binding, legacyFile: legacy, other: strings.Replace(legacy, ":user\n", ":twin\n", 1)}},
+		{"it also holds Secret", map[string]string{forUs: drifted + "{{ if .X }}\n---\nkind: Secret\nmetadata:\n  name: s\n{{ end }}\n", legacyFile: legacy}},
+		{"a fix moves no object", map[string]string{forUs: drifted + legacy}},
+		{"would render twice", map[string]string{forUs: account + role, legacyFile: legacy, other: "{{ if .X }}\n" + binding + "{{ end }}\n"}},
+		{"would be lost; edit the file by hand", map[string]string{forUs: drifted + "{{/* why */}}\n", legacyFile: legacy}},
+		{"has no literal kind or name", map[string]string{forUs: drifted + "---\nnote: no object\n", legacyFile: legacy}},
+		{"is not declared", map[string]string{forUs: "{{ if true }}\n" + drifted + "{{ end }}\n", legacyFile: legacy}},
+		{"remove that first", map[string]string{forUs: account + role + "  - list\n" + binding, legacyFile: strings.Replace(legacy, "User}", "User, a: b}", 1)}},
+		{"`imagePullSecrets`", map[string]string{forUs: account + "imagePullSecrets: [{name: r}]\n" + role + binding, legacyFile: legacy}},
 	} {
 		findings := findingsOf(t, c.templates)
 		if len(findings) == 0 {
 			t.Fatalf("%s: no finding", c.want)
 		}
-		noFix, got := findings[0].NoFix, ""
-		if m := regexp.MustCompile("\\(`(.*?)`\\)").FindStringSubmatch(noFix); m != nil {
-			got = m[1]
-		}
-		if got != c.want {
+		if noFix := findings[0].NoFix; !strings.Contains(noFix, c.want) || (c.want == "" && strings.Contains(noFix, "not rewritten")) {
 			t.Errorf("want %q, got %q", c.want, noFix)
 		}
 	}

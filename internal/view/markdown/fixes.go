@@ -10,8 +10,9 @@ import (
 )
 
 // addFixes gives the ways out: first those that keep the change, then those that take it back.
-// A finding's preferred fix is in the open, as is a suggestion that keeps the change. The others are folded.
-func (r View) addFixes(p *page, c view.Comment) {
+// A finding's preferred fix is in the open, as is a suggestion that keeps the change. The others are folded,
+// as are all where the one patch stands above.
+func (r View) addFixes(p *page, c view.Comment, inStep bool) {
 	var preferred, others []report.Fix
 	for _, f := range c.Findings {
 		if len(f.Fixes) > 0 && !slices.ContainsFunc(preferred, f.Fixes[0].Equal) {
@@ -28,7 +29,7 @@ func (r View) addFixes(p *page, c view.Comment) {
 	ways := func(reverts bool) {
 		for i, fix := range slices.Concat(preferred, others) {
 			if fix.Reverts == reverts {
-				r.addFix(p, c, fix, i < len(preferred))
+				r.addFix(p, c, fix, i < len(preferred), inStep)
 			}
 		}
 	}
@@ -46,7 +47,7 @@ func (r View) addFixes(p *page, c view.Comment) {
 	ways(true)
 }
 
-func (r View) addFix(p *page, c view.Comment, fix report.Fix, preferred bool) {
+func (r View) addFix(p *page, c view.Comment, fix report.Fix, preferred, inStep bool) {
 	rank, edit := detail, patchCommand(fix.Patch)
 	suggested := c.Suggested != nil && fix.Equal(*c.Suggested)
 	if suggested {
@@ -58,7 +59,7 @@ func (r View) addFix(p *page, c view.Comment, fix report.Fix, preferred bool) {
 	} else if preferred {
 		opening = "Fix"
 	}
-	if preferred || (suggested && !fix.Reverts) {
+	if (preferred && !inStep) || (suggested && !fix.Reverts) {
 		p.add(rank, "**"+opening+":** "+prose(view.Sentence(fix.Deed()))+" "+prose(r.proof(c.Findings[0].Unit, fix)), edit)
 	} else {
 		p.add(rank, folded(opening+": "+fix.Deed(), strings.TrimSpace(prose(view.NextRun(fix.Leaves))+"\n\n"+edit)))

@@ -15,33 +15,34 @@ const maxEdges = 12
 
 // edge is a binding that comes or goes.
 type edge struct {
-	subject   report.Subject
-	role      object.ID
+	view.Binding
 	direction report.Direction
 }
 
-func (r View) edges() []edge {
-	var edges []edge
-	for _, c := range view.EffectiveChanges(r.Report) {
-		if len(c.Bindings) == 0 || c.Cause == report.ByAccount {
+func edgesOf(rows []view.Row) (edges []edge) {
+	for _, r := range rows {
+		if r.From != nil {
+			edges = append(edges, edgesOf([]view.Row{*r.From})...)
+		}
+		if r.Aside {
 			continue
 		}
-		for _, s := range c.Subjects {
-			if e := (edge{s, c.Role, c.Direction}); !s.Collects() && !slices.Contains(edges, e) {
+		for _, b := range r.Bindings() {
+			if e := (edge{b, r.Direction}); !slices.Contains(edges, e) {
 				edges = append(edges, e)
 			}
 			if len(edges) > maxEdges {
-				return nil
+				return edges
 			}
 		}
 	}
 	return edges
 }
 
-// graph draws in Mermaid the subjects and roles whose bindings change. It is empty for none, and for many.
-func (r View) graph() string {
-	edges := r.edges()
-	if len(edges) == 0 {
+// graph draws in Mermaid, folded, the subjects and roles whose bindings change. It is empty for none, and for many.
+func graph(rows []view.Row) string {
+	edges := edgesOf(rows)
+	if len(edges) == 0 || len(edges) > maxEdges {
 		return ""
 	}
 	var nodes []object.ID
@@ -58,10 +59,10 @@ func (r View) graph() string {
 		if e.direction == report.Lost {
 			arrow = "-.->"
 		}
-		label := view.Verb(e.direction) + ", " + view.Where(e.subject.Scope)
-		lines = append(lines, fmt.Sprintf(`  %s %s|"%s"| %s`, node(e.subject.ID), arrow, mermaidText(label), node(e.role)))
+		label := view.Verb(e.direction) + ", " + view.Where(e.Subject.Scope)
+		lines = append(lines, fmt.Sprintf(`  %s %s|"%s"| %s`, node(e.Subject.ID), arrow, mermaidText(label), node(e.Role)))
 	}
-	return fenced("mermaid", strings.Join(lines, "\n"))
+	return folded("The bindings that change", fenced("mermaid", strings.Join(lines, "\n")))
 }
 
 // mermaidText writes a message as a label. Labels take Markdown, HTML, icons and

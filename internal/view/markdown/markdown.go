@@ -47,7 +47,7 @@ func (r View) Body(c view.Comment) string {
 		here := f.File == c.File && f.InBase == c.InBase && f.Line <= c.EndLine && c.Line <= f.EndLine
 		r.addFinding(&p, f, important, !here)
 	}
-	r.addFixes(&p, c)
+	r.addFixes(&p, c, false)
 	p.add(detail, r.pointToStep(c.Findings))
 	markdown, dropped := p.fit(view.MaxBody)
 	if len(dropped) > 0 {

@@ -18,8 +18,7 @@ const leadingItems = 15
 type summary struct {
 	View
 	page
-	maxNames  int  // holders in one row, and places in one line; a row has four times as many targets
-	shortened bool // some were only counted
+	maxNames int // holders in one row, and places in one line; a row has four times as many targets
 }
 
 // Summary returns the summary in Markdown, for a comment. It only lists the
@@ -55,7 +54,7 @@ func FailureSummary(cause error) string {
 func (s *summary) write(inline []view.Comment, limit int, rest string) string {
 	findings := s.NewFindings()
 	slices.SortStableFunc(findings, report.GraverFirst)
-	s.add(essential, "### RBAC review: "+view.Headline(s.Report))
+	s.add(essential, "### RBAC review: "+prose(view.Headline(s.Report)))
 	switch {
 	case s.Verdict == report.Fail:
 		s.add(essential, "The check fails.")
@@ -65,17 +64,18 @@ func (s *summary) write(inline []view.Comment, limit int, rest string) string {
 	if reach := view.Reach(s.Report, s.maxNames); len(reach) > 0 {
 		s.add(important, prose(strings.Join(reach, " ")))
 	}
-	s.addTable()
+	table := view.Table(s.Report)
+	rows := slices.Concat(table...)
+	s.addTable(table)
 	s.addPolicyTable()
-	s.addFindings(findings, inline)
-	s.add(detail, s.graph())
+	s.addFindings(findings, inline, rows)
+	s.add(detail, graph(rows))
 	s.addUnits()
 	if s.Export != nil {
 		s.add(essential, prose(view.ExportSummary(s.Export)))
 	}
-	s.add(essential, prose(view.Inherited(s.Report)))
 	markdown, dropped := s.fit(limit)
-	if len(dropped) > 0 || s.shortened {
+	if len(dropped) > 0 {
 		markdown += "\n\n" + cutNotice(dropped, rest)
 	}
 	return markdown
@@ -94,13 +94,15 @@ func rankAt(index int, otherwise rank) rank {
 }
 
 // addFindings gives a line to the risks in the table, to notes and to what has a comment, and the rest in full.
-func (s *summary) addFindings(findings []report.Finding, inline []view.Comment) {
+func (s *summary) addFindings(findings []report.Finding, inline []view.Comment, rows []view.Row) {
 	inTable := s.risksInTable()
-	var risks, listed, notes, full []report.Finding
+	var risks, secondary, listed, notes, full []report.Finding
 	for _, f := range findings {
 		repairable := len(f.Fixes)+len(f.Options) > 0
-		switch {
-		case inTable[riskAt{f.Unit, f.Rule, view.FindingAt(f)}] && !repairable:
+		switch tabled := inTable[riskAt{f.Unit, f.Rule, view.FindingAt(f)}] && !repairable; {
+		case tabled && f.Level != report.Error && view.IsSecondary(f, rows):
+			secondary = append(secondary, f)
+		case tabled:
 			risks = append(risks, f)
 		case isCommented(inline, f):
 			listed = append(listed, f)
@@ -110,7 +112,8 @@ func (s *summary) addFindings(findings []report.Finding, inline []view.Comment) 
 			full = append(full, f)
 		}
 	}
-	s.addRisks(risks)
+	s.addRisks(s.section("", ""), risks)
+	s.addRisks(s.section(foldStart("What the other risks allow"), foldEnd), secondary)
 	list := s.section("", "")
 	for i, f := range listed {
 		title, _ := firstSentence(f.Message)
@@ -123,7 +126,8 @@ func (s *summary) addFindings(findings []report.Finding, inline []view.Comment) 
 	}
 	for i, f := range full {
 		s.addFinding(&s.page, f, rankAt(i, important), true)
-		s.addFixes(&s.page, view.Comment{Findings: []report.Finding{f}})
+		alone := []report.Finding{f}
+		s.addFixes(&s.page, view.Comment{Findings: alone}, !shownBelow && len(s.Step.Settled(alone)) > 0)
 	}
 	if shownBelow {
 		s.add(leading, "**"+view.StepHeadline(s.Report)+":** the fix above. "+s.howToApply())
@@ -154,12 +158,11 @@ func (r View) risksInTable() map[riskAt]bool {
 }
 
 // addRisks says once what each of the table's risks allows. The row has a message's first sentence: who gains what.
-func (s *summary) addRisks(risks []report.Finding) {
+func (s *summary) addRisks(list *section, risks []report.Finding) {
 	consequence := func(f report.Finding) string {
 		first, rest := firstSentence(f.Message)
 		return cmp.Or(rest, first)
 	}
-	list := s.section("", "")
 	for i, alike := range object.GroupBy(risks, func(f report.Finding) [3]string { return [3]string{f.Rule, string(f.Level), consequence(f)} }) {
 		f := alike[0]
 		line := fmt.Sprintf("- %s %s: %s", levelIcons[f.Level], code(f.Rule), prose(consequence(f)))
@@ -177,9 +180,10 @@ func (s *summary) addUnits() {
 	slices.SortStableFunc(units, func(a, b report.Unit) int {
 		return slices.Index(report.WorstFirst, a.Status) - slices.Index(report.WorstFirst, b.Status)
 	})
+	var settled []report.Unit
 	for i, u := range units {
-		if u.Status == report.Reviewed {
-			s.add(detail, prose(view.UnitSummary(s.Report, u)))
+		if view.IsSettled(s.Report, u) {
+			settled = append(settled, u)
 			continue
 		}
 		s.add(rankAt(i, important), prose(view.UnitSummary(s.Report, u)))
@@ -189,8 +193,34 @@ func (s *summary) addUnits() {
 			list.head, list.foot = foldStart(fmt.Sprintf("%d things were not seen", len(gaps))), foldEnd
 		}
 		for j, gap := range gaps {
-			list.add(rankAt(i*maxOpenGaps+j, detail), "- Not seen, at "+s.placeLink(view.GapAt(u, gap))+": "+prose(gap.Reason))
+			list.add(rankAt(i*maxOpenGaps+j, detail), s.gapItem(u, gap))
 		}
+	}
+	s.addSettled(settled)
+}
+
+func (s *summary) gapItem(u report.Unit, gap report.Gap) string {
+	return "- Not seen, at " + s.placeLink(view.GapAt(u, gap)) + ": " + prose(gap.Reason)
+}
+
+// addSettled lists the units that need no attention, folded unless that is one line.
+func (s *summary) addSettled(units []report.Unit) {
+	if len(units) == 0 {
+		s.add(detail, prose(view.Inherited(s.Report)))
+		return
+	} else if len(units) == 1 && len(units[0].Gaps) == 0 {
+		s.add(detail, prose(view.UnitSummary(s.Report, units[0])), prose(view.Inherited(s.Report)))
+		return
+	}
+	list := s.section(foldStart("Reviewed: "+view.CountUnits(units)), foldEnd)
+	for _, u := range units {
+		list.add(detail, "- "+prose(view.UnitSummary(s.Report, u)))
+		for _, gap := range view.ShownGaps(s.Report, u) {
+			list.add(detail, "  "+s.gapItem(u, gap))
+		}
+	}
+	if inherited := view.Inherited(s.Report); inherited != "" {
+		list.add(detail, "\n"+prose(inherited))
 	}
 }
 

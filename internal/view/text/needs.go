@@ -97,6 +97,8 @@ func someLines(lines []object.Origin) string {
 		return ""
 	case 1:
 		return lines[0].String()
+	case 2:
+		return fmt.Sprintf("%s and %s", lines[0], lines[1])
 	}
 	return fmt.Sprintf("%s and %d more", lines[0], len(lines)-1)
 }

@@ -1,6 +1,8 @@
 package text
 
 import (
+	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -16,6 +18,8 @@ const (
 	whoWidth = 110
 )
 
+const allNames = math.MaxInt - 1
+
 // textLine is a line of the terminal's table. One that has no origin is not aligned.
 type textLine struct{ can, where, origin string }
 
@@ -24,7 +28,7 @@ func (t *terminal) table(rows []view.Row) {
 	lines := make([][]textLine, len(rows))
 	var can, where int
 	for i, r := range rows {
-		lines[i] = textLines(r, i > 0 && r.Can == rows[i-1].Can)
+		lines[i] = textLines(r, i > 0 && r.Can == rows[i-1].Can && r.Role == rows[i-1].Role)
 		for _, line := range lines[i] {
 			if line.origin != "" {
 				can, where = max(can, min(width(line.can), canWidth)), max(where, width(line.where))
@@ -32,17 +36,24 @@ func (t *terminal) table(rows []view.Row) {
 		}
 	}
 	for i, r := range rows {
-		if i == 0 || r.Who != rows[i-1].Who {
-			t.holders(r, i > 0)
+		opensAside := r.Aside && (i == 0 || !rows[i-1].Aside)
+		if i == 0 || opensAside || !slices.Equal(r.WhoText(allNames), rows[i-1].WhoText(allNames)) {
+			if i > 0 {
+				t.line()
+			}
+			if opensAside {
+				t.line(t.paint(dim, "In "+view.AsideText+":"))
+			}
+			t.holders(r)
 		}
-		verb := t.paint(map[report.Direction]style{report.Gained: green, report.Lost: red}[r.Direction], view.Verb(r.Direction))
+		verb := t.paint(map[report.Direction]style{report.Gained: green, report.Lost: red}[r.Direction], r.Verb())
 		for _, line := range lines[i] {
 			if line.origin == "" {
 				t.line(" ", verb, "", t.paint(plain, line.can))
 			} else {
 				t.line(" ", verb, "", t.paint(plain, pad(line.can, can)), "", t.paint(plain, pad(line.where, where)), "", t.paint(dim, line.origin))
 			}
-			verb = pad("", len(view.Verb(r.Direction)))
+			verb = pad("", len(r.Verb()))
 		}
 		t.circumstances(r, verb)
 	}
@@ -54,11 +65,8 @@ func (t *terminal) table(rows []view.Row) {
 	}
 }
 
-func (t *terminal) holders(r view.Row, apart bool) {
-	if apart {
-		t.line()
-	}
-	for _, kind := range r.WhoText(len(r.Holders)) {
+func (t *terminal) holders(r view.Row) {
+	for _, kind := range r.WhoText(allNames) {
 		for _, line := range wrap("", strings.Split(kind, ", "), whoWidth) {
 			t.line(t.paint(bold, line))
 		}
@@ -71,24 +79,45 @@ func (t *terminal) circumstances(r view.Row, indent string) {
 	if r.Through != "" {
 		say(dim, r.Through)
 	}
-	if recipe := view.Recipe(r.Witness); recipe != "" {
-		say(dim, recipe)
+	places, aside := r.Places()
+	severalUnits := aside > 0 || slices.ContainsFunc(places, func(p view.Place) bool { return p.Unit != r.Unit })
+	for _, alike := range object.GroupBy(places, func(p view.Place) string { return view.Recipe(p.Witness) }) {
+		text := view.Recipe(alike[0].Witness) + view.NewOptions(alike[0].Witness)
+		if severalUnits && alike[0].Witness.Deployment == "" {
+			var names []string
+			for _, p := range alike {
+				names = append(names, view.UnitName(p.Unit))
+			}
+			text = strings.TrimSpace("in " + strings.Join(names, ", ") + " " + text)
+		}
+		if text != "" {
+			say(dim, text)
+		}
+	}
+	if aside > 0 {
+		say(dim, fmt.Sprintf("and %d in %s", aside, view.AsideText))
+	}
+	if text := r.OnlyWithText(); text != "" {
+		say(dim, text)
 	}
 	if r.Caveat != "" {
 		say(dim, r.Caveat)
 	}
-	if r.Risk != "" {
-		say(yellow, string(r.Severity)+": "+r.Risk)
+	for _, risk := range r.Risks {
+		say(yellow, string(risk.Severity)+": "+risk.Rule)
 	}
 }
 
 func textLines(r view.Row, asAbove bool) []textLine {
 	grants := r.Grants()
+	where := strings.Join(r.WhereText(), "; ")
+	if r.From != nil {
+		where = strings.Join(r.WhereText(), " ")
+	}
 	if asAbove {
-		return []textLine{{"the same", view.Where(r.Scope), grants[0].Targets[0].At.String()}}
+		return []textLine{{"the same", where, grants[0].Targets[0].At.String()}}
 	}
 	var lines []textLine
-	where := view.Where(r.Scope)
 	for _, g := range grants {
 		// A line names one origin, so targets from other files start a new one.
 		for _, inFile := range object.GroupBy(g.Targets, func(t view.Target) string { return t.At.File }) {
@@ -102,6 +131,11 @@ func textLines(r view.Row, asAbove bool) []textLine {
 				lines = append(lines, textLine{can: more})
 			}
 			where = ""
+		}
+		if g.Remark != "" {
+			for _, line := range wrap("", strings.Split(g.Remark, ", "), canWidth) {
+				lines = append(lines, textLine{can: "  " + strings.TrimSpace(line)})
+			}
 		}
 	}
 	return lines

@@ -16,9 +16,9 @@ import (
 // It returns the variants.
 func Show(r *report.Report, holdings []report.Holding, screen func(object.Variant) []object.Setting) (variants []object.Variant) {
 	known := map[string]report.Witness{}
-	show := func(w *report.Witness) {
+	show := func(w *report.Witness) []report.Condition {
 		if w.Variant == nil {
-			return
+			return nil
 		}
 		v := *w.Variant
 		key := v.Name + "\x00" + v.Key()
@@ -30,11 +30,13 @@ func Show(r *report.Report, holdings []report.Holding, screen func(object.Varian
 				}
 				return l.value
 			})
-			known[key] = report.Witness{Values: v.Values(), Text: v.Describe()}
+			known[key] = report.Witness{Values: v.Values(), Text: v.Describe(), Conditions: conditionsOf(v)}
 		}
 		if w.Values, w.Variant = known[key].Values, nil; v.Name == "" && v.Deployment == nil {
 			w.Text = known[key].Text
+			return known[key].Conditions
 		}
+		return nil
 	}
 	for i := range r.Findings {
 		f := &r.Findings[i]
@@ -43,11 +45,8 @@ func Show(r *report.Report, holdings []report.Holding, screen func(object.Varian
 			f.Message = strings.ReplaceAll(f.Message, told, f.Witness.Text)
 		}
 	}
-	for i := range r.Changes {
-		show(&r.Changes[i].Witness)
-		for j := range r.Changes[i].Others {
-			show(&r.Changes[i].Others[j].Witness)
-		}
+	for w := range r.ChangeWitnesses() {
+		w.Conditions = show(w)
 	}
 	for i := range r.PolicyChanges {
 		show(&r.PolicyChanges[i].Witness)
@@ -59,6 +58,28 @@ func Show(r *report.Report, holdings []report.Holding, screen func(object.Varian
 		show(&holdings[i].Witness)
 	}
 	return variants
+}
+
+// conditionsOf words each departure of a variant. A list or a map that we made up says little, so it is only named.
+func conditionsOf(v object.Variant) (conditions []report.Condition) {
+	for i, text := range v.Departures() {
+		c := report.Condition{Text: text}
+		if i < len(v.Settings) {
+			s := v.Settings[i]
+			_, isList := s.Value.([]any)
+			madeUpKey := slices.Index(s.Path, object.Placeholder)
+			if madeUpKey > 0 {
+				s.Path = s.Path[:madeUpKey]
+			}
+			if c.Option, c.Path = s.Name(), s.Path; s.Note == "" && (madeUpKey > 0 || isList && strings.Contains(s.JSON(), object.Placeholder)) {
+				c.Text = object.Quote(c.Option) + " has an entry"
+			}
+		}
+		if !slices.ContainsFunc(conditions, func(known report.Condition) bool { return known.Text == c.Text }) {
+			conditions = append(conditions, c)
+		}
+	}
+	return conditions
 }
 
 // Difference words a list by where it departs from its default, whose own content may be secret: "`databases[0].sync=true`".
