@@ -76,7 +76,7 @@ type Chart struct {
 	drivers map[driverKey]*driver
 	schema  *Schema
 	gates   map[object.Origin]render.Conditions
-	printed sync.Map // of printedBy
+	printed sync.Map // of archivedOutput
 
 	given       []object.Setting // what Defaults has over the chart's own, the weakest first
 	readings    map[string]*reading

@@ -64,7 +64,7 @@ func (l *logic) printers(v object.Variant, w render.Word) (found []visit) {
 		return slices.ContainsFunc(l.leaves(candidate), func(part leaf) bool { return part.Op == symbolic.Ref && l.gives(v, part.Expr, w) })
 	}
 	for _, t := range l.chart.Templates {
-		if t.Path != w.Object.Template || (t.file.Packed && !l.chart.printedBy(t, w.Object)) {
+		if t.Path != w.Object.Template || (t.file.Packed && !l.chart.archivedOutput(t, w.Object)) {
 			continue
 		}
 		here := l.visitsOf(t)[w.Origin()]
@@ -316,8 +316,8 @@ func (l *logic) written(formula *symbolic.Expr) string {
 	return ""
 }
 
-// printedBy is an object, and a template of an archive that printed it. The object names only the archive.
-type printedBy struct {
+// archivedOutput is an object, and a template of an archive that printed it. The object names only the archive.
+type archivedOutput struct {
 	*Template
 	*object.Object
 }
@@ -325,12 +325,12 @@ type printedBy struct {
 func (c *Chart) notePrinted(t *Template, objects []*object.Object) {
 	for _, o := range objects {
 		if t.file.Packed {
-			c.printed.Store(printedBy{t, o}, true)
+			c.printed.Store(archivedOutput{t, o}, true)
 		}
 	}
 }
 
-func (c *Chart) printedBy(t *Template, o *object.Object) bool {
-	_, found := c.printed.Load(printedBy{t, o})
+func (c *Chart) archivedOutput(t *Template, o *object.Object) bool {
+	_, found := c.printed.Load(archivedOutput{t, o})
 	return found
 }
