@@ -18,7 +18,7 @@ func reviewCommand() *cobra.Command {
 	cmd.Example = "  rbacbot review\n  rbacbot review --base v1.4.0 --head v1.5.0 charts/web"
 	cmd.Flags().StringVar(&options.Base, "base", "", "the `revision` that the change goes to (default: the default branch)")
 	cmd.Flags().StringVar(&options.Head, "head", "", "the `revision` to review (default: the working directory)")
-	cmd.Flags().BoolVar(&options.Offline, "offline", false, "fetch no remote chart, and report an upgrade as a gap")
+	cmd.Flags().BoolVar(&options.Offline, "offline", false, "fetch no remote chart, and report an upgrade that is not cached as a gap")
 	return cmd
 }
 

@@ -81,20 +81,26 @@ func (a argoApplication) expand(text string) string {
 	})
 }
 
-// valueFiles returns those that the tree has, in order.
+// valueFiles returns those that the tree has, in order. Each counts once, and a glob skips those that are listed by name.
 func (a argoApplication) valueFiles(s *Source, options *located.Value) []string {
-	var names []string
-	for _, written := range options.Get("valueFiles").List() {
-		name, visible := a.filePath(s, written)
-		if !visible {
+	var names, listed []string
+	entries := options.Get("valueFiles").List()
+	for _, written := range entries {
+		name, _ := a.filePath(s, written)
+		listed = append(listed, name)
+	}
+	for i, written := range entries {
+		name := listed[i]
+		if name == "" {
 			continue
 		}
 		if matches := a.globValues(name); len(matches) > 0 {
-			names, a.valuesFiles = append(names, matches...), append(a.valuesFiles, matches...)
+			a.valuesFiles = append(a.valuesFiles, matches...)
+			names = object.AppendNew(names, slices.DeleteFunc(matches, func(match string) bool { return slices.Contains(listed, match) })...)
 		} else if options.Get("ignoreMissingValueFiles").IsTrue() && fs.ValidPath(name) && !a.repository.files.Exists(name) {
 			a.valuesFiles = append(a.valuesFiles, name)
 		} else if a.require(a.repository, s, name, written, true) {
-			names = append(names, name)
+			names = object.AppendNew(names, name)
 		}
 	}
 	return names

@@ -46,7 +46,7 @@ func (r *repository) renderChart(s *Source) Result {
 
 // chartRoots renders a chart's roots. Only the failures of templates that spell one out count.
 func (r *repository) chartRoots(s *Source) Result {
-	result := r.helm(s, r.rootSession, rootTemplates)
+	result := r.helm(s, r.options.Shared.roots, rootTemplates)
 	result.Failures = slices.DeleteFunc(slices.Clone(result.Failures), func(f object.Failure) bool { return !r.namesRoots(f.Template) && !r.namesRoots(f.At.File) })
 	return result
 }
@@ -55,18 +55,21 @@ func (r *repository) chartRoots(s *Source) Result {
 func (r *repository) helm(s *Source, session *helm.Session, selection *helm.Selection) Result {
 	const valuesFile = scratch + "/values.yaml"
 	d := r.contents(s).with(map[string]overlayFile{valuesFile: printed(located.Merge(s.defaults, s.values))})
-	key := s.signature()
-	if selection != nil {
+	key, built := s.signature(), r.built
+	switch {
+	case selection != nil && s.artifact == nil:
+		key, built = key+r.chartDigest(s.dir), r.options.Shared.built
+	case selection != nil:
 		key += "roots"
-	} else if s.Remote != nil {
+	case s.Remote != nil:
 		key += s.VersionAt.String()
 	}
-	result, known := r.built[key]
+	result, known := built[key]
 	if known {
 		return d.restore(result)
 	}
 	options, variant := s.Chart, s.Variant
-	options.Selection, variant.Files = selection, []string{valuesFile}
+	options.Selection, options.Unsearched, variant.Files = selection, s.Remote != nil, []string{valuesFile}
 	u := unit.Unit{Kind: unit.Chart, Path: cmp.Or(s.dir, path.Dir(s.VersionAt.File))}
 	chart, err := session.Load(d.files, u, options)
 	if fault, isLocated := errors.AsType[*helm.Error](err); isLocated {
@@ -79,7 +82,7 @@ func (r *repository) helm(s *Source, session *helm.Session, selection *helm.Sele
 		result.Gaps, result.helm4MayDiffer = chart.WithGuesses(chart.Gaps, result.Values), chart.Helm4MayDiffer()
 	}
 	if chart == nil || len(chart.MissingDependencies) == 0 { // else they may be fetched later
-		r.built[key] = result
+		built[key] = result
 	}
 	return d.restore(result)
 }
@@ -103,7 +106,7 @@ func (r *repository) postRender(result Result, patches *located.Value, namespace
 		files[path.Join(scratch, name)], resources.Items = file, append(resources.Items, located.New(name, patches.At))
 	}
 	files[path.Join(scratch, unit.KustomizationNames[0])] = printed(spec.With(resources, "resources"))
-	patched := build(r.with(files), scratch, namespace)
+	patched := r.build(r.with(files), scratch, namespace)
 	result.Objects = nil
 	result.add(patched)
 	return result

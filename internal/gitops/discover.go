@@ -20,9 +20,18 @@ type topUnit struct {
 	name  string // of the file or the folder
 	place string // the folder that stands for its cluster
 
+	environment string // for a chart with one of its values files, which is then its name
+
 	read    bool
 	entries []*entry
 	gaps    []Gap
+}
+
+func (u *topUnit) depth() int {
+	if u.Kind == Helm {
+		return strings.Count(u.dir, "/")
+	}
+	return strings.Count(u.name, "/")
 }
 
 // entry is a root of a top unit. It is an entry point unless another one deploys that unit.
@@ -37,6 +46,8 @@ type entry struct {
 // Discover finds the roots of a tree, and resolves their sources. It renders only what may hold more roots, or what a root refers to.
 func Discover(files *tree.Tree, options Options) *Graph {
 	options.Session = cmp.Or(options.Session, helm.NewSession())
+	options.Shared = cmp.Or(options.Shared, NewShared())
+	options.Shared.roots.Step = options.Session.Step
 	if options.Ignores == nil {
 		options.Ignores = func(string) bool { return false }
 	}
@@ -103,6 +114,14 @@ func (r *repository) topUnits() []*topUnit {
 			found[u.name] = u
 		}
 	}
+	for _, chart := range slices.Collect(maps.Values(found)) {
+		if chart.Kind == Helm {
+			delete(found, chart.name)
+			for _, u := range r.inEnvironments(chart) {
+				found[u.name] = u
+			}
+		}
+	}
 	rank := func(u *topUnit) int {
 		if path.Base(u.dir) == fluxSystem {
 			return -1
@@ -110,7 +129,7 @@ func (r *repository) topUnits() []*topUnit {
 		return int(u.Kind)
 	}
 	return slices.SortedFunc(maps.Values(found), func(a, b *topUnit) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(strings.Count(a.name, "/"), strings.Count(b.name, "/")), cmp.Compare(a.name, b.name))
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.depth(), b.depth()), cmp.Compare(a.name, b.name))
 	})
 }
 
@@ -196,7 +215,17 @@ func (f *finder) noteDeployed(e *entry) {
 				f.deployed[path.Dir(c.file(k.Path))] = e
 			}
 			for _, chart := range c.charts {
-				f.deployed[path.Dir(c.file(path.Join(chart, "Chart.yaml")))] = e
+				// A chart that deploys itself does so in one environment. Any other root says which are in use.
+				dir := path.Dir(c.file(path.Join(chart, "Chart.yaml")))
+				if e.unit.Kind == Helm && e.unit.dir == dir {
+					f.deployed[e.unit.name] = e
+					continue
+				}
+				for _, u := range f.units {
+					if u.Kind == Helm && u.dir == dir {
+						f.deployed[u.name] = e
+					}
+				}
 			}
 		}
 	}
@@ -224,7 +253,7 @@ func (f *finder) read(u *topUnit) []*entry {
 			continue // only a patch can lack it
 		}
 		e := &entry{unit: u, root: o, key: u.dir + "#" + o.String()}
-		if f.keys[e.key] {
+		if f.keys[e.key] || u.environment != "" {
 			e.key = u.name + "#" + o.String()
 		}
 		f.keys[e.key], u.entries = true, append(u.entries, e)

@@ -3,6 +3,7 @@ package gitops
 import (
 	"cmp"
 	"encoding/base64"
+	"regexp"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/strvals"
@@ -54,13 +55,17 @@ func (f fluxRoot) values(s *Source) {
 		}
 		if value := f.referredValues(ref); value != nil {
 			text, parse := value.Text(), strvals.ParseInto
-			if len(text) > 1 && strings.ContainsAny(text[:1], `"'`) && text[0] == text[len(text)-1] {
+			if ref.Get("literal").IsTrue() {
+				text, parse = setSyntax.ReplaceAllString(text, `\$0`), strvals.ParseIntoString
+			} else if len(text) > 1 && strings.ContainsAny(text[:1], `"'`) && text[0] == text[len(text)-1] {
 				text, parse = text[1:len(text)-1], strvals.ParseIntoString
 			}
 			noteSecret(ref, s.set(parse, target, text, value.Origin()))
 		}
 	}
 }
+
+var setSyntax = regexp.MustCompile(`[\\,\[\]{}]`)
 
 // referredValues returns the text that an entry of valuesFrom names, or nil.
 func (f fluxRoot) referredValues(ref *located.Value) *located.Value {

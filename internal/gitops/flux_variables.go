@@ -35,7 +35,7 @@ func (f fluxRoot) variables() *variables {
 	for _, name := range inline.Keys() {
 		v.known[name], v.hidden[name] = inline.Get(name), false
 	}
-	if len(v.hidden) == 0 && !v.open {
+	if len(v.hidden) == 0 && !v.open && f.spec.Get("postBuild", "substituteStrategy").Text() != "Always" {
 		return nil
 	}
 	return v
@@ -78,6 +78,18 @@ func (v *variables) expand(text string) (expanded string, last *located.Value) {
 	return expanded, last
 }
 
+// undefined returns a gap for each variable of a line that has neither a value nor a default.
+func (v *variables) undefined(line object.Line) (gaps []object.Gap) {
+	for _, use := range variableUse.FindAllStringSubmatch(line.Text, -1) {
+		if _, defined := v.hidden[use[1]]; use[1] != "" && use[2] == "" && !defined && !v.open {
+			gaps = append(gaps, object.Gap{Origin: line.Origin, Kind: object.UnseenSource, Reason: fmt.Sprintf(
+				"nothing in the repository defines the variable %s, so it was taken as empty, and since 2.9 Flux applies nothing of such a Kustomization; define it, give it a default, or write %s",
+				object.Quote(use[1]), object.Quote("$"+use[0]))})
+		}
+	}
+	return gaps
+}
+
 // substitute replaces the variables in what a Kustomization built.
 func (v *variables) substitute(result Result, namespace string) Result {
 	if v == nil {
@@ -93,6 +105,11 @@ func (v *variables) substitute(result Result, namespace string) Result {
 		}
 		lines := slices.Clone(o.Lines)
 		for i, line := range lines {
+			for _, gap := range v.undefined(line) {
+				if !slices.ContainsFunc(result.Gaps, func(known object.Gap) bool { return known.Reason == gap.Reason }) {
+					result.Gaps = append(slices.Clip(result.Gaps), gap)
+				}
+			}
 			var value *located.Value
 			// A root's value is decided where the variable is. Elsewhere the line that uses it is the one to comment on.
 			if lines[i].Text, value = v.expand(line.Text); value != nil && isRoot(o) && i > 0 && !strings.HasPrefix(line.Text, "  name") {

@@ -17,6 +17,7 @@ type Options struct {
 
 	// Session renders charts. Base and head may share one.
 	Session *helm.Session
+	Shared  *Shared // likewise
 }
 
 // Words are the texts of which a file that defines a root holds at least one.
@@ -63,9 +64,10 @@ type Deployment struct {
 	failed       bool // a source that may hold roots does not render
 	resolveAgain func(edited *repository) []*Source
 
-	helm4    bool // it is rendered as Helm 4 would
-	result   *Result
-	archives int // how many the session had for that result
+	signature string // empty until needed
+	helm4     bool   // it is rendered as Helm 4 would
+	result    *Result
+	archives  int // how many the session had for that result
 }
 
 // Missing is a local path or a required values file that the tree lacks.

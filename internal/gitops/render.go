@@ -154,19 +154,30 @@ func fromStatic(r *static.Result) Result {
 }
 
 func (r *repository) renderKustomization(s *Source) Result {
-	key := fmt.Sprint(s.signature(), s.edits.Print((*located.Value).Origin), s.variables.origins())
-	result, known := r.built[key]
+	key, isShared := r.buildKey(s)
+	key += fmt.Sprint(s.signature(), s.edits.Print((*located.Value).Origin), s.variables.origins())
+	built := r.built
+	if isShared {
+		built = r.options.Shared.built
+	}
+	if s.selection != nil {
+		key += s.At.String() // the origin of the kustomization that Flux writes
+	}
+	result, known := built[key]
 	if !known {
 		if result, known = r.concatenate(s); !known {
-			result = s.variables.substitute(build(r.contents(s).edited(s), s.dir, s.namespace), s.namespace)
+			result = s.variables.substitute(r.build(r.contents(s).edited(s), s.dir, s.namespace), s.namespace)
 		}
-		r.built[key] = result
+		built[key] = result
 	}
 	return result
 }
 
-func build(d overlayTree, dir, namespace string) Result {
-	return d.restore(fromStatic(static.Render(d.files, unit.Unit{Sources: []string{dir}}, static.Options{Namespace: namespace, Vital: namesRoot})))
+func (r *repository) build(d overlayTree, dir, namespace string) Result {
+	if step := r.options.Session.Step; step != nil {
+		step(r.files, dir) // the limit of time holds for each build
+	}
+	return d.restore(fromStatic(static.Render(d.files, unit.Unit{Sources: []string{dir}}, static.Options{Namespace: namespace, Vital: namesRoot, Charts: r.options.Session})))
 }
 
 // edited returns the tree as the controller leaves it: with the root's settings in the kustomization, which Flux writes if there is none.
@@ -212,10 +223,14 @@ func (s *Source) signature() string {
 // Signature is equal on both sides of a change if all that the root says or refers to about its render is equal.
 // Lines do not count, nor do the root's labels and sync settings.
 func (d *Deployment) Signature() string {
+	if d.signature != "" {
+		return d.signature
+	}
 	hash := sha256.New()
 	fmt.Fprintln(hash, d.Cluster, d.Pinned, d.Approximate)
 	for _, s := range d.Sources {
 		fmt.Fprint(hash, s.signature())
 	}
-	return hex.EncodeToString(hash.Sum(nil))
+	d.signature = hex.EncodeToString(hash.Sum(nil))
+	return d.signature
 }

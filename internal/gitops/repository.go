@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/render/static"
 	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
@@ -22,20 +21,18 @@ type repository struct {
 	index    *unit.Index
 	mentions map[string]bool // nil if any file may name a root
 
-	// rootSession renders charts for their roots: a selection needs a session of its own.
-	rootSession *helm.Session
-
-	parsed    map[string]parsedFile
-	manifests map[manifestKey]Result
-	unparsed  map[string]bool          // the manifests with a document that is no YAML
-	resources map[*byte]*located.Value // by an object's JSON, which its copies share
-	charts    map[string][]string
-	rooted    map[string]bool // whether a chart's folder names roots
-	usesFiles map[string]bool // and whether it reads .Files
-	built     map[string]Result
-	artifacts map[string]*repository
-	all       []string // its files, sorted; nil until needed
-	globbing  *bool
+	parsed       map[string]parsedFile
+	manifests    map[manifestKey]Result
+	unparsed     map[string]bool          // the manifests with a document that is no YAML
+	resources    map[*byte]*located.Value // by an object's JSON, which its copies share
+	charts       map[string][]string
+	rooted       map[string]bool // whether a chart's folder names roots
+	usesFiles    map[string]bool // and whether it reads .Files
+	built        map[string]Result
+	chartDigests map[string]string
+	artifacts    map[string]*repository
+	all          []string // its files, sorted; nil until needed
+	globbing     *bool
 
 	copies map[string][]string // in an artifact, the copies of each file of the repository
 }
@@ -47,12 +44,11 @@ type parsedFile struct {
 
 func newRepository(files overlayTree, options Options) *repository {
 	r := &repository{
-		overlayTree: files, options: options, index: unit.NewIndex(files.files), rootSession: helm.NewSession(),
+		overlayTree: files, options: options, index: unit.NewIndex(files.files), chartDigests: map[string]string{},
 		parsed: map[string]parsedFile{}, manifests: map[manifestKey]Result{}, resources: map[*byte]*located.Value{},
 		charts: map[string][]string{}, unparsed: map[string]bool{}, rooted: map[string]bool{}, usesFiles: map[string]bool{},
 		built: map[string]Result{}, artifacts: map[string]*repository{},
 	}
-	r.rootSession.Step = options.Session.Step
 	if options.Mentions != nil {
 		r.mentions = map[string]bool{}
 		for _, name := range options.Mentions {
@@ -66,9 +62,7 @@ func newRepository(files overlayTree, options Options) *repository {
 func (r *repository) over(files overlayTree) *repository {
 	options := r.options
 	options.Mentions = nil
-	other := newRepository(files, options)
-	other.rootSession = r.rootSession
-	return other
+	return newRepository(files, options)
 }
 
 func (r *repository) isDir(name string) bool {
@@ -90,6 +84,10 @@ func (r *repository) walk(dir string, visit func(name string, e fs.DirEntry)) {
 		}
 		return nil
 	})
+}
+
+func (r *repository) walkNames(dir string, visit func(name string)) {
+	r.walk(dir, func(name string, _ fs.DirEntry) { visit(name) })
 }
 
 // parse reads a file of one document.

@@ -2,7 +2,6 @@ package gitops
 
 import (
 	"bytes"
-	"cmp"
 	"io/fs"
 	"maps"
 	"path"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render/static"
 	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
@@ -125,15 +125,39 @@ func (c *contents) addKustomization(r *repository, dir string) {
 				c.names = append(c.names, reference.Path)
 			}
 		}
-		if k.Find("helmCharts", "") == nil {
-			continue
-		}
-		written, _ := r.parse(k.Path) // the build reports a fault
-		home := cmp.Or(written.Get("helmGlobals", "chartHome").Text(), "charts")
-		for _, chart := range written.Get("helmCharts").List() {
-			c.charts = append(c.charts, r.chartFolders(path.Join(k.Dir, home, chart.Get("name").Text()))...)
+		for _, chart := range k.Charts {
+			if chart.Dir != "" {
+				c.charts = append(c.charts, r.chartFolders(chart.Dir)...)
+			}
 		}
 	}
+}
+
+// RemoteCharts lists those that the deployment installs, or that its kustomizations inflate.
+func (d *Deployment) RemoteCharts() (charts []object.RemoteChart) {
+	if d == nil {
+		return nil
+	}
+	for _, s := range d.Sources {
+		if s.Remote != nil {
+			charts = append(charts, *s.Remote)
+		}
+		for _, k := range d.repository.contents(s).parts {
+			for _, chart := range k.Charts {
+				if chart.Remote != nil {
+					charts = append(charts, *chart.Remote)
+				}
+			}
+		}
+	}
+	return charts
+}
+
+// AsksForChart reports whether a line is the origin of one of its remote charts.
+func (d *Deployment) AsksForChart(at object.Origin) bool {
+	return d != nil && slices.ContainsFunc(d.Sources, func(s *Source) bool {
+		return (s.Remote != nil && s.VersionAt == at) || static.AsksForChart(d.repository.contents(s).parts, at)
+	})
 }
 
 // chartFolders returns a chart's folder, and what it takes from elsewhere through links and local dependencies.

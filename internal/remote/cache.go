@@ -31,6 +31,16 @@ func recordName(chart object.RemoteChart) string {
 	return digestOf([]byte(chart.Repository+"\x00"+chart.Name+"\x00"+chart.Version)) + ".json"
 }
 
+// Cached returns what Fetch would, if that takes no network.
+func (c *Client) Cached(chart object.RemoteChart) (object.Archive, bool) {
+	source, err := sourceOf(chart.Repository)
+	if err != nil {
+		return object.Archive{}, false
+	}
+	chart.Repository = source.address.String()
+	return c.cached(chart, "")
+}
+
 // cached returns the archive of an exact version, if it is intact and, where a digest is given, has that one.
 func (c *Client) cached(chart object.RemoteChart, digest string) (object.Archive, bool) {
 	var r record

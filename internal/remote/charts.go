@@ -37,7 +37,7 @@ func (c *Charts) Supply(ctx context.Context, jobs []render.Job) {
 	upgrades := make([][]upgrade, len(jobs))
 	var wanted []object.RemoteChart
 	for i, p := range jobs {
-		upgrades[i] = append(c.dependencyUpgrades(p), upgrade{charts: p.Wanted})
+		upgrades[i] = slices.Concat(c.dependencyUpgrades(p), c.inflationUpgrades(p), []upgrade{{charts: p.Wanted}})
 		for _, u := range upgrades[i] {
 			for _, chart := range u.charts {
 				if !slices.Contains(u.vendored, chart) && !slices.Contains(wanted, chart) {
@@ -62,7 +62,9 @@ func (c *Charts) fetchAll(ctx context.Context, wanted []object.RemoteChart) map[
 	results, slots := make([]object.Archive, len(wanted)), make(chan struct{}, atOnce)
 	var group sync.WaitGroup
 	for i, chart := range wanted {
-		switch {
+		switch cached, isCached := client.Cached(chart); {
+		case isCached && allows(chart.Repository):
+			results[i] = cached
 		case c.Offline:
 			results[i].Problem = "the review is offline; run it without `--offline`"
 		case os.Getenv("RBACBOT_OFFLINE") != "":
@@ -96,10 +98,11 @@ func (c *Charts) repositoryGate() func(repository string) bool {
 		}
 		return charts
 	})
+	inflated := sync.OnceValue(c.inflatedInBase)
 	return func(repository string) bool {
 		same := func(chart object.RemoteChart) bool { return Same(repository, chart.Repository) }
 		return slices.ContainsFunc(c.Settled.GitOps.ChartRepositories, func(address string) bool { return Within(repository, address) }) ||
-			slices.ContainsFunc(c.Named, same) || slices.ContainsFunc(ofDependencies(), same)
+			slices.ContainsFunc(c.Named, same) || slices.ContainsFunc(ofDependencies(), same) || slices.ContainsFunc(inflated(), same)
 	}
 }
 

@@ -47,7 +47,7 @@ func carrierOf(root *object.Object) carrier {
 	case "Kustomization":
 		return newKustomization(root)
 	case "HelmRelease":
-		return release{}
+		return newHelmRelease(root)
 	}
 	return newApplication(root)
 }

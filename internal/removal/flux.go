@@ -1,6 +1,7 @@
 package removal
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -10,8 +11,8 @@ import (
 type kustomization struct {
 	name string
 	Spec struct {
-		Prune, Suspend bool
-		DeletionPolicy string
+		Prune, Suspend, Force bool
+		DeletionPolicy        string
 	}
 }
 
@@ -26,7 +27,9 @@ func (k kustomization) dropped(o *object.Object) Verdict {
 	case !k.Spec.Prune:
 		return kept(k.name+" does not have `prune: true`", "set `prune: true`")
 	case marker != "":
-		return keptByMarker(marker)
+		verdict := keptByMarker(marker)
+		_, verdict.Frozen = fluxSkips(o, o)
+		return verdict
 	case k.Spec.Suspend:
 		return Verdict{Fate: Pending, Why: k.name + " is suspended"}
 	}
@@ -48,11 +51,45 @@ func (k kustomization) removed(o *object.Object) Verdict {
 
 // fluxOptOut returns the label or annotation that keeps Flux from deleting an object, or "".
 func fluxOptOut(o *object.Object) string {
-	for _, marker := range [][2]string{{"prune", "disabled"}, {"reconcile", "disabled"}, {"ssa", "Ignore"}} {
-		key := "kustomize.toolkit.fluxcd.io/" + marker[0]
-		if strings.EqualFold(o.Annotations[key], marker[1]) || strings.EqualFold(o.Labels[key], marker[1]) {
-			return key + ": " + marker[1]
-		}
+	return cmp.Or(fluxMarker(o, "prune", "disabled"), fluxIgnores(o))
+}
+
+// fluxIgnores returns the one that keeps Flux from touching an object at all, or "".
+func fluxIgnores(o *object.Object) string {
+	return cmp.Or(fluxMarker(o, "reconcile", "disabled"), fluxMarker(o, "ssa", "Ignore"))
+}
+
+func fluxMarker(o *object.Object, name, value string) string {
+	key := "kustomize.toolkit.fluxcd.io/" + name
+	if strings.EqualFold(o.Annotations[key], value) || strings.EqualFold(o.Labels[key], value) {
+		return key + ": " + value
 	}
 	return ""
+}
+
+// helmRelease is a Flux HelmRelease.
+type helmRelease struct {
+	name string
+	Spec struct{ Suspend bool }
+}
+
+func newHelmRelease(root *object.Object) helmRelease {
+	r := settingsOf[helmRelease](root)
+	r.name = "HelmRelease " + object.Quote(root.Name)
+	return r
+}
+
+func (r helmRelease) dropped(o *object.Object) Verdict {
+	verdict := release{}.dropped(o)
+	if r.Spec.Suspend && verdict.Fate == Deleted {
+		return Verdict{Fate: Pending, Why: r.name + " is suspended"}
+	}
+	return verdict
+}
+
+func (r helmRelease) removed(o *object.Object) Verdict {
+	if r.Spec.Suspend {
+		return kept(r.name+" is suspended, so Flux does not uninstall it", "resume it")
+	}
+	return release{}.dropped(o)
 }

@@ -24,8 +24,6 @@ func (release) dropped(o *object.Object) Verdict {
 	return Verdict{Fate: Deleted}
 }
 
-func (r release) removed(o *object.Object) Verdict { return r.dropped(o) }
-
 func hasKeepPolicy(o *object.Object) bool { return o.Annotations["helm.sh/resource-policy"] == "keep" }
 
 // helmHook judges a hook. It is no part of the release's manifest, so only its own delete policy

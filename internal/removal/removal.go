@@ -16,7 +16,7 @@ const (
 	Dropped     Cause = iota
 	CarrierGone       // deleted or renamed
 	Retargeted        // its Hive set holds it still, for other clusters
-	NotUpdated        // its Hive set holds another version, which it will not apply
+	NotUpdated        // its carrier holds another version, which it will not apply
 )
 
 // Removal is an RBAC object that a carrier holds in the base and not in head.

@@ -113,15 +113,21 @@ func isHypothetical(v object.Variant, defaults *object.Render) bool {
 func (s *VariantRemovals) findRemoved() {
 	gone := s.carrierIsGone()
 	for _, o := range s.before.Objects {
-		if !o.IsRBAC() || s.after.Failed(o.Template) || (o.Set == nil && !gone && s.slots[o.Slot()] != nil) {
+		if !o.IsRBAC() || s.after.Failed(o.Template) {
 			continue
+		}
+		remove := s.fromUnit
+		if now := s.slots[o.Slot()]; o.Set != nil {
+			remove = s.fromSet
+		} else if now != nil && !gone {
+			stale := s.notUpdated(o, now)
+			if stale == nil {
+				continue
+			}
+			remove = func(*object.Object) *Removal { return stale }
 		}
 		if s.movedSets == nil {
 			s.gather()
-		}
-		remove := s.fromUnit
-		if o.Set != nil {
-			remove = s.fromSet
 		}
 		if r := remove(o); r != nil {
 			s.Removed = append(s.Removed, r)

@@ -16,6 +16,7 @@ type Job struct {
 	Wanted   []object.RemoteChart // what its deployments need, on either side
 	Revalued []Revalued           // what they give the chart differently
 	Archives []Fetched
+	Repeats  bool // an earlier job has the same remote charts, and tries them under other values
 }
 
 // Current returns the unit as head has it, or else as the base did.

@@ -62,6 +62,7 @@ func (w *workspace) plan(ctx context.Context, workers *worker.Pool) (*plan, erro
 	if !deployed.MayRedeploy(w.Change) || !deployed.HasRoots(w.Change) {
 		return w.planUnits(), nil
 	}
+	workers.KeepNext() // it has followed the roots
 	results, err := w.doAll(ctx, workers, []work{workAt(forPlan, ".")}, nil)
 	if err != nil {
 		return nil, err

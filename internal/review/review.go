@@ -67,6 +67,7 @@ func (w *workspace) review(ctx context.Context, workers *worker.Pool, planned *p
 		results[i] = redone[n]
 	}
 	r := joined(partsOf(results))
+	r.Units = remote.JoinGaps(jobs, r.Units)
 	if err == nil && w.Diff != nil {
 		r.Step, err = w.step(ctx, workers, planned, append(workFor(jobs, nil), rest...), results)
 	}

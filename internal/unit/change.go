@@ -116,7 +116,7 @@ func joinMoves(pairs []Pair) []Pair {
 	return slices.DeleteFunc(pairs, func(p Pair) bool { return p.Base == nil && p.Head == nil })
 }
 
-// KustomizationEdits returns the first changed lines of each kustomization file that a unit of head, which
+// KustomizationEdits returns the first changed lines of each kustomization file, or file of a chart's values, that a unit of head, which
 // may be nil, builds: a finding on an unchanged line goes there.
 func (c *Change) KustomizationEdits(u *Unit) []object.Span {
 	if c.Diff == nil || u == nil || u.Kind != Kustomization {
@@ -125,8 +125,16 @@ func (c *Change) KustomizationEdits(u *Unit) []object.Span {
 	_, head := c.Layouts()
 	var spans []object.Span
 	for _, k := range head.Parts(u.Path) {
-		if hunks := c.Diff.Hunks(k.Path); len(hunks) > 0 {
-			spans = append(spans, object.Origin{File: k.Path, Line: hunks[0].Head.Line}.Span())
+		files := []string{k.Path}
+		for _, reference := range k.References {
+			if reference.Field == "helmCharts" {
+				files = append(files, reference.Path)
+			}
+		}
+		for _, file := range files {
+			if hunks := c.Diff.Hunks(file); len(hunks) > 0 {
+				spans = append(spans, object.Origin{File: file, Line: hunks[0].Head.Line}.Span())
+			}
 		}
 	}
 	return spans

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
@@ -31,8 +29,9 @@ type KustomizationFile struct {
 
 	References []Reference  // the paths in Spec
 	Gaps       []object.Gap // what was taken out
-	Err        error        // why the file does not parse
-	Missing    []Reference  // what it needs and the tree lacks
+	Charts     []ChartEntry
+	Err        error       // why the file does not parse
+	Missing    []Reference // what it needs and the tree lacks
 
 	files *tree.Tree
 	root  yamlv3.Node
@@ -139,12 +138,7 @@ func (k *KustomizationFile) confine() {
 		k.generatorSources("secretGenerator", &s.SecretGenerator[i].KvPairSources)
 	}
 	s.Generators, s.Transformers = k.plugins("generators", s.Generators), k.plugins("transformers", s.Transformers)
-	for _, chart := range s.HelmCharts {
-		k.chart("helmCharts", chart.Name, chart, append(chart.AdditionalValuesFiles, chart.ValuesFile))
-	}
-	for _, chart := range s.HelmChartInflationGenerator {
-		k.chart("helmChartInflationGenerator", chart.ChartName, chart, []string{chart.Values})
-	}
+	k.readCharts()
 	// Validators change nothing. A schema bears only on patches to custom resources, and kustomize keeps it for later builds.
 	s.HelmCharts, s.HelmChartInflationGenerator, s.HelmGlobals, s.Validators, s.OpenAPI = nil, nil, nil, nil, nil
 }
@@ -223,19 +217,4 @@ func (k *KustomizationFile) keyedPath(field string, source *string) bool {
 	local := k.path(field, &name)
 	*source = (*source)[:start] + name
 	return local
-}
-
-func (k *KustomizationFile) chart(field, name string, entry any, valuesFiles []string) {
-	at := k.Locate(field, name)
-	k.gap(at, name, "is a Helm chart, which is not inflated here, so what it brings was not reviewed")
-	input := map[string]any{field: entry}
-	for _, file := range slices.DeleteFunc(valuesFiles, func(file string) bool { return file == "" }) {
-		if file = path.Join(k.Dir, file); fs.ValidPath(file) {
-			k.References = append(k.References, Reference{Field: field, Path: file, At: at})
-			values, _ := k.files.ReadFile(file) // one that is missing gives nothing
-			input[file] = string(values) + "\n"
-		}
-	}
-	text, _ := json.Marshal(input) // it was read from YAML
-	k.Gaps[len(k.Gaps)-1].Input = string(text)
 }

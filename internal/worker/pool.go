@@ -12,6 +12,8 @@ import (
 type Pool struct {
 	isolated bool
 	first    *Process // started ahead, so that it loads while the caller reads git
+	warm     bool     // and has done work that the next builds on
+	keep     bool
 }
 
 // NewPool returns a pool. One that is not isolated has no workers, and does one thing at a time.
@@ -29,6 +31,9 @@ func (p *Pool) Close() {
 	}
 }
 
+// KeepNext has the worker of the next call of Each stay for the call after it, which must be on the same trees.
+func (p *Pool) KeepNext() { p.keep = true }
+
 // Lane is one worker, replaced whenever a call ends it.
 type Lane struct{ process *Process }
 
@@ -40,9 +45,13 @@ func (p *Pool) Each(n int, do func(lane *Lane, i int) error) error {
 	}
 	close(queue)
 	lanes := make([]*Lane, min(n, 1))
-	if p.isolated {
+	// A second worker would take longer to catch up with a warm one than that takes for two calls.
+	if p.isolated && (!p.warm || n > 2) {
 		lanes = make([]*Lane, min(n, runtime.GOMAXPROCS(0)))
 	}
+	keep := p.keep && len(lanes) == 1
+	p.warm, p.keep = false, false
+	var kept *Process
 	var group sync.WaitGroup
 	failures := make([]error, len(lanes))
 	for l, lane := range lanes {
@@ -55,12 +64,18 @@ func (p *Pool) Each(n int, do func(lane *Lane, i int) error) error {
 					break
 				}
 			}
-			if lane != nil && lane.process != nil {
+			switch {
+			case lane == nil || lane.process == nil:
+			case keep:
+				kept = lane.process
+			default:
 				lane.process.Close()
 			}
 		})
 	}
-	group.Wait()
+	if group.Wait(); kept != nil {
+		p.first, p.warm = kept, true
+	}
 	return cmp.Or(failures...)
 }
 

@@ -63,7 +63,7 @@ func (g *Graphs) gitopsOptions(o Origin) gitops.Options {
 	session := helm.NewSession()
 	session.Step, session.Changed, session.Archives = g.Announce, chart.ChangedLine(g.Change), map[object.RemoteChart]object.Archive{}
 	options := gitops.Options{
-		URLs: slices.Clone(g.Config.GitOps.RepoURLs), Session: session,
+		URLs: slices.Clone(g.Config.GitOps.RepoURLs), Session: session, Shared: gitops.NewShared(),
 		Ignores: func(name string) bool { return g.Config.GitOps.Ignores(name) || g.Config.Excludes(name) },
 	}
 	url, branch := o.URL, o.Branch
@@ -123,15 +123,26 @@ func HasRoots(c *render.Change) bool {
 	})
 }
 
-// MayRedeploy is false for a change that is only prose, pictures or program text, in folders that stay.
+// MayRedeploy is false for a change that is only prose, pictures, program text or workflows, in folders that stay.
 func MayRedeploy(c *render.Change) bool {
 	return c.Diff == nil || slices.ContainsFunc(c.Diff.Files, func(name string) bool {
 		stays := func(files *tree.Tree) bool { _, err := fs.Stat(files, path.Dir(name)); return err == nil }
-		return c.Needs.HasFile(name) || !slices.Contains(inertExtensions, path.Ext(name)) || !stays(c.Base) || !stays(c.Head)
+		return c.Needs.HasFile(name) || !isInert(c, name) || !stays(c.Base) || !stays(c.Head)
 	})
 }
 
-var inertExtensions = strings.Fields(".md .rst .adoc .png .jpg .svg .go .py .js .ts .java .rs .c .h .css .html .sh .sum .mod")
+// isInert reports whether a file is of a sort that holds neither objects nor values.
+func isInert(c *render.Change, name string) bool {
+	if !strings.HasPrefix(name, ".github/workflows/") {
+		return slices.Contains(inertExtensions, path.Ext(name))
+	}
+	return !c.Trees().Either(func(files *tree.Tree) bool {
+		data, _ := files.ReadFile(name) // a file that this tree lacks holds nothing
+		return bytes.Contains(data, []byte("apiVersion"))
+	})
+}
+
+var inertExtensions = strings.Fields(".md .rst .adoc .png .jpg .svg .go .py .js .ts .java .rs .c .h .css .html .sh .sum .mod .json5 .just")
 
 // isRedefined reports whether a deployment comes, goes, or gets other sources, versions or values.
 func isRedefined(both gitops.Both) bool {
@@ -164,16 +175,6 @@ func (g *Graphs) selectsDeployment(d *gitops.Deployment) bool {
 	return !slices.ContainsFunc(places, g.Config.Excludes) && slices.ContainsFunc(places, g.Overlaps)
 }
 
-func remoteCharts(d *gitops.Deployment) []object.RemoteChart {
-	var charts []object.RemoteChart
-	for _, source := range sourcesOf(d) {
-		if source.Remote != nil {
-			charts = append(charts, *source.Remote)
-		}
-	}
-	return charts
-}
-
 func sourcesOf(d *gitops.Deployment) []*gitops.Source {
 	if d == nil {
 		return nil
@@ -189,7 +190,7 @@ func (g *Graphs) UnitOf(both gitops.Both) (u unit.Unit, key string) {
 		u = unit.Unit{Path: d.Root.Root().Origin().File, Kind: unit.Manifests}
 		if source != nil && source.Remote != nil {
 			u.Kind, u.Name = unit.Chart, source.Remote.Name
-			return u, fmt.Sprint(source.VersionAt, remoteCharts(both.Base), remoteCharts(both.Head))
+			return u, fmt.Sprint(source.VersionAt, both.Base.RemoteCharts(), both.Head.RemoteCharts())
 		}
 		return u, u.Path
 	}

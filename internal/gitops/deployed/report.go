@@ -17,6 +17,7 @@ import (
 // Summary implements render.Loaded. It adds to the unit's own what its deployments leave unseen.
 func (l *loaded) Summary(sides render.Outcomes) report.Unit {
 	u := l.Loaded.Summary(sides)
+	u.Gaps = slices.DeleteFunc(u.Gaps, func(gap object.Gap) bool { return l.countsOnlyAsDeployed(gap.Origin) && l.Loaded.IsForeign(gap.Origin) })
 	if len(l.deployments) > 0 && u.Variants > len(l.deployments) {
 		derived := l.chart.HelmOptions(l.job.Current())
 		u.Release, u.Namespace = derived.Release, derived.Namespace
@@ -56,9 +57,16 @@ func (l *loaded) Finish(part *report.Report) {
 	if l.job.IsOnlyDeployed() && len(part.Deployments) == 0 && len(part.Findings)+len(part.Changes) == 0 {
 		*part = report.Report{}
 	}
+	part.Findings = slices.DeleteFunc(part.Findings, func(f report.Finding) bool { return f.Witness.Deployment == "" && l.countsOnlyAsDeployed(f.Start()) })
 	if !l.chart.Versions.Head.Loads() || !l.job.IsOnlyDeployed() { // all of a remote chart has one line
 		dropUnderOtherValues(part)
 	}
+}
+
+// countsOnlyAsDeployed reports whether a line stands for a remote chart, all of whose deployments were compared.
+// What it does under other values is listed, but is nothing that the team wrote or installs.
+func (l *loaded) countsOnlyAsDeployed(at object.Origin) bool {
+	return len(l.deployments) > 0 && l.IsForeign(at) && !slices.ContainsFunc(l.deployments, func(d *deployment) bool { return d.skipped || d.fails })
 }
 
 // dropUnderOtherValues leaves out what a line does under values that nothing deploys, if a deployment shows the same from that line.

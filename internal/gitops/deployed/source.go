@@ -57,7 +57,7 @@ func (l *loaded) Close() { l.Loaded.Close() }
 func (l *loaded) loadRemoteChart(options render.Options) *chart.Loaded {
 	remote, d := chart.New(l.Change, l.job, options), l.deployments[0]
 	remote.Watch()
-	if d.skipped || d.sides.Base == nil || d.sides.Head == nil {
+	if l.job.Repeats || d.isUnseen() || d.sides.Base == nil || d.sides.Head == nil {
 		return remote
 	}
 	sources := object.Sides[*gitops.Source]{Base: l.graphs.mainSource(d.sides.Base), Head: l.graphs.mainSource(d.sides.Head)}
@@ -151,9 +151,7 @@ func (l *loaded) BearsOnAccess() bool {
 
 // IsForeign implements render.Loaded. The line that names the version of a deployment's remote chart is one too.
 func (l *loaded) IsForeign(at object.Origin) bool {
-	return l.Loaded.IsForeign(at) || (len(l.job.Wanted) > 0 && slices.ContainsFunc(l.deployments, func(d *deployment) bool {
-		return slices.ContainsFunc(slices.Concat(sourcesOf(d.sides.Base), sourcesOf(d.sides.Head)), func(s *gitops.Source) bool {
-			return s.Remote != nil && s.VersionAt == at
-		})
+	return l.Loaded.IsForeign(at) || (len(l.job.Archives) > 0 && slices.ContainsFunc(l.deployments, func(d *deployment) bool {
+		return d.sides.Base.AsksForChart(at) || d.sides.Head.AsksForChart(at)
 	}))
 }

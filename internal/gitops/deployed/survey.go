@@ -40,7 +40,10 @@ func (g *Graphs) Survey(jobs []render.Job) Plan {
 	}
 	plan := Plan{Uses: g.deployedUses(reached), Applications: g.Graph.Head.ApplicationNames(), HasRoot: len(g.Graph.Head.Deployments) > 0}
 	plan.Jobs = slices.DeleteFunc(s.yieldToDeployments(), func(job render.Job) bool { return job.Base == nil && job.Head == nil })
+	tried := map[string]bool{}
 	for i, job := range plan.Jobs {
+		charts := fmt.Sprint(job.Wanted)
+		plan.Jobs[i].Repeats, tried[charts] = len(job.Wanted) > 0 && tried[charts], true
 		if g.checksCoverage() {
 			plan.Jobs[i].Undeployed = s.undeployed(job)
 		}
@@ -52,7 +55,7 @@ func (g *Graphs) Survey(jobs []render.Job) Plan {
 			"%s is not rendered, nor %s: the limit is %d; raise `gitops.maxVariants`", first.Describe(), object.Count(len(left)-1, "other deployment"), limit)}}
 	}
 	for _, d := range g.Graph.Base.Deployments {
-		plan.Named = append(plan.Named, remoteCharts(d)...)
+		plan.Named = append(plan.Named, d.RemoteCharts()...)
 	}
 	return plan
 }
@@ -80,7 +83,7 @@ func (s *surveyor) place(both gitops.Both) {
 		if d != nil {
 			*keys.Of(side), s.placed = d.Key, append(s.placed, d)
 		}
-		for _, chart := range remoteCharts(d) {
+		for _, chart := range d.RemoteCharts() {
 			if isRedefined(both) && !slices.Contains(job.Wanted, chart) {
 				job.Wanted = append(job.Wanted, chart)
 			}
@@ -154,7 +157,7 @@ func (s *surveyor) undeployed(job render.Job) (sources object.Sides[[]string]) {
 // isPublished reports whether a root takes a chart of that name from a chart repository.
 func isPublished(g *gitops.Graph, name string) bool {
 	return slices.ContainsFunc(g.Deployments, func(d *gitops.Deployment) bool {
-		return slices.ContainsFunc(remoteCharts(d), func(chart object.RemoteChart) bool { return path.Base(chart.Name) == name })
+		return slices.ContainsFunc(d.RemoteCharts(), func(chart object.RemoteChart) bool { return path.Base(chart.Name) == name })
 	})
 }
 

@@ -16,6 +16,9 @@ type analysisKey struct {
 }
 
 func (c *Chart) analysisKey(t *Template) analysisKey {
+	if c.options.Unsearched {
+		return analysisKey{file: t.file, enabled: t.scope.enabled.Hash, workloads: c.options.Workloads}
+	}
 	return analysisKey{t.file, c.options.Release, c.options.Namespace, t.scope.enabled.Hash, c.options.Workloads}
 }
 

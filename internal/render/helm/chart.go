@@ -39,6 +39,9 @@ type Options struct {
 	Workloads bool     // also render the templates that say which account a pod runs as
 	Whole     bool     // render every template
 
+	// Unsearched says that no formula will be solved, so that the releases of a chart can share one walk of its templates.
+	Unsearched bool
+
 	Selection *Selection // render these in place of the RBAC templates; it needs a Session of its own
 }
 

@@ -80,7 +80,7 @@ func (c *Chart) digest(g *group, defaults map[string]any) uint64 {
 	var h maphash.Hash
 	h.SetSeed(digestSeed)
 	for _, t := range g.templates {
-		maphash.WriteComparable(&h, t.Analysis) // stands for the text, its helpers, the release and the namespace
+		maphash.WriteComparable(&h, t.Analysis) // stands for the text and its helpers
 		maphash.WriteComparable(&h, t.silent)
 	}
 	for _, path := range g.reads {
@@ -93,6 +93,7 @@ func (c *Chart) digest(g *group, defaults map[string]any) uint64 {
 		hashValue(&h, value)
 	}
 	maphash.WriteComparable(&h, c.stubsHelpers())
+	maphash.WriteComparable(&h, [2]string{c.options.Release, c.options.Namespace})
 	if g.capabilities {
 		hashValue(&h, c.kubeVersion)
 	}

@@ -24,20 +24,27 @@ type build struct {
 	parts []*unit.KustomizationFile // the top one first
 	gaps  []object.Gap
 
+	inflated map[string][][]object.Line // the documents of each chart, by the file that stands for it
+	failures []object.Failure           // of their templates
+
 	whole, trimmed bool // whether the schemas of custom resources must stay, and whether any was left out
 }
 
 func (r *Result) addKustomization(files *tree.Tree, dir string, options Options) {
-	b := &build{files: files, parts: unit.NewIndex(files).Parts(dir)}
+	b := &build{files: files, parts: unit.NewIndex(files).Parts(dir), inflated: map[string][][]object.Line{}}
 	if len(b.parts) == 0 {
 		return
+	}
+	failure, needsGaps := b.unreadable(), false
+	if failure == nil && options.Charts != nil {
+		failure = b.inflate(options.Charts)
+		r.Failures, r.Concerned = append(r.Failures, b.failures...), r.Concerned || failure != nil || len(b.failures) > 0
 	}
 	for _, k := range b.parts {
 		b.gaps = append(b.gaps, k.Gaps...)
 	}
 	rbacFiles := b.rbacFiles()
 	r.Concerned = r.Concerned || len(rbacFiles) > 0 || len(b.gaps) > 0
-	failure, needsGaps := b.unreadable(), false
 	if failure == nil {
 		objects, err := b.objects(options.Namespace)
 		if r.Objects = append(r.Objects, objects...); err != nil {
@@ -75,7 +82,7 @@ func (b *build) objects(namespace string) ([]*object.Object, error) {
 		resources, err = b.run(nil)
 	}
 	t := newTracer(b)
-	if err != nil && len(b.gaps) > 0 {
+	if err != nil && len(b.gaps)+len(b.inflated) > 0 { // of a chart, only some objects are rendered
 		resources, err = b.runWithoutGaps(t.patches)
 	}
 	if err != nil {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
@@ -22,10 +24,11 @@ func (Source) Units(c *render.Change) []unit.Pair { return c.Statics() }
 
 // Load implements render.Source.
 func (Source) Load(c *render.Change, job render.Job, options render.Options) render.Loaded {
-	l := &loaded{Change: c, job: job}
+	l := &loaded{Change: c, job: job, charts: helm.NewSession()}
+	l.charts.Step, l.charts.Archives = c.Announce, job.ArchivesByChart()
 	for side, u := range job.All() {
 		if u != nil {
-			*l.results.Of(side) = renderIn(c, *c.Trees().Of(side), *u)
+			*l.results.Of(side) = renderIn(c, *c.Trees().Of(side), *u, l.charts)
 		}
 	}
 	if options.Lap != nil {
@@ -36,18 +39,18 @@ func (Source) Load(c *render.Change, job render.Job, options render.Options) ren
 
 // Defaults renders one version, or returns nil if it does not load.
 func Defaults(c *render.Change, files *tree.Tree, u unit.Unit) *object.Render {
-	if result := renderIn(c, files, u); result.Unloadable == nil {
+	if result := renderIn(c, files, u, helm.NewSession()); result.Unloadable == nil {
 		return &result.Render
 	}
 	return nil
 }
 
-func renderIn(c *render.Change, files *tree.Tree, u unit.Unit) *Result {
+func renderIn(c *render.Change, files *tree.Tree, u unit.Unit, charts *helm.Session) *Result {
 	if files == c.Base && c.BaseFailure != nil {
 		return &Result{Unloadable: c.BaseFailure}
 	}
 	c.Announce(files, u.Path)
-	options := Options{Namespace: cmp.Or(c.Namespace, c.NamespaceOf(u.Path))}
+	options := Options{Namespace: cmp.Or(c.Namespace, c.NamespaceOf(u.Path)), Charts: charts}
 	if c.Diff != nil {
 		options.Base, options.Head, options.Touches = c.Base, c.Head, c.Diff.Touches
 	}
@@ -60,6 +63,7 @@ type loaded struct {
 	render.Plain
 	*render.Change
 	job     render.Job
+	charts  *helm.Session
 	results object.Sides[*Result]
 }
 
@@ -77,6 +81,12 @@ func (r *Result) outcome(files *tree.Tree, u *unit.Unit) *render.Outcome {
 // Close implements render.Loaded.
 func (*loaded) Close() {}
 
+// IsForeign implements render.Loaded.
+func (l *loaded) IsForeign(at object.Origin) bool {
+	base, head := l.Layouts()
+	return len(l.job.Archives) > 0 && (AsksForChart(base.Parts(path.Dir(at.File)), at) || AsksForChart(head.Parts(path.Dir(at.File)), at))
+}
+
 // Outcomes implements render.Loaded.
 func (l *loaded) Outcomes() render.Outcomes {
 	return render.Outcomes{Base: l.results.Base.outcome(l.Base, l.job.Base), Head: l.results.Head.outcome(l.Head, l.job.Head)}
@@ -87,7 +97,7 @@ func (l *loaded) WithHead(files *tree.Tree, _ bool) (*render.Trial, error) {
 	if l.job.Head == nil {
 		return nil, errors.New("the folder does not render")
 	}
-	edited := renderIn(l.Change, files, *l.job.Head)
+	edited := renderIn(l.Change, files, *l.job.Head, l.charts)
 	if edited.Unloadable != nil {
 		return nil, fmt.Errorf("%s would not load", object.Quote(edited.Unloadable.Template))
 	}

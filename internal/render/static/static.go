@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render/helm"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
@@ -30,6 +31,9 @@ type Options struct {
 	// Base and Head are the trees of the change, and Touches tells the files that differ. All are nil in a lint.
 	Base, Head *tree.Tree
 	Touches    func(file string) bool
+
+	// Charts, if set, inflates `helmCharts`: the local ones, and those that it has an archive of.
+	Charts *helm.Session
 
 	// Vital, if set, is asked about each manifest that does not parse: is that a failure even if it shows no RBAC?
 	Vital func(text []byte) bool

@@ -32,6 +32,9 @@ func newTracer(b *build) *tracer {
 }
 
 func (b *build) documents(name string) [][]object.Line {
+	if documents, isChart := b.inflated[name]; isChart {
+		return documents
+	}
 	name, _ = b.files.Resolve(name)
 	data, _ := b.files.ReadFile(name) // kustomize reports what cannot be read
 	if b.whole {

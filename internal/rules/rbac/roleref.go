@@ -8,6 +8,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/removal"
 	"github.com/rbacbot/rbacbot/internal/rules"
 	yamledit "github.com/rbacbot/rbacbot/internal/yamlfile/edit"
 )
@@ -28,7 +29,8 @@ func checkRoleRefs(pass *rules.Pass) []rules.Finding {
 	for _, b := range changed {
 		at := b.head.Field("roleRef", "name")
 		isOptIn := unchanged[[2]object.ID{b.base.ID, rbac.RoleOf(b.base)}] && usesNewValue(b.variant, pass.Base.Renders[0])
-		if lines[at.Origin()] || ids[b.head.ID] || isOptIn || len(b.variant.Forced) > 0 || isRecreated(b.head) || isInstalledOnce(pass.Head, b) {
+		if lines[at.Origin()] || ids[b.head.ID] || isOptIn || len(b.variant.Forced) > 0 || isRecreated(b.head) || isInstalledOnce(pass.Head, b) ||
+			isReplaced(b, pass.Head.Renders) {
 			continue
 		}
 		lines[at.Origin()], ids[b.head.ID] = true, true
@@ -79,6 +81,20 @@ func usesNewValue(v object.Variant, defaults *object.Render) bool {
 // isRecreated reports whether Helm or Argo CD deletes the object before it applies it.
 func isRecreated(o *object.Object) bool {
 	return isHook(o) || strings.Contains(o.Annotations["argocd.argoproj.io/sync-options"], "Force=true")
+}
+
+// isReplaced reports whether Argo CD or Flux gets past the change. Under values that nothing deploys, the unit's deployments decide.
+func isReplaced(b rebinding, renders []*object.Render) bool {
+	deployments := []*object.Deployment{b.variant.Deployment}
+	if b.variant.Deployment == nil && renders[0].Variant.Deployment != nil {
+		deployments = nil
+		for _, r := range renders {
+			if d := r.Variant.Deployment; d != nil {
+				deployments = append(deployments, d)
+			}
+		}
+	}
+	return !slices.ContainsFunc(deployments, func(d *object.Deployment) bool { return !removal.SurvivesRebinding(b.base, b.head, d) })
 }
 
 func isHook(o *object.Object) bool {

@@ -18,7 +18,7 @@ var (
 		ID: "rbac/roleref-changed", Level: report.Error, Traits: report.Traits{JudgesSyntax: true, InRemoteChart: report.IfDeployed},
 		Summary: "a binding keeps its name and refers to another role",
 		Doc: "`roleRef` is immutable, so a new install works and every upgrade fails, with `--force` too. Give the binding a new name: " +
-			"the old one is then deleted and the new one created. Hooks are recreated anyway, and are not reported.",
+			"the old one is then deleted and the new one created. Not reported is what is recreated anyway: a hook, a binding that Argo CD applies without `ServerSideApply` or `Replace`, and one that Flux may `force`.",
 	}
 	Duplicate = &rules.Rule{
 		ID: "rbac/duplicate", Level: report.Error, Traits: report.Traits{JudgesSyntax: true, NeedsWhole: true, InRemoteChart: report.IfDeployed},

@@ -99,6 +99,9 @@ func describeAccess(access []survivor) string {
 }
 
 func remedy(r *removal.Removal, objects []*object.Object) string {
+	if r.Cause == removal.NotUpdated && r.Object.Set == nil {
+		return "To revoke that, " + r.First + byHand(objects, "; or delete it after the merge: ") + "."
+	}
 	if r.Cause == removal.NotUpdated {
 		return "To revoke that, set `applyBehavior: Apply`" + byHand(objects, "; or delete it after the merge, so that Hive creates it anew: ") + "."
 	}

@@ -1,0 +1,48 @@
+package removal
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+)
+
+// SurvivesRebinding reports whether what applies a binding gets past a change of its immutable `roleRef`. The deployment may be nil.
+func SurvivesRebinding(base, head *object.Object, d *object.Deployment) bool {
+	switch {
+	case d == nil || d.Root.Kind == "Kustomization":
+		_, skipped := fluxSkips(base, head)
+		return skipped || fluxMarker(base, "force", "enabled")+fluxMarker(head, "force", "enabled") != "" || (d != nil && newKustomization(d.Root).Spec.Force)
+	case d.Root.Kind == "HelmRelease":
+		return false
+	}
+	// Before a client-side apply Argo CD runs `kubectl auth reconcile`, which recreates the binding.
+	own := newApplication(d.Root).Spec.SyncPolicy.SyncOptions
+	replaces := slices.ContainsFunc([][]string{own, objectOptions(base), objectOptions(head)}, func(options []string) bool { return syncOption("Replace", options) == "true" })
+	serverSide := syncOption("ServerSideApply", slices.Concat(objectOptions(head), own)) == "true"
+	return !replaces && !serverSide
+}
+
+// fluxSkips says why a Kustomization leaves an object of the cluster as it is.
+func fluxSkips(base, head *object.Object) (verdict Verdict, skipped bool) {
+	if marker := fluxIgnores(base); marker != "" {
+		return kept("the base marks it "+object.Quote(marker)+", so Flux never updates it", "take that marker off it in the cluster and in Git"), true
+	}
+	if marker := fluxIgnores(head) + fluxMarker(head, "ssa", "IfNotPresent"); marker != "" {
+		return kept("it is marked "+object.Quote(marker)+", so Flux does not update it", "remove that marker"), true
+	}
+	return Verdict{}, false
+}
+
+// notUpdated returns the removal of an object whose new version Flux will not apply, or nil.
+func (s *VariantRemovals) notUpdated(o, now *object.Object) *Removal {
+	d := s.after.Variant.Deployment
+	if bytes.Equal(o.JSON, now.JSON) || (d == nil && s.all.IsChart) || (d != nil && d.Root.Kind != "Kustomization") {
+		return nil
+	}
+	verdict, skipped := fluxSkips(o, now)
+	if !skipped {
+		return nil
+	}
+	return &Removal{Object: o, Cause: NotUpdated, Replacement: now, Verdict: verdict, scene: s}
+}
