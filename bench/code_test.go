@@ -10,8 +10,8 @@ import (
 	"testing"
 )
 
-// An operator of this many packages has as much Go as the manager of kueue with its APIs: 4 MB, a thousand calls.
-const operatorPackages, filesInPackage, stepsInFile = 80, 5, 16
+// An operator of this many packages has a quarter more Go than the manager of kueue with its APIs: 520,000 tokens, and 1,200 calls.
+const operatorPackages, filesInPackage, stepsInFile = 80, 5, 8
 
 const operatorImports = `import (
 	"context"

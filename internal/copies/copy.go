@@ -92,7 +92,10 @@ func (r *Role) add(variant int, permissions ...object.Permission) {
 func (r *Role) first(among ruleset.Set) int {
 	first := -1
 	for p, variants := range r.variants {
-		if own := held.First(variants); (among == nil || among.Has(p)) && (first < 0 || own < first) {
+		if among != nil && !among.Has(p) {
+			continue
+		}
+		if own := held.First(variants); first < 0 || own < first {
 			first = own
 		}
 	}
