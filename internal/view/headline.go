@@ -127,15 +127,18 @@ func findingCounts(r *report.Report, rows []Row) (parts []string, none string) {
 	return parts, none
 }
 
+// manifests names, beside charts or deployments, what takes no values.
+const manifests = "Manifests"
+
 // install is some rows that show for the same users.
 type install struct {
-	name   string
-	acts   bool // the name is a sentence's subject, and no heading
-	rows   []Row
-	atMost bool // some rows take further values
+	name    string
+	acts    bool // the name is a sentence's subject, and no heading
+	rows    []Row
+	further []Row // those that take further values too
 }
 
-// installs says what changes for each kind of user, the most common first. It counts a permission for the first only.
+// installs says what changes for each kind of user, the most common first. An option is not credited with what changes without it.
 func installs(r *report.Report, rows []Row) (sentences []string) {
 	deployed, byDefault := install{name: "Deployments"}, install{name: "Default install"}
 	var added, optional []Row
@@ -152,7 +155,7 @@ func installs(r *report.Report, rows []Row) (sentences []string) {
 		}
 	}
 	if len(byDefault.rows) > 0 && !slices.ContainsFunc(byDefault.rows, func(row Row) bool { return TakesValues(r.Units, row.Unit) }) {
-		byDefault.name = "Manifests"
+		byDefault.name = manifests
 	}
 	unchanged := ": no change"
 	if unreviewed(r) > 0 {
@@ -162,23 +165,35 @@ func installs(r *report.Report, rows []Row) (sentences []string) {
 	case len(deployed.rows) > 0:
 	case len(r.Deployments) > 0 && !reached:
 		sentences = []string{deployed.name + unchanged}
+	case byDefault.name == manifests && len(optional) > 0:
+		sentences = []string{"Default install with Helm" + unchanged}
 	case len(byDefault.rows) > 0:
 	case !slices.ContainsFunc(rows, func(row Row) bool { return newUnit(r, row) == "" }):
 		sentences = []string{"Existing installs" + unchanged}
 	case len(added) > 0:
 		sentences = []string{"Existing default installs" + unchanged}
 	default:
-		sentences = []string{byDefault.name + unchanged}
+		sentences = []string{"Default install" + unchanged}
 	}
 	counted := map[tallied]bool{}
 	all := slices.Concat([]install{deployed, byDefault}, fewOf(byNewUnit(r, added), "Other new folders"))
 	for _, in := range all {
 		sentences = append(sentences, in.sentence(counted)...)
+		for _, row := range in.rows {
+			for _, e := range row.entries {
+				counted[tallied{row.Direction, e.Permission}] = counted[tallied{row.Direction, e.Permission}] || (row.Included == "" && in.name != manifests)
+			}
+		}
 	}
 	optional = slices.DeleteFunc(optional, func(row Row) bool {
 		return !slices.ContainsFunc(row.entries, func(e entry) bool { return !row.isCounted(e, counted) })
 	})
-	for _, in := range fewOf(byOption(optional), "With other values") {
+	options := byOption(optional)
+	few := fewOf(options, "With other values")
+	if len(options) > maxNamed && !slices.ContainsFunc(optional, func(row Row) bool { return !conditionsOf(row.Witness)[0].New }) {
+		few = []install{{name: fmt.Sprintf("With %d new options", len(options)), rows: optional}}
+	}
+	for _, in := range few {
 		sentences = append(sentences, in.sentence(counted)...)
 	}
 	return sentences
@@ -231,7 +246,11 @@ func byOption(rows []Row) (installs []install) {
 			}
 			i, installs, takes = len(installs), append(installs, in), append(takes, named)
 		}
-		installs[i].rows, installs[i].atMost = append(installs[i].rows, row), installs[i].atMost || len(conditions) > len(takes[i])
+		if len(conditions) > len(takes[i]) {
+			installs[i].further = append(installs[i].further, row)
+		} else {
+			installs[i].rows = append(installs[i].rows, row)
+		}
 	}
 	if len(unnamed) > 0 {
 		installs = append(installs, install{rows: unnamed})
@@ -254,23 +273,25 @@ func nameInstall(w report.Witness, conditions []report.Condition) (install, []re
 	return install{name: Capitalised(when(w, conditions))}, conditions
 }
 
-// fewOf keeps two installs, and joins the rest with those that have no name.
+// maxNamed is the most options, or new charts, that a headline names.
+const maxNamed = 2
+
+// fewOf keeps the first installs, and joins the rest with those that have no name.
 func fewOf(installs []install, name string) (few []install) {
-	const maxNamed = 2
 	rest := install{name: name}
 	for i, in := range installs {
 		if in.name != "" && i < maxNamed {
 			few = append(few, in)
 		} else {
-			rest.rows = append(rest.rows, in.rows...)
+			rest.rows = slices.Concat(rest.rows, in.rows, in.further)
 		}
 	}
 	return append(few, rest)
 }
 
 func (in install) sentence(counted map[tallied]bool) []string {
-	t := tallyOf(in.rows, counted)
-	t.atMost = in.atMost
+	sure, t := tallyOf(in.rows, counted), tallyOf(slices.Concat(in.rows, in.further), counted)
+	t.atMost = t.total() > sure.total()
 	parts, glue := t.state(), ": "
 	if in.acts {
 		parts, glue = t.deeds(), " "
@@ -323,13 +344,13 @@ func (r Row) isCounted(e entry, counted map[tallied]bool) bool {
 
 // tally counts a permission once, however many holders, overlays and copies gain or lose it.
 type tally struct {
-	counts   map[outcome]int
-	unknown  map[outcome]bool
-	named map[outcome][]string // what is not counted: built-in roles, and included charts
-	atMost   bool
+	counts  map[outcome]int
+	unknown map[outcome]bool
+	named   map[outcome][]string // what is not counted: built-in roles, and included charts
+	atMost  bool
 }
 
-// tallyOf counts what is not counted yet, which may be nil, and notes that it now is.
+// tallyOf counts what is not counted yet.
 func tallyOf(rows []Row, counted map[tallied]bool) tally {
 	t := tally{counts: map[outcome]int{}, unknown: map[outcome]bool{}, named: map[outcome][]string{}}
 	outcomeOf := map[tallied]outcome{}
@@ -339,7 +360,7 @@ func tallyOf(rows []Row, counted map[tallied]bool) tally {
 			t.named[o] = append(t.named[o], "the RBAC of "+quote(row.Included))
 			continue
 		case row.isBuiltIn():
-			t.named[o] = append(t.named[o], "the role "+quote(row.Role.Name))
+			t.named[o] = append(t.named[o], "a binding to "+quote(row.Role.Name))
 			continue
 		}
 		for _, e := range row.entries {
@@ -351,9 +372,6 @@ func tallyOf(rows []Row, counted map[tallied]bool) tally {
 		}
 	}
 	for key, o := range outcomeOf {
-		if counted != nil {
-			counted[key] = true
-		}
 		if key.Permission == (object.Permission{}) {
 			t.unknown[o] = true
 		} else {
@@ -361,6 +379,13 @@ func tallyOf(rows []Row, counted map[tallied]bool) tally {
 		}
 	}
 	return t
+}
+
+func (t tally) total() (n int) {
+	for _, count := range t.counts {
+		n += count
+	}
+	return n
 }
 
 // state words the tally as "4 permissions gained", "1 lost".

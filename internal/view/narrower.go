@@ -73,7 +73,7 @@ func (r Row) describeParts(p object.Permission, parts []report.Part) string {
 		default:
 			var grants []string
 			for _, g := range (Row{entries: entries}).Grants() {
-				grants = append(grants, g.Verbs+" "+list(g.texts(), maxParts))
+				grants = append(grants, g.Verbs+" "+list(g.texts(), maxParts)+g.Named)
 			}
 			words = []string{strings.Join(FirstOf(grants, 3), "; ")}
 		}

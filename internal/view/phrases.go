@@ -19,6 +19,7 @@ const maxName = 320
 type Permit struct {
 	Verbs   string
 	Targets []Target
+	Named   string // follows the last target, and holds for all: " named `a`, `b`"
 	Remark  string // what the other side has of each
 }
 
@@ -52,26 +53,50 @@ func (r Row) Grants() []Permit {
 	var single []Permit
 	for _, entries := range object.GroupBy(r.entries, func(e entry) [2]string { return [2]string{e.target(), e.narrower} }) {
 		first := slices.MinFunc(entries, func(a, b entry) int { return a.at.Compare(b.at) })
-		t := Target{Text: first.target(), At: first.at}
-		if first.ResourceName == "" && first.Resource != "*" && first.APIGroup != "*" {
-			t.group, t.resource = first.APIGroup, first.Resource
-		}
-		g := Permit{Verbs: verbsOf(entries), Targets: []Target{t}}
+		g := Permit{Verbs: verbsOf(entries)}
 		if first.narrower != "" {
 			g.Remark = r.only() + first.narrower
 		}
+		if first.ResourceName != "" {
+			g.Named, first.ResourceName = quote(first.ResourceName), ""
+		}
+		t := Target{Text: first.target(), At: first.at}
+		if first.Resource != "*" && first.APIGroup != "*" {
+			t.group, t.resource = first.APIGroup, first.Resource
+		}
+		g.Targets = []Target{t}
 		single = append(single, g)
 	}
 	slices.SortStableFunc(single, func(a, b Permit) int { return a.Targets[0].At.Compare(b.Targets[0].At) })
 	var grants []Permit
-	for _, alike := range object.GroupBy(single, func(g Permit) [2]string { return [2]string{g.Verbs, g.Remark} }) {
-		joined := Permit{Verbs: alike[0].Verbs, Remark: alike[0].Remark}
-		for _, g := range alike {
+	for _, alike := range object.GroupBy(joinNames(single), func(g Permit) [3]string { return [3]string{g.Verbs, g.Named, g.Remark} }) {
+		joined := alike[0]
+		for _, g := range alike[1:] {
 			joined.Targets = append(joined.Targets, g.Targets...)
 		}
 		grants = append(grants, joined.byGroup()...)
 	}
 	return grants
+}
+
+// joinNames makes one of the grants that differ only in the name of their resource.
+func joinNames(single []Permit) (joined []Permit) {
+	type key struct {
+		verbs, target, remark string
+		named                 bool
+	}
+	for _, alike := range object.GroupBy(single, func(g Permit) key { return key{g.Verbs, g.Targets[0].Text, g.Remark, g.Named != ""} }) {
+		if alike[0].Named != "" {
+			var names []string
+			for _, g := range alike {
+				names = append(names, g.Named)
+			}
+			slices.SortFunc(names, func(a, b string) int { return strings.Compare(strings.Trim(a, "`"), strings.Trim(b, "`")) })
+			alike[0].Named = " named " + strings.Join(names, ", ")
+		}
+		joined = append(joined, alike[0])
+	}
+	return joined
 }
 
 // byGroup sets apart the resources of an API group that has many, to name the group once: "get in `acme.io`: `a`, `b`, `c`, `d`".
@@ -96,7 +121,7 @@ func (g Permit) byGroup() []Permit {
 				targets[i].Text = quote(targets[i].resource)
 			}
 		}
-		grants = append(grants, Permit{verbs, targets, g.Remark})
+		grants = append(grants, Permit{verbs, targets, g.Named, g.Remark})
 	}
 	return grants
 }

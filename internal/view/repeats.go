@@ -129,6 +129,41 @@ func (r Row) shownRepeats() []Row {
 	return slices.DeleteFunc(slices.Clone(r.Repeats), func(repeat Row) bool { return repeat.inAsideUnit() && !r.inAsideUnit() })
 }
 
+// markEchoes marks the rows that only show what the lines of others do in one namespace, under further values.
+// A single one takes no more room than its fold would.
+func markEchoes(rows []Row) {
+	type line struct {
+		unit string
+		report.Direction
+		object.Permission
+		at Location
+	}
+	clusterWide := map[line][]int{}
+	for i, r := range rows {
+		for _, e := range r.entries {
+			if key := (line{r.Unit, r.Direction, e.Permission, e.at}); r.Scope == wholeCluster || r.Scope == whereverBound {
+				clusterWide[key] = append(clusterWide[key], i)
+			}
+		}
+	}
+	distance := func(r Row) int { return min(Remoteness(r.Witness), 1) * len(conditionsOf(r.Witness)) }
+	var echoes []int
+	for i, r := range rows {
+		isEchoOf := func(j int) bool {
+			first := rows[j]
+			return distance(first) < distance(r) && (first.Who == r.Who || r.Scope == unbound) && first.Severity().Compare(r.Severity()) >= 0
+		}
+		if r.Scope != wholeCluster && !r.isDeployed() && !r.Aside && r.From == nil && !slices.ContainsFunc(r.entries, func(e entry) bool {
+			return !slices.ContainsFunc(clusterWide[line{r.Unit, r.Direction, e.Permission, e.at}], isEchoOf)
+		}) {
+			echoes = append(echoes, i)
+		}
+	}
+	for _, i := range echoes {
+		rows[i].Echo = len(echoes) > 1
+	}
+}
+
 // markAside marks the rows of tests, examples and docs. A file elsewhere that only they build is not set aside.
 func markAside(rows []Row) {
 	type cause struct {

@@ -23,6 +23,7 @@ type Row struct {
 
 	From    *Row  // the loss that makes this gain a move
 	Repeats []Row // the same change in other units or deployments
+	Echo    bool  // an earlier row has the same lines, under values nearer to the defaults
 	Aside   bool  // it concerns only tests, examples or docs
 
 	// The entries and the holders as text, to compare rows by.
@@ -97,17 +98,18 @@ func HoldersOf(c report.Change) []report.Holders {
 // Table returns the rows, the most important first. Rows with the same permissions stay together in one inner list.
 func Table(r *report.Report) [][]Row {
 	rows := joinRepeats(r, joinMoves(joinHolders(rowsByHolders(r))))
+	markEchoes(rows)
 	slices.SortStableFunc(rows, func(a, b Row) int {
-		return cmp.Or(falseFirst(a.Aside, b.Aside), falseFirst(a.Included != "", b.Included != ""), falseFirst(!a.isDeployed(), !b.isDeployed()),
+		return cmp.Or(falseFirst(a.Aside, b.Aside), falseFirst(a.Echo, b.Echo), falseFirst(a.Included != "", b.Included != ""), falseFirst(!a.isDeployed(), !b.isDeployed()),
 			b.Severity().Compare(a.Severity()), cmp.Compare(Remoteness(a.Witness), Remoteness(b.Witness)), cmp.Compare(a.Direction, b.Direction))
 	})
 	// A twin is the same grant in another scope or under other values.
 	type twin struct {
 		unit, can, who string
 		direction      report.Direction
-		aside          bool
+		aside, echo    bool
 	}
-	return object.GroupBy(rows, func(r Row) twin { return twin{r.Unit, r.Can, r.Who, r.Direction, r.Aside} })
+	return object.GroupBy(rows, func(r Row) twin { return twin{r.Unit, r.Can, r.Who, r.Direction, r.Aside, r.Echo} })
 }
 
 func falseFirst(a, b bool) int {
@@ -150,6 +152,7 @@ func rowsByHolders(r *report.Report) []Row {
 			all = append(all, row)
 		}
 	}
+	countRoles(all)
 	rows := merge(all, func(r Row) string { return r.Who }, func(into *Row, r Row) {
 		into.entries, into.Risks = append(into.entries, r.entries...), append(into.Risks, r.Risks...)
 	})
@@ -164,6 +167,30 @@ func rowsByHolders(r *report.Report) []Row {
 		row.setEntries(slices.CompactFunc(row.entries, func(a, b entry) bool { return a.compare(b) == 0 }))
 	}
 	return rows
+}
+
+// countRoles counts the roles through which the same holders gain or lose, if there are many, so that they share a row.
+func countRoles(rows []Row) {
+	const maxRoles = 2
+	type key struct {
+		setting
+		who string
+	}
+	keyOf := func(r Row) key {
+		r.Through = ""
+		return key{r.setting, r.Who}
+	}
+	roles := map[key][]string{}
+	for _, r := range rows {
+		if r.Through != "" && r.Through != byAccount && r.Risks == nil { // a risk is worth its role's name
+			roles[keyOf(r)] = object.AppendNew(roles[keyOf(r)], r.Through)
+		}
+	}
+	for i, r := range rows {
+		if all := roles[keyOf(r)]; len(all) > maxRoles && slices.Contains(all, r.Through) {
+			rows[i].Through = fmt.Sprintf("through %d roles", len(all))
+		}
+	}
 }
 
 func (r *Row) setEntries(entries []entry) {
@@ -343,10 +370,12 @@ func caveatOf(c report.Change) string {
 	return ""
 }
 
+const byAccount = "by running as another ServiceAccount"
+
 func throughOf(c report.Change) string {
 	switch {
 	case c.Cause == report.ByAccount:
-		return "by running as another ServiceAccount"
+		return byAccount
 	case c.Unknown || len(c.Subjects) == 0:
 		return ""
 	case c.Cause == report.ByBinding || c.Cause == report.ByAggregation:

@@ -137,6 +137,9 @@ func (s *summary) canLines(grants []view.Permit) []string {
 			continue
 		}
 		line := prose(g.Verbs) + " " + strings.Join(targets, ", ")
+		if g.Named != "" {
+			line += " " + prose(g.Named)
+		}
 		if g.Remark != "" {
 			line += ": " + prose(g.Remark)
 		}

@@ -46,8 +46,13 @@ func (s *summary) addStep() {
 	if len(s.Step.Files) > s.maxNames {
 		list.head, list.foot = foldStart("It changes "+object.Count(len(s.Step.Files), "file")), foldEnd
 	}
-	for _, file := range s.Step.Files {
-		list.add(detail, "- "+code(file.File)+": "+prose(strings.Join(view.FirstOf(file.Fixes, s.maxNames), "; ")))
+	fixesOf := func(file report.StepFile) string { return strings.Join(view.FirstOf(file.Fixes, s.maxNames), "; ") }
+	for _, alike := range object.GroupBy(s.Step.Files, fixesOf) {
+		var files []string
+		for _, file := range alike {
+			files = append(files, code(file.File))
+		}
+		list.add(detail, "- "+strings.Join(files, ", ")+": "+prose(fixesOf(alike[0])))
 	}
 	patch := patchCommand(s.Step.Patch)
 	if lines := strings.Count(s.Step.Patch, "\n"); lines > maxOpenPatch {

@@ -113,7 +113,7 @@ func (s *summary) addFindings(findings []report.Finding, inline []view.Comment, 
 		}
 	}
 	s.addRisks(s.section("", ""), risks)
-	s.addRisks(s.section(foldStart("What the other risks allow"), foldEnd), secondary)
+	s.addRisks(s.section(foldStart("The risks of what is only included, or in "+view.AsideText), foldEnd), secondary)
 	list := s.section("", "")
 	for i, f := range listed {
 		title, _ := firstSentence(f.Message)

@@ -23,29 +23,33 @@ func (s *summary) addTable(table [][]view.Row) {
 		head = "| | Who | Can | Where | When | Line |\n|---|---|---|---|---|---|\n"
 	}
 	rows := slices.Concat(table...)
+	isFolded := func(r view.Row) bool { return r.Aside || r.Echo }
+	main := len(slices.DeleteFunc(slices.Clone(rows), isFolded))
 	severalUnits := slices.ContainsFunc(rows, func(r view.Row) bool {
-		return r.Aside || r.Unit != rows[0].Unit || slices.ContainsFunc(r.Repeats, func(other view.Row) bool { return other.Unit != r.Unit })
+		return !r.Aside && (r.Unit != rows[0].Unit || slices.ContainsFunc(r.Repeats, func(other view.Row) bool { return other.Unit != r.Unit }))
 	})
-	main := len(slices.DeleteFunc(slices.Clone(rows), func(r view.Row) bool { return r.Aside }))
 	open := s.section(head, "")
 	part, above, count := open, cells{}, 0
+	fold := func(title string) { part, above = s.section(foldStart(title)+head, foldEnd), cells{} }
 	for _, alike := range table {
-		if count == main {
-			part, above = s.section(foldStart(object.Count(len(rows)-main, "change")+" in "+view.AsideText)+head, foldEnd), cells{}
-		} else if part == open && count >= openRows && main-count > openRows/4 {
-			part, above = s.section(foldStart(object.Count(main-count, "more change"))+head, foldEnd), cells{}
+		switch first := alike[0]; {
+		case first.Aside && (count == 0 || !rows[count-1].Aside):
+			fold(object.Count(len(rows)-count, "change") + " in " + view.AsideText)
+		case first.Echo && count == main:
+			fold("What the same lines do under other values")
+		case part == open && count >= openRows && main-count > openRows/4:
+			fold(object.Count(main-count, "more change"))
 		}
 		for _, r := range alike {
 			rank := detail
 			if alike[0].Severity() != "" {
 				rank = important
 			}
-			part.add(rankAt(count, rank), s.tableRow(r, &above, severalUnits))
-			count++
+			part.add(rankAt(count, rank), s.tableRow(r, &above, severalUnits || r.Aside))
+			if count++; r.UsesPlaceholder() && !strings.Contains(part.foot, view.PlaceholderNote) {
+				part.foot = "\n\n" + view.PlaceholderNote + part.foot
+			}
 		}
-	}
-	if slices.ContainsFunc(rows, view.Row.UsesPlaceholder) {
-		s.add(important, view.PlaceholderNote)
 	}
 }
 

@@ -125,6 +125,7 @@ func textLines(r view.Row, asAbove bool) []textLine {
 			for i, t := range inFile {
 				targets[i] = t.Text
 			}
+			targets = slices.Concat(targets[:len(targets)-1], strings.Split(targets[len(targets)-1]+g.Named, ", "))
 			wrapped := wrap(g.Verbs, targets, canWidth)
 			lines = append(lines, textLine{wrapped[0], where, inFile[0].At.String()})
 			for _, more := range wrapped[1:] {
