@@ -263,10 +263,10 @@ func (f *finder) read(u *topUnit) []*entry {
 
 // roots renders as little of a source as yields its roots.
 func (r *repository) roots(s *Source) Result {
-	switch s.Kind {
-	case Helm:
+	switch {
+	case s.Kind == Helm && s.broken == nil:
 		return r.chartRoots(s)
-	case Directory:
+	case s.Kind == Directory:
 		return r.renderDirectory(s, r.namesRoots)
 	}
 	return r.render(s)

@@ -1,47 +1,64 @@
 package gitops
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
-	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile/located"
 )
 
 // environmentFile matches, within a chart, the values of one environment. One of its groups is the name.
 var environmentFile = regexp.MustCompile(`^(?:values[-._]([^/]+)|([^/]+)[-._]values|(?:values|envs?|environments|clusters)/(?:([^/]+)/values|(?:values[-._])?([^/]+)))\.ya?ml$`)
 
+// The names that are no environment's.
+var (
+	sharedValues = []string{"common", "global", "shared", "default", "defaults"} // these lie under each environment's
+	otherValues  = []string{"schema", "example", "sample", "lint", "ci", "secret", "secrets"}
+)
+
 // inEnvironments returns a chart of roots once for each of its values files, since a script or a person installs it with one of them.
-// Its defaults count too, unless they lack a text that each of those files gives.
+// Its defaults count too, unless they lack a text that most of those files give.
 func (r *repository) inEnvironments(chart *topUnit) []*topUnit {
 	var units []*topUnit
+	var shared Source
 	r.walkNames(chart.dir, func(file string) {
 		match := environmentFile.FindStringSubmatch(strings.TrimPrefix(file, chart.dir+"/"))
-		if match == nil || r.options.Ignores(file) || unit.PurposeOf(file) == unit.Illustration {
+		if match == nil || r.options.Ignores(file) || r.holds(file, "ENC[AES256_GCM,") {
 			return
 		}
-		name := strings.Join(match[1:], "")
-		if slices.Contains([]string{"schema", "example", "sample", "lint", "ci"}, name) {
-			return
+		switch name := strings.Join(match[1:], ""); {
+		case slices.Contains(sharedValues, name):
+			shared.values = located.Merge(shared.values, shared.checkValues(r.parse(file)))
+		case !slices.Contains(otherValues, name):
+			units = append(units, &topUnit{Source: new(*chart.Source), name: file, place: chart.place, environment: name})
 		}
-		source := *chart.Source
-		values, failure := r.parse(file)
-		if source.values = source.checkValues(values, failure); r.holds(file, "ENC[AES256_GCM,") {
-			return
-		}
-		source.Variant.Settings = object.Flatten(source.values.Map())
-		units = append(units, &topUnit{Source: &source, name: file, place: chart.place, environment: name})
 	})
 	defaults, _ := r.parse(path.Join(chart.dir, "values.yaml")) // loading the chart reports a fault
-	if len(units) == 0 || !slices.ContainsFunc(units[0].Variant.Settings, func(s object.Setting) bool {
-		isText := func(v *located.Value) bool { text, _ := v.Data().(string); return text != "" }
-		return !defaults.Get(s.Path...).IsMap() && defaults.Get(s.Path...).Text() == "" &&
-			!slices.ContainsFunc(units, func(u *topUnit) bool { return !isText(u.values.Get(s.Path...)) })
-	}) {
+	filled, needsValues := map[string]int{}, false
+	for _, u := range units {
+		u.values = located.Merge(shared.values, u.checkValues(r.parse(u.name)))
+		u.broken, u.Variant.Settings = cmp.Or(u.broken, shared.broken), object.Flatten(u.values.Map())
+		for _, s := range u.Variant.Settings {
+			if text, _ := s.Value.(string); text != "" && defaults.Get(s.Path...).Text() == "" {
+				filled[s.Name()]++
+				needsValues = needsValues || 2*filled[s.Name()] >= len(units)
+			}
+		}
+	}
+	if !needsValues {
 		units = append(units, chart)
 	}
 	return units
+}
+
+// EnvironmentFile returns the values file that was taken for the deployment's environment, or "".
+func (d *Deployment) EnvironmentFile() string {
+	if d.entry.unit.environment == "" {
+		return ""
+	}
+	return d.entry.unit.name
 }

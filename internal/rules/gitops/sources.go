@@ -22,6 +22,9 @@ import (
 // brokenSources reports each missing path once, however many deployments name it, and returns where those that were moved are now.
 func (s *Side) brokenSources() (findings []rules.Finding, newPaths []string) {
 	for _, d := range s.Deployments {
+		if file := d.EnvironmentFile(); file != "" && (s.Base == nil || !s.Base.Files.Exists(file)) {
+			continue // it may be only a part of some values; the deployment's gap says what is missing
+		}
 		for _, missing := range d.Missing {
 			if d.Pinned != "" || d.Approximate || slices.ContainsFunc(findings, func(f rules.Finding) bool { return f.Key == missing.Path && f.At == missing.At.Span() }) {
 				continue
