@@ -21,7 +21,7 @@ var (
 )
 
 // inEnvironments returns a chart of roots once for each of its values files, since a script or a person installs it with one of them.
-// Its defaults count too, unless they lack a text that most of those files give.
+// Its defaults count too, unless they lack a text that half of those files give.
 func (r *repository) inEnvironments(chart *topUnit) []*topUnit {
 	var units []*topUnit
 	var shared Source
@@ -43,7 +43,8 @@ func (r *repository) inEnvironments(chart *topUnit) []*topUnit {
 		u.values = located.Merge(shared.values, u.checkValues(r.parse(u.name)))
 		u.broken, u.Variant.Settings = cmp.Or(u.broken, shared.broken), object.Flatten(u.values.Map())
 		for _, s := range u.Variant.Settings {
-			if text, _ := s.Value.(string); text != "" && defaults.Get(s.Path...).Text() == "" {
+			given := defaults.Get(s.Path...)
+			if text, _ := s.Value.(string); text != "" && given.Text() == "" && (given != nil || len(s.Path) == 1) {
 				filled[s.Name()]++
 				needsValues = needsValues || 2*filled[s.Name()] >= len(units)
 			}
