@@ -72,8 +72,16 @@ func (w *workspace) judge(j job) [][]report.Finding {
 		for _, f := range w.reportable(j.config, b.Head) {
 			_, added := olds[i].Count(f)
 			isNew, owner, isShown := added > 0 || f.Standing, f.At.File, true
-			if j.place != nil {
+			if written := f.At.File; j.place != nil {
 				owner, isShown = j.place(&f, isNew)
+				// An exception may name the file that the finding was moved to, since that is the one its author saw.
+				if j.config.Ignores(f.Rule.ID, f.At.File) && !j.config.Ignores(f.Rule.ID, written) {
+					kept := w.reportable(j.config, []rules.Finding{f})
+					if len(kept) == 0 {
+						continue
+					}
+					f = kept[0]
+				}
 			}
 			shown := w.describe(f, owner, isNew)
 			at, repeated := positions[shown.Fingerprint]

@@ -236,7 +236,7 @@ func (r Row) OnlyWithText() string {
 	case r.Direction == report.Lost:
 		return "kept when " + Condition(*r.OnlyWith)
 	}
-	return "before, it took " + Condition(*r.OnlyWith)
+	return "before, only when " + Condition(*r.OnlyWith)
 }
 
 // Verb says what the row does: "gains", "loses", "widens", "narrows" or "moves".

@@ -28,7 +28,7 @@ const (
 )
 
 // maxOpenPatch is the most lines of the one patch that are not folded.
-const maxOpenPatch = 40
+const maxOpenPatch = 20
 
 // howToApply names the commands for the one patch.
 func (r View) howToApply() string {
