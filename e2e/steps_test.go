@@ -39,8 +39,8 @@ func TestTwoStepsKeepTheirOwnSummariesAndThreads(t *testing.T) {
 	p.add(apiRole, execInPods)
 	p.add(webRole, readSecrets)
 	// One id for both, as when a workflow is called twice.
-	api := func(status int) ran { return p.step(p.stepJob("review", "PATHS=charts/api"), status) }
-	web := func(status int) ran { return p.step(p.stepJob("review", "PATHS=charts/web"), status) }
+	api := func(status int) { p.step(p.stepJob("review", "PATHS=charts/api"), status) }
+	web := func(status int) { p.step(p.stepJob("review", "PATHS=charts/web"), status) }
 	api(1)
 	web(1)
 	p.requireState("2 [api:findings web:findings] failure")

@@ -79,7 +79,7 @@ type Chart struct {
 	drivers map[driverKey]*driver
 	schema  *Schema
 	gates   map[object.Origin]render.Conditions
-	printed sync.Map // of archivedOutput
+	printed *sync.Map // of archivedOutput
 
 	given       []object.Setting // what Defaults has over the chart's own, the weakest first
 	readings    map[string]*reading
@@ -106,7 +106,7 @@ func (s *Session) Load(files *tree.Tree, u unit.Unit, options Options) (*Chart, 
 	anyNamespace := options.Namespace == ""
 	options.Release, options.Namespace = cmp.Or(options.Release, "release"), cmp.Or(options.Namespace, "default")
 	s.step(files, u.Path)
-	c := &Chart{Unit: u, AnyNamespace: anyNamespace, MadeUp: map[string]any{}, session: s, files: files, options: options, drivers: map[driverKey]*driver{}, gates: map[object.Origin]render.Conditions{}}
+	c := &Chart{printed: &sync.Map{}, Unit: u, AnyNamespace: anyNamespace, MadeUp: map[string]any{}, session: s, files: files, options: options, drivers: map[driverKey]*driver{}, gates: map[object.Origin]render.Conditions{}}
 	for _, step := range []func() error{c.collect, c.coalesce, c.parse, c.readFiles, c.chooseHelm} {
 		if err := step(); err != nil {
 			return nil, err

@@ -64,7 +64,7 @@ func (l *logic) printers(v object.Variant, w render.Word) (found []visit) {
 		return slices.ContainsFunc(l.leaves(candidate), func(part leaf) bool { return part.Op == symbolic.Ref && l.gives(v, part.Expr, w) })
 	}
 	for _, t := range l.chart.Templates {
-		if t.Path != w.Object.Template || (t.file.Packed && !l.chart.archivedOutput(t, w.Object)) {
+		if t.Path != w.Object.Template || (t.file.Packed && !l.chart.hasPrinted(t, w.Object)) {
 			continue
 		}
 		here := l.visitsOf(t)[w.Origin()]
@@ -216,7 +216,7 @@ func (l *logic) When(v object.Variant, words []render.Word) (conditions [][]rend
 
 // withoutImplied drops each operand that the others make true. It keeps their order, in which one may guard the next.
 func withoutImplied(operands []*symbolic.Expr) []*symbolic.Expr {
-	for i := len(operands) - 1; i >= 0; i-- {
+	for i := range slices.Backward(operands) {
 		others := slices.Delete(slices.Clone(operands), i, i+1)
 		if !symbolic.Possible(symbolic.All(append(slices.Clip(others), symbolic.Negate(operands[i]))...)) {
 			operands = others
@@ -330,7 +330,7 @@ func (c *Chart) notePrinted(t *Template, objects []*object.Object) {
 	}
 }
 
-func (c *Chart) archivedOutput(t *Template, o *object.Object) bool {
+func (c *Chart) hasPrinted(t *Template, o *object.Object) bool {
 	_, found := c.printed.Load(archivedOutput{t, o})
 	return found
 }
