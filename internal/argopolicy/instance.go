@@ -70,6 +70,7 @@ type Instance struct {
 type Project struct {
 	Name, Unit string
 	Lines      []*Line
+	Fence      Fence
 }
 
 // Partial reports whether the global policy is not in the repository.
@@ -149,7 +150,8 @@ func (s Settings) only(keys ...string) Settings {
 // UnitOf returns the unit that brings a file's lines to the instance.
 func (in *Instance) UnitOf(file string) string {
 	for _, p := range in.Projects {
-		if len(p.Lines) > 0 && p.Lines[0].At.File == file {
+		inFile := func(o Opening) bool { return o.At.File == file }
+		if (len(p.Lines) > 0 && p.Lines[0].At.File == file) || slices.ContainsFunc(slices.Concat(p.Fence.Destinations, p.Fence.Kinds), inFile) {
 			return p.Unit
 		}
 	}

@@ -227,5 +227,6 @@ func (p Pair) Same() bool {
 	a, b := p.Base, p.Head
 	return values(a.RBAC, b.RBAC) && values(a.Settings, b.Settings) && values(a.Params, b.Params) &&
 		a.Version.Name == b.Version.Name && a.Version.Minor == b.Version.Minor && a.Operated == b.Operated && len(a.Retired) == len(b.Retired) &&
+		slices.EqualFunc(a.Projects, b.Projects, func(a, b *Project) bool { return a.Name == b.Name && a.Fence.equal(b.Fence) }) &&
 		slices.EqualFunc(a.Lines(), b.Lines(), func(a, b *Line) bool { return a.Key() == b.Key() })
 }

@@ -1,51 +1,41 @@
 package cluster
 
 import (
-	"bytes"
-	"math"
-	"path"
 	"regexp"
 	"slices"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/render"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
-// Elsewhere returns a test for whether another folder may hold an account or a role: a file of head
-// there spells its kind and its name. That is a sign and no render, good only for keeping quiet.
-func (r *Repository) Elsewhere(own unit.Unit, renders []*object.Render) func(object.ID) bool {
-	known := map[object.ID]bool{}
+// Elsewhere returns a test for whether another folder of head may hold an account or a role, in any namespace.
+// A chart that spells it counts even if it takes other values, so this is good only for keeping quiet.
+func (r *Repository) Elsewhere(job render.Job) func(object.ID) bool {
+	o, known := r.View(job, object.Sides[[]*object.Render]{}), map[object.ID]bool{}
 	return func(id object.ID) bool {
 		id.Namespace = ""
 		if _, asked := known[id]; !asked {
-			files, searched := r.Grep([]string{id.Name})
-			if !searched {
-				files = r.SearchableFiles("", math.MaxInt)
-			}
-			// In a binding an account's kind is that of a subject, and stands in a list.
-			kind := `(?m)^(- )?\s{0,2}"?kind"?:\s*["']?` + id.Kind + `\b`
-			if id.Kind == object.ServiceAccount {
-				kind = `(?m)^(\{.*)?"?kind"?:\s*["']?ServiceAccount\b|^\s*"kind":\s*"ServiceAccount"`
-			}
-			hasKind, hasName := regexp.MustCompile(kind), regexp.MustCompile(`(?m)name"?:\s*["']?`+regexp.QuoteMeta(id.Name)+`(["',}\s]|$)`)
-			known[id] = slices.ContainsFunc(r.WithChanged(files), func(name string) bool {
-				if isOwn(own, renders, name) {
-					return false
-				}
-				data, _ := r.Head.ReadFile(name) // a file that is gone holds nothing
-				return bytes.Contains(data, []byte(id.Name)) && hasKind.Match(data) && hasName.Match(data)
-			})
+			known[id] = o.hasElsewhere(id)
 		}
 		return known[id]
 	}
 }
 
-// isOwn reports whether a file belongs to a unit, or is an example or a rendered copy that applies nothing beside it.
-func isOwn(own unit.Unit, renders []*object.Render, name string) bool {
-	if own.TakesValues() {
-		return unit.Within(name, own.Path) || unit.PurposeOf(name) == unit.Illustration
+func (o *View) hasElsewhere(id object.ID) bool {
+	renders := func(u unit.Unit) bool {
+		return slices.ContainsFunc(o.neighbour(u).objects.Head, func(theirs *object.Object) bool { return theirs.Kind == id.Kind && theirs.Name == id.Name })
 	}
-	return path.Dir(name) == own.Path || unit.PurposeOf(name) == unit.Illustration || slices.ContainsFunc(renders, func(r *object.Render) bool {
-		return slices.ContainsFunc(r.Objects, func(o *object.Object) bool { return o.Template == name })
-	})
+	// In a binding an account's kind is that of a subject, and stands in a list.
+	kind := `(?m)^(- )?\s{0,2}"?kind"?:\s*["']?` + id.Kind + `\b`
+	if id.Kind == object.ServiceAccount {
+		kind = `(?m)^(\{.*)?"?kind"?:\s*["']?ServiceAccount\b|^\s*"kind":\s*"ServiceAccount"`
+	}
+	hasKind, spelled := regexp.MustCompile(kind), spelling(id.Name)
+	words := append([]string{id.Name}, linkWords...)
+	files := slices.DeleteFunc(o.mentioning(words, o.own.Unit), func(file string) bool { return unit.PurposeOf(file) == unit.Illustration })
+	defining := lead{fits: func(text []byte) bool { return spelled.fits(text) && hasKind.Match(text) }}
+	renaming := lead{fits: func(text []byte) bool { return completes(text, id.Name) }}
+	return slices.ContainsFunc(o.unitsAmong(files, defining), func(u unit.Unit) bool { return u.TakesValues() || !o.neighbour(u).whole || renders(u) }) ||
+		slices.ContainsFunc(o.unitsAmong(files, renaming), renders)
 }

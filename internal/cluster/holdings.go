@@ -36,7 +36,7 @@ func (r *Repository) withOutsideRoles(p render.Job, renders []*object.Render) []
 	roles, joined := map[roleIn][]*object.Object{}, make([]*object.Render, len(renders))
 	for i, own := range renders {
 		joined[i] = &object.Render{Variant: own.Variant, Objects: slices.Clip(own.Objects)}
-		for _, o := range own.Objects {
+		for _, o := range object.WithImplied(own.Objects) {
 			role := roleIn{rbac.RoleOf(o), own.Variant.Cluster()}
 			if _, asked := roles[role]; o.IsBinding() && !asked && !policy.Knows(role.ID) {
 				_, found := rest.Role(role.ID, role.cluster)

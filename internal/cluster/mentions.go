@@ -6,58 +6,130 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/tree"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
+// Text only proposes the units to render. What they render decides.
+
 // maxSearches by git cost about as much as reading every file once.
 const maxSearches = 4
 
-// mentions finds the files that may name a role: through git while few units ask, else by reading.
+// mentions finds the files that may hold some words: through git while few units ask, else by reading.
 type mentions struct {
 	searches int
-	all      []string // the files of head that may name any role; nil until needed
+	all      []string // the files of head that may bear on access; nil until needed
 }
 
-// mentioning returns files of either side, beyond a chart's own folder, among which are all that hold one of the names.
-func (r *Repository) mentioning(names []string, own string) []string {
-	files := r.SearchableFiles(own, unit.FewFiles+1)
-	if len(files) > unit.FewFiles {
-		files = r.search(names)
+// linkWords are in the files that can reach an object without spelling its name.
+var linkWords = []string{"aggregationRule", "namePrefix", "nameSuffix"}
+
+// mentioning returns files of either side, beyond a chart's own folder, among which are all that hold one of the words.
+func (r *Repository) mentioning(words []string, own unit.Unit) []string {
+	skipped := ""
+	if own.TakesValues() {
+		skipped = own.Path
 	}
-	return slices.DeleteFunc(r.WithChanged(files), func(name string) bool { return own != "" && unit.Within(name, own) })
+	files := r.SearchableFiles(skipped, unit.FewFiles+1)
+	if len(files) > unit.FewFiles {
+		files = r.search(words)
+	}
+	return slices.DeleteFunc(r.WithChanged(files), func(name string) bool { return skipped != "" && unit.Within(name, skipped) })
 }
 
-func (r *Repository) search(names []string) []string {
+func (r *Repository) search(words []string) []string {
 	if r.mentions.searches++; r.mentions.searches <= maxSearches {
-		if files, ok := r.Grep(names); ok {
+		if files, ok := r.Grep(words); ok {
 			return files
 		}
 	}
 	if r.mentions.all == nil {
 		r.Head.PrefetchFolders(".")
-		r.mentions.all = slices.DeleteFunc(r.SearchableFiles("", math.MaxInt), func(name string) bool { return textOnRoles(r.Head, name) == nil })
+		r.mentions.all = slices.DeleteFunc(r.SearchableFiles("", math.MaxInt), func(name string) bool { return textOnAccess(r.Head, name) == nil })
 	}
 	return r.mentions.all
 }
 
-// textOnRoles returns the text of a file that speaks of roles or feeds a chart's templates, or else nil.
-func textOnRoles(files *tree.Tree, name string) []byte {
+var accessWords = []string{"Role", object.ServiceAccount, "openshift.io/v1", object.Constraints}
+
+// textOnAccess returns the text of a file that speaks of access or may rename and label what does, or else nil.
+func textOnAccess(files *tree.Tree, name string) []byte {
 	data, _ := files.ReadFile(name) // a file that one side lacks is empty there
 	holds := func(word string) bool { return bytes.Contains(data, []byte(word)) }
-	if path.Base(name) == "values.yaml" || path.Ext(name) == ".tpl" || holds("Role") || holds(object.SubjectPermission) || holds("SelectorSyncSet") {
+	if base := path.Base(name); base == "values.yaml" || path.Ext(name) == ".tpl" || slices.Contains(unit.KustomizationNames, base) ||
+		slices.ContainsFunc(accessWords, holds) || slices.ContainsFunc(linkWords, holds) {
 		return data
 	}
 	return nil
 }
 
-// namesRole returns a test for a file that has the name as a whole value.
-func namesRole(name string) func(l *unit.Layout, file string) bool {
-	whole := regexp.MustCompile(`(?m)(:\s*["']?|")` + regexp.QuoteMeta(name) + `(["',}\s]|$)`)
-	return func(l *unit.Layout, file string) bool {
-		data := textOnRoles(l.Tree, file)
-		return bytes.Contains(data, []byte(name)) && whole.Match(data)
+// lead is a way to the units that may have something.
+type lead struct {
+	words []string          // a file must hold one; none for View.files
+	fits  func([]byte) bool // and its textOnAccess must pass this
+	named string            // if set, the deployments whose release or chart is a part of this name count too
+}
+
+func (l lead) leadsTo(side *unit.Layout, file string) bool {
+	return l.fits(textOnAccess(side.Tree, file))
+}
+
+var affix = regexp.MustCompile(`name(Prefix|Suffix)["']?:\s*["']?([^\s"',}]+)`)
+
+// spelling leads to the files that have a name as a whole value, or a kustomization's prefix or suffix of it.
+func spelling(name string) lead {
+	whole := regexp.MustCompile(`(?m)([:,\[]\s*|-\s+|["'])` + regexp.QuoteMeta(name) + `(["',}\]\s]|$)`)
+	return lead{fits: func(text []byte) bool {
+		return (bytes.Contains(text, []byte(name)) && whole.Match(text)) || completes(text, name)
+	}}
+}
+
+func completes(text []byte, name string) bool {
+	return (bytes.Contains(text, []byte("namePrefix")) || bytes.Contains(text, []byte("nameSuffix"))) &&
+		slices.ContainsFunc(affix.FindAllSubmatch(text, -1), func(match [][]byte) bool {
+			if string(match[1]) == "Prefix" {
+				return strings.HasPrefix(name, string(match[2]))
+			}
+			return strings.HasSuffix(name, string(match[2]))
+		})
+}
+
+// computing leads to the charts that may put a name together: a template has its end, or the release or chart is a part of it.
+func computing(name string) lead {
+	end := name[max(0, strings.LastIndexAny(name, "-:")):]
+	computed := regexp.MustCompile(`(?m)(\}\}|%[sv])[\w:-]*` + regexp.QuoteMeta(end) + `(["'\s]|$)`)
+	return lead{words: []string{end}, named: name, fits: func(text []byte) bool { return bytes.Contains(text, []byte(end)) && computed.Match(text) }}
+}
+
+var (
+	aggregationRule = regexp.MustCompile(`aggregationRule["']?:.*(\s*\n[ \t{#].*)*`)
+	selectsByLack   = regexp.MustCompile(`NotIn|DoesNotExist|- \{\}`)
+)
+
+// selecting leads to the files with an aggregation rule that may select some labels.
+func selecting(labels map[string]string) lead {
+	return lead{fits: func(text []byte) bool {
+		return bytes.Contains(text, []byte("aggregationRule")) && slices.ContainsFunc(aggregationRule.FindAll(text, -1), func(rule []byte) bool {
+			return selectsByLack.Match(rule) || slices.ContainsFunc(object.SortedKeys(labels), func(key string) bool {
+				return bytes.Contains(rule, []byte(key)) || (bytes.Contains(rule, []byte("{{")) && strings.Contains(key, "aggregate"))
+			})
+		})
+	}}
+}
+
+// labelled leads to the files that have a label which a role's selectors read.
+func labelled(collector *object.Object) lead {
+	var keys []string
+	for _, selector := range collector.AggregationRule.ClusterRoleSelectors {
+		keys = append(keys, object.SortedKeys(selector.MatchLabels)...)
+		for _, expression := range selector.MatchExpressions {
+			keys = append(keys, expression.Key)
+		}
 	}
+	return lead{words: keys, fits: func(text []byte) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return bytes.Contains(text, []byte(key)) })
+	}}
 }

@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"cmp"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/gitops"
 	"github.com/rbacbot/rbacbot/internal/gitops/deployed"
@@ -11,13 +13,20 @@ import (
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
-// maxNeighbours limits the units that are rendered for one role. A name that more of them use is a commonplace, and no link.
-const maxNeighbours = 24
-
 // neighbour is a unit with its roles and bindings, as deployed or under default values, in base and in head.
 type neighbour struct {
 	unit.Unit
 	objects object.Sides[[]*object.Object]
+	whole   bool // head rendered without a failure
+}
+
+func (n *neighbour) has(id object.ID) bool {
+	return n.definition(object.Head, id) != nil || n.definition(object.Base, id) != nil
+}
+
+// grantsIn lists what bears on access in some renders.
+func grantsIn(renders ...*object.Render) []*object.Object {
+	return object.WithImplied(object.RBACIn(renders...))
 }
 
 func (n *neighbour) definition(side object.Side, role object.ID) *object.Object {
@@ -31,34 +40,72 @@ func (n *neighbour) bindings(side object.Side, role object.ID) []*object.Object 
 	return slices.DeleteFunc(slices.Clone(*n.objects.Of(side)), func(o *object.Object) bool { return !o.IsBinding() || rbac.RoleOf(o) != role })
 }
 
-// neighboursIn renders what else may be in a cluster, of the files that pass a test: its other deployments,
-// and the units that nothing deploys. If the cluster is not known, that is any other unit.
-func (o *View) neighboursIn(cluster string, names func(l *unit.Layout, file string) bool) []*neighbour {
-	units := o.neighboursAmong(o.files(), names)
-	if cluster == "" {
-		return units
+// beside renders what else may be in a cluster, as far as a lead goes: its other deployments,
+// and the units that nothing deploys. If the cluster is not known, that is any unit that is no alternative to ours.
+func (o *View) beside(cluster string, l lead) []*neighbour {
+	files := o.files()
+	if l.words != nil {
+		files = o.mentioning(l.words, o.own.Unit)
 	}
-	base, head := o.Layouts()
-	g := o.Graphs()
-	units = slices.DeleteFunc(units, func(n *neighbour) bool {
-		return slices.ContainsFunc(slices.Concat(n.objects.Base, n.objects.Head), func(theirs *object.Object) bool {
-			return g.Graph.Base.Deploys(theirs.Template) || g.Graph.Head.Deploys(theirs.Template)
-		})
-	})
-	files := slices.DeleteFunc(slices.Clone(o.files()), func(file string) bool {
-		return !names(head, file) && (o.Diff == nil || !o.Diff.Touches(file) || !names(base, file))
-	})
 	var near []*neighbour
-	for _, both := range g.Pairs() {
-		reads := func(d *gitops.Deployment) bool {
-			return d != nil && d.Cluster == cluster && slices.ContainsFunc(files, d.Reads) &&
-				!slices.ContainsFunc(o.job.Deployments, func(own object.Sides[string]) bool { return own.Base == d.Key || own.Head == d.Key })
+	isDeployed := func(string) bool { return false }
+	if cluster != "" {
+		g := o.Graphs()
+		near = o.deployedIn(g, cluster, files, l)
+		isDeployed = func(file string) bool { return g.Graph.Base.Deploys(file) || g.Graph.Head.Deploys(file) }
+	}
+	for _, u := range o.unitsAmong(slices.DeleteFunc(slices.Clone(files), isDeployed), l) {
+		if !o.isAlternative(u) && !slices.ContainsFunc(o.neighbour(u).templates(), isDeployed) {
+			near = append(near, o.neighbour(u))
 		}
-		if len(near) < maxNeighbours && both.Either(reads) {
+	}
+	return slices.DeleteFunc(near, func(n *neighbour) bool { return slices.ContainsFunc(n.templates(), o.isOwnTemplate) })
+}
+
+func (n *neighbour) templates() (files []string) {
+	for _, o := range slices.Concat(n.objects.Base, n.objects.Head) {
+		files = append(files, o.Template)
+	}
+	return files
+}
+
+// deployedIn renders the other deployments of a cluster that a lead goes to.
+func (o *View) deployedIn(g *deployed.Graphs, cluster string, files []string, l lead) (near []*neighbour) {
+	base, head := o.Layouts()
+	files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+		return !l.leadsTo(head, file) && (o.Diff == nil || !o.Diff.Touches(file) || !l.leadsTo(base, file))
+	})
+	isNamed := func(s *gitops.Source) bool {
+		return s.Kind == gitops.Helm && s.Path != "" && l.named != "" && (strings.Contains(l.named, s.Chart.Release) || strings.Contains(l.named, path.Base(s.Path)))
+	}
+	counts := func(d *gitops.Deployment) bool {
+		return d != nil && d.Cluster == cluster &&
+			(slices.ContainsFunc(files, d.Reads) || slices.Contains(files, d.Root.Template) || slices.ContainsFunc(d.Sources, isNamed)) &&
+			!slices.ContainsFunc(o.job.Deployments, func(own object.Sides[string]) bool { return own.Base == d.Key || own.Head == d.Key })
+	}
+	for _, both := range g.Pairs() {
+		if both.Either(counts) {
 			near = append(near, deployedNeighbour(g, both))
 		}
 	}
-	return append(near, units...)
+	return near
+}
+
+// environments are the folders that hold one for each cluster.
+var environments = []string{"overlays", "envs", "environments", "clusters"}
+
+// isAlternative reports, without a render, whether a unit goes to other clusters than ours: it builds our
+// own roles again, or it is `b/overlays/test` while we are `a/overlays/prod` and either has a twin of the other.
+func (o *View) isAlternative(u unit.Unit) bool {
+	if u.TakesValues() {
+		return false
+	}
+	ours, theirs := path.Dir(o.own.Path), path.Dir(u.Path)
+	if slices.Contains(environments, path.Base(ours)) && slices.Contains(environments, path.Base(theirs)) && path.Base(u.Path) != path.Base(o.own.Path) &&
+		(o.Head.Exists(path.Join(ours, path.Base(u.Path))) || o.Head.Exists(path.Join(theirs, path.Base(o.own.Path)))) {
+		return true
+	}
+	return slices.ContainsFunc(o.Layout(object.Head).Inputs(u), o.isOwnTemplate)
 }
 
 func deployedNeighbour(g *deployed.Graphs, both gitops.Both) *neighbour {
@@ -67,7 +114,7 @@ func deployedNeighbour(g *deployed.Graphs, both gitops.Both) *neighbour {
 	for side, d := range both.All() {
 		if d != nil {
 			result := d.Render()
-			*n.objects.Of(side), *whole.Of(side) = object.RBACIn(&result.Render), result.Unloadable == nil && len(result.Failures)+len(d.Missing) == 0
+			*n.objects.Of(side), *whole.Of(side) = grantsIn(&result.Render), result.Unloadable == nil && len(result.Failures)+len(d.Missing) == 0
 		}
 	}
 	n.mend(whole)
@@ -76,6 +123,7 @@ func deployedNeighbour(g *deployed.Graphs, both gitops.Both) *neighbour {
 
 // mend gives a side that did not render whole the other's objects: they have neither come nor gone.
 func (n *neighbour) mend(whole object.Sides[bool]) {
+	n.whole = whole.Head
 	for side, isWhole := range whole.All() {
 		if !isWhole && *whole.Of(!side) {
 			*n.objects.Of(side) = *n.objects.Of(!side)
@@ -83,12 +131,12 @@ func (n *neighbour) mend(whole object.Sides[bool]) {
 	}
 }
 
-// neighboursAmong renders the other units of the files that pass a test: those that changed first, then the nearest.
-func (o *View) neighboursAmong(files []string, names func(l *unit.Layout, file string) bool) []*neighbour {
+// unitsAmong returns the other units of the files that a lead goes to: those that changed first, then the nearest.
+func (o *View) unitsAmong(files []string, l lead) []unit.Unit {
 	base, head := o.Layouts()
 	counts := func(dir string) bool { return !o.Config.Excludes(dir) }
 	var units []unit.Unit
-	changed := map[string]int{}
+	changed := map[unitKey]int{}
 	for _, file := range files {
 		if o.own.Lists(file) {
 			continue // it may be large, and is not searched once for each of its roles
@@ -97,26 +145,22 @@ func (o *View) neighboursAmong(files []string, names func(l *unit.Layout, file s
 		if o.Diff != nil && o.Diff.Touches(file) {
 			sides = append(sides, base)
 		}
-		for _, l := range sides {
-			if !names(l, file) {
+		for _, side := range sides {
+			if !l.leadsTo(side, file) {
 				continue
 			}
-			for _, u := range l.UnitsOf(file, counts) {
-				changed[u.Path] = max(changed[u.Path], len(sides))
-				if !o.isOurs(*u) && !slices.ContainsFunc(units, func(known unit.Unit) bool { return keyOf(known) == keyOf(*u) }) {
+			for _, u := range side.UnitsOf(file, counts) {
+				if changed[keyOf(*u)] == 0 && !o.isOurs(*u) {
 					units = append(units, *u)
 				}
+				changed[keyOf(*u)] = max(changed[keyOf(*u)], len(sides))
 			}
 		}
 	}
 	slices.SortStableFunc(units, func(a, b unit.Unit) int {
-		return cmp.Or(cmp.Compare(changed[b.Path], changed[a.Path]), cmp.Compare(nearness(o.own.Path, b.Path), nearness(o.own.Path, a.Path)))
+		return cmp.Or(cmp.Compare(changed[keyOf(b)], changed[keyOf(a)]), cmp.Compare(nearness(o.own.Path, b.Path), nearness(o.own.Path, a.Path)))
 	})
-	var neighbours []*neighbour
-	for _, u := range units[:min(len(units), maxNeighbours)] {
-		neighbours = append(neighbours, o.neighbour(u))
-	}
-	return neighbours
+	return units
 }
 
 // isOurs reports whether a unit is the one under review, or a copy of its chart.
@@ -142,7 +186,7 @@ func (r *Repository) neighbour(u unit.Unit) *neighbour {
 	n := &neighbour{Unit: u}
 	var whole object.Sides[bool]
 	n.objects.Head, whole.Head = r.defaultObjects(head, u)
-	if n.objects.Base = n.objects.Head; r.Diff != nil && (!u.TakesValues() || r.Affects(r.Head, u.Path) || r.Affects(r.Base, u.Path)) {
+	if n.objects.Base, n.whole = n.objects.Head, whole.Head; r.Diff != nil && (r.alters(head, u) || r.alters(base, u)) {
 		n.objects.Base, whole.Base = r.defaultObjects(base, u)
 		n.mend(whole)
 	}
@@ -151,6 +195,15 @@ func (r *Repository) neighbour(u unit.Unit) *neighbour {
 	}
 	r.neighbours[keyOf(u)] = n
 	return n
+}
+
+// alters reports whether the change touches what a unit is made of on one side.
+func (r *Repository) alters(l *unit.Layout, u unit.Unit) bool {
+	if u.TakesValues() {
+		return r.Affects(l.Tree, u.Path)
+	}
+	own := l.Counterpart(u, r.Excludes)
+	return own == nil || slices.ContainsFunc(l.Inputs(*own), r.Diff.Touches)
 }
 
 // defaultObjects returns a unit's RBAC on one side with default values, and whether all of it rendered.
@@ -164,5 +217,5 @@ func (r *Repository) defaultObjects(l *unit.Layout, named unit.Unit) (objects []
 		return nil, false
 	}
 	parameters := object.Parameters{Values: r.Config.TemplateParameters}
-	return parameters.Apply(object.RBACIn(defaults)), len(defaults.Failures) == 0
+	return object.WithImplied(parameters.Apply(object.RBACIn(defaults))), len(defaults.Failures) == 0
 }

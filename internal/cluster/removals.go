@@ -49,12 +49,7 @@ func (s *surroundings) Around(o *object.Object, cluster string) (base, head []*o
 }
 
 func (s *surroundings) around(id, role object.ID, cluster string) (sides object.Sides[[]*object.Object]) {
-	namesObject := namesRole(id.Name)
-	names := func(l *unit.Layout, file string) bool {
-		text := textOnRoles(l.Tree, file)
-		return bytes.Contains(text, []byte(id.Name)) && (namesObject(l, file) || bytes.Contains(text, []byte(object.SubjectPermission)))
-	}
-	neighbours := slices.DeleteFunc(s.neighboursIn(cluster, names), s.sharesFiles)
+	neighbours := s.beside(cluster, spelling(id.Name))
 	isBuiltIn := slices.ContainsFunc(builtin.Roles(), func(o *object.Object) bool { return o.ID == role })
 	if role.IsRole() && (role == id || !isBuiltIn) {
 		sides.Base, sides.Head = s.Role(role, cluster)
@@ -71,6 +66,7 @@ func (s *surroundings) around(id, role object.ID, cluster string) (sides object.
 				}
 			}
 		}
+		*sides.Of(side) = slices.DeleteFunc(*sides.Of(side), (*object.Object).IsImplied) // their holders stand for them
 	}
 	return sides
 }
@@ -83,11 +79,11 @@ func (s *surroundings) SelectsOn(label string) bool {
 	if slices.ContainsFunc(object.RBACIn(slices.Concat(s.renders.Base, s.renders.Head)...), selects) {
 		return true
 	}
-	names := func(l *unit.Layout, file string) bool {
-		text, _ := l.Tree.ReadFile(file) // a file that one side lacks is empty there
+	sets := lead{fits: func(text []byte) bool {
 		return bytes.Contains(text, []byte(label)) && bytes.Contains(text, []byte(object.SelectorSyncSet))
-	}
-	return slices.ContainsFunc(s.neighboursAmong(s.mentioning([]string{label}, ""), names), func(n *neighbour) bool {
+	}}
+	return slices.ContainsFunc(s.unitsAmong(s.mentioning([]string{label}, s.own.Unit), sets), func(u unit.Unit) bool {
+		n := s.neighbour(u)
 		return slices.ContainsFunc(slices.Concat(n.objects.Base, n.objects.Head), selects)
 	})
 }

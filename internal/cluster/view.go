@@ -31,36 +31,49 @@ type View struct {
 	*Repository
 	job     render.Job
 	renders object.Sides[[]*object.Render]
-	own     neighbour // with the objects of every variant
-	files   func() []string
+	own     neighbour       // with the objects of every variant
+	files   func() []string // those that may hold one of the names, or of the linkWords
 
+	// These are set by index.
+	names     []string        // of own's roles, and those that it binds
 	templates map[string]bool // the files that own's objects come from
 }
 
 // View returns that of a unit with those renders.
 func (r *Repository) View(job render.Job, renders object.Sides[[]*object.Render]) *View {
-	o := &View{Repository: r, job: job, renders: renders, own: neighbour{Unit: job.Current()}, templates: map[string]bool{}}
+	o := &View{Repository: r, job: job, renders: renders, own: neighbour{Unit: job.Current()}}
 	o.files = sync.OnceValue(func() []string {
-		o.own.objects = object.Sides[[]*object.Object]{Base: object.RBACIn(renders.Base...), Head: object.RBACIn(renders.Head...)}
-		var names []string
-		for _, own := range slices.Concat(o.own.objects.Base, o.own.objects.Head) {
-			if o.templates[own.Template] = true; own.IsRole() {
-				names = append(names, own.Name)
-			} else if own.IsBinding() {
-				names = append(names, own.RoleRef.Name)
-			}
-		}
-		if slices.Sort(names); o.own.TakesValues() {
-			return r.mentioning(slices.Compact(names), o.own.Path)
-		}
-		return r.mentioning(slices.Compact(names), "")
+		o.index()
+		return r.mentioning(slices.Concat(o.names, linkWords), o.own.Unit)
 	})
 	return o
 }
 
-// Role implements rbac.Outside.
+// index looks through the unit's own objects, once.
+func (o *View) index() {
+	if o.templates != nil {
+		return
+	}
+	o.templates, o.own.objects = map[string]bool{}, object.Sides[[]*object.Object]{Base: grantsIn(o.renders.Base...), Head: grantsIn(o.renders.Head...)}
+	for _, own := range slices.Concat(o.own.objects.Base, o.own.objects.Head) {
+		if o.templates[own.Template] = true; own.IsRole() {
+			o.names = append(o.names, own.Name)
+		} else if own.IsBinding() {
+			o.names = append(o.names, own.RoleRef.Name)
+		}
+	}
+	slices.Sort(o.names)
+	o.names = slices.Compact(o.names)
+}
+
+func (o *View) isOwnTemplate(file string) bool {
+	o.index()
+	return o.templates[file]
+}
+
+// Role returns the objects of other folders that define a role or bind it, on each side.
 func (o *View) Role(role object.ID, cluster string) (base, head []*object.Object) {
-	neighbours := slices.DeleteFunc(o.neighboursIn(cluster, namesRole(role.Name)), o.sharesFiles)
+	neighbours := o.orComputing(o.naming(role.Name, cluster), role, cluster)
 	for i, n := range neighbours {
 		neighbours[i] = o.withinReach(n, role)
 	}
@@ -80,7 +93,7 @@ func (o *View) withinReach(n *neighbour, role object.ID) *neighbour {
 			if ours == nil {
 				ours = slices.DeleteFunc(slices.Concat(o.own.objects.Base, o.own.objects.Head), func(own *object.Object) bool { return !concerns(own) })
 			}
-			return !slices.ContainsFunc(ours, func(own *object.Object) bool { return own.Targets().Overlaps(theirs.Targets()) })
+			return len(ours) > 0 && !slices.ContainsFunc(ours, func(own *object.Object) bool { return own.Targets().Overlaps(theirs.Targets()) })
 		})
 	}
 	return &near
@@ -137,7 +150,7 @@ func nearestDefiner(dir string, definers []*neighbour, side object.Side, role ob
 }
 
 func sameRules(a, b *object.Object) bool {
-	if a.AggregationRule != nil || b.AggregationRule != nil {
+	if !a.IsRole() || a.AggregationRule != nil || b.AggregationRule != nil {
 		return bytes.Equal(a.JSON, b.JSON)
 	}
 	return equality.Semantic.DeepEqual(a.Rules, b.Rules)
@@ -151,9 +164,4 @@ func nearness(a, b string) int {
 		shared++
 	}
 	return shared
-}
-
-// sharesFiles reports whether a neighbour renders RBAC from our own files, as another overlay of our base does.
-func (o *View) sharesFiles(n *neighbour) bool {
-	return slices.ContainsFunc(slices.Concat(n.objects.Base, n.objects.Head), func(theirs *object.Object) bool { return o.templates[theirs.Template] })
 }

@@ -96,7 +96,7 @@ func decodeJSON(data []byte, namespace string, list *Object) (*Object, []json.Ra
 		o.Kind += "." + group
 	}
 	switch {
-	case o.Kind == ClusterRole || o.Kind == ClusterRoleBinding:
+	case o.Kind == ClusterRole || o.Kind == ClusterRoleBinding || o.IsUserGroup() || o.IsConstraints():
 		o.Namespace = ""
 	case o.Namespace == "":
 		o.Namespace = namespace

@@ -124,29 +124,7 @@ func (o *Object) OpenShiftKind() string {
 	return ""
 }
 
-// ConcernsAccess reports whether the object is RBAC, or something of a Hive set that a rule on RBAC reads.
+// ConcernsAccess reports whether the object grants access, or is something of a Hive set that a rule on RBAC reads.
 func (o *Object) ConcernsAccess() bool {
-	return o.IsRBAC() || (o.Set != nil && o.OpenShiftKind() != "") || (o.Defines != nil && len(o.Defines.Patches) > 0)
-}
-
-// SubjectPermission is the kind by which managed OpenShift binds ClusterRoles.
-const SubjectPermission = "SubjectPermission"
-
-// Uses reports whether the object is a binding or a SubjectPermission that names the role.
-func (o *Object) Uses(role ID) bool {
-	if o.IsBinding() {
-		return o.RoleRef.Kind == role.Kind && o.RoleRef.Name == role.Name && (role.Kind == ClusterRole || o.Namespace == role.Namespace)
-	}
-	if o.Kind != SubjectPermission || o.Group() != "managed.openshift.io" || role.Kind != ClusterRole {
-		return false
-	}
-	type permission struct{ ClusterRoleName string }
-	var fields struct {
-		Spec struct {
-			ClusterPermissions []string
-			Permissions        []permission
-		}
-	}
-	_ = json.Unmarshal(o.JSON, &fields) // what has the wrong shape names no role
-	return slices.Contains(fields.Spec.ClusterPermissions, role.Name) || slices.Contains(fields.Spec.Permissions, permission{role.Name})
+	return o.IsRBAC() || o.GrantsBesidesRBAC() || (o.Set != nil && o.OpenShiftKind() != "") || (o.Defines != nil && len(o.Defines.Patches) > 0)
 }

@@ -92,6 +92,8 @@ type Object struct {
 	wraps     bool       // it is the wrapper of others
 	unwrapper *unwrapper // in a Template, how it was processed
 
+	implied []*Object // see Implied
+
 	// Positions are needed for the few objects that are reported, so they are parsed late.
 	root        Node
 	wrapperNode weak.Pointer[yaml.Node] // a wrapper's, which may be huge, while its items keep only their own
@@ -141,13 +143,13 @@ type Failure struct {
 	Doubtful bool   // what failed may have no bearing on access
 }
 
-// RBACIn lists the roles, bindings, accounts and Hive sets of some renders, each once.
+// RBACIn lists the roles, bindings, accounts, Hive sets and other grants of some renders, each once.
 func RBACIn(renders ...*Render) []*Object {
 	var objects []*Object
 	seen := map[*Object]bool{}
 	for _, r := range renders {
 		for _, o := range r.Objects {
-			if (o.IsRBAC() || o.Defines != nil || o.Kind == SubjectPermission) && !seen[o] {
+			if (o.IsRBAC() || o.Defines != nil || o.GrantsBesidesRBAC()) && !seen[o] {
 				seen[o], objects = true, append(objects, o)
 			}
 		}

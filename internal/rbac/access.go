@@ -48,7 +48,7 @@ type Access struct {
 // Access returns what the holder can do in its scope.
 func (p *Policy) Access(holder report.Subject) Access {
 	a := Access{policy: p, scope: holder.Scope}
-	for _, id := range identities(holder.ID) {
+	for _, id := range slices.Concat(identities(holder.ID), p.groupsOf[holder.ID]) {
 		for _, scope := range scopesOver(holder.Scope) {
 			if held := p.holdings[report.Subject{ID: id, Scope: scope}]; held != nil {
 				a.holdings = append(a.holdings, held)

@@ -51,7 +51,7 @@ func (c *Cache) number(o *object.Object) int {
 		key.text = o.RunsAs
 	case o.JSON == nil:
 		key.unique = o
-	case o.IsRBAC():
+	case o.IsRBAC() || o.IsUserGroup() || o.IsConstraints():
 		key.text = string(o.JSON)
 	}
 	if _, known := c.contents[key]; !known {
@@ -98,9 +98,15 @@ func (c *Cache) set(definitions []*object.Object) *set {
 
 // selectorsOf returns an aggregating role's selectors. An invalid one selects nothing.
 func (c *Cache) selectorsOf(o *object.Object) []labels.Selector {
-	selectors, known := c.selectors[o]
-	if known || o.Kind != object.ClusterRole || o.AggregationRule == nil {
-		return selectors
+	if o.AggregationRule != nil && c.selectors[o] == nil {
+		c.selectors[o] = selectorsOf(o)
+	}
+	return c.selectors[o]
+}
+
+func selectorsOf(o *object.Object) (selectors []labels.Selector) {
+	if o.Kind != object.ClusterRole || o.AggregationRule == nil {
+		return nil
 	}
 	for _, written := range o.AggregationRule.ClusterRoleSelectors {
 		selector, err := metav1.LabelSelectorAsSelector(&written)
@@ -109,7 +115,6 @@ func (c *Cache) selectorsOf(o *object.Object) []labels.Selector {
 		}
 		selectors = append(selectors, selector)
 	}
-	c.selectors[o] = selectors
 	return selectors
 }
 

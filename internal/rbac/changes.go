@@ -37,12 +37,12 @@ func (n *entry) change(witness func(int) report.Witness, held holdingsIndex) rep
 	e := n.witness
 	change := report.Change{
 		Direction: e.comparison.direction, Effective: n.reach >= unbound, Role: e.Role, Permission: e.Permission,
-		Unknown: e.Unknown, Cause: e.Cause, Witness: witness(e.Variant),
+		Unknown: e.Unknown, Cause: e.Cause, Through: e.Through(), Witness: witness(e.Variant),
 	}
 	change.Origin, change.InBase = e.Origin()
 	first := 0
 	for ; first < len(n.effects) && n.effects[first].Variant == e.Variant; first++ {
-		if shown := n.effects[first]; shown.NewHold && shown.hold.binding != nil && shown.Cause != report.ByAggregation {
+		if shown := n.effects[first]; shown.NewHold && shown.hold.binding != nil && !shown.hold.binding.IsImplied() && shown.Cause != report.ByAggregation {
 			change.Bindings = append(change.Bindings, shown.hold.binding.Name)
 		}
 	}
@@ -60,6 +60,9 @@ func (n *entry) change(witness func(int) report.Witness, held holdingsIndex) rep
 	}
 	change.NewInstallsOnly = change.Direction == report.Lost && e.survivesUpgrade() &&
 		!slices.ContainsFunc(n.effects[:first], func(shown *Effect) bool { return !shown.survivesUpgrade() })
+	if change.Direction == report.Lost && e.Cause == report.ByBinding && e.hold.binding.IsImplied() && e.hold.binding.Holder.Kind == object.SubjectPermission {
+		change.Fate = report.Kept // its operator never deletes a binding
+	}
 	return change
 }
 
@@ -68,7 +71,7 @@ func subjectsOf(effects []*Effect) []report.Subject {
 	var subjects []report.Subject
 	for _, e := range effects {
 		subjects = append(subjects, e.Holder)
-		if e.Cause != report.ByBinding && e.workload == nil && e.hold.binding != nil && len(e.hold.path) > 0 && !e.Unknown && !e.hold.top().builtIn {
+		if e.Cause != report.ByBinding && e.through == nil && e.hold.binding != nil && len(e.hold.path) > 0 && !e.Unknown && !e.hold.top().builtIn {
 			subjects = append(subjects, report.Subject{ID: e.hold.top().ID, Scope: e.Holder.Scope})
 		}
 	}
@@ -125,7 +128,7 @@ func others(effects []*Effect, first int, witness func(int) report.Witness, held
 func (e *Effect) survivesUpgrade() bool {
 	head := e.comparison.without
 	stays := func(o *object.Object) bool { return head.objects[o.ID] == nil && outlivesChart(o) }
-	if e.workload != nil {
+	if e.through != nil {
 		return false
 	}
 	roleStays := !e.Unknown && stays(e.role.object())

@@ -21,7 +21,7 @@ func Compare(base, head []*object.Render, outside Outside) *Diff {
 // Compare is the function of that name, for one who compares much the same objects again.
 func (c *Cache) Compare(base, head []*object.Render, outside Outside) *Diff {
 	d := &Diff{
-		base: base, head: head, cache: c, outside: outside, asked: map[roleIn][2][]*object.Object{},
+		base: base, head: head, cache: c, outside: outside, asked: map[inquiryKey]object.Sides[[]*object.Object]{},
 		entries: map[entryKey]*entry{}, policies: object.Sides[map[int]*Policy]{Base: map[int]*Policy{}, Head: map[int]*Policy{}},
 	}
 	seen := map[string]bool{}
@@ -64,8 +64,8 @@ func (d *Diff) objects(variant int) (base, head []*object.Object) {
 	}
 	var kept [2][]*object.Object
 	for i, render := range renders {
-		for _, o := range render.Objects {
-			bears := o.IsRole() || o.IsBinding() || o.RunsAs != "" || o.Kind == crdKind || o.Kind == object.ServiceAccount
+		for _, o := range object.WithImplied(render.Objects) {
+			bears := o.IsRBAC() || o.RunsAs != "" || o.Kind == crdKind || o.IsUserGroup() || o.IsConstraints()
 			if bears && !renders[0].Failed(o.Template) && !renders[1].Failed(o.Template) && !slices.Contains(refused, o.ID) {
 				kept[i] = append(kept[i], o)
 			}
@@ -85,7 +85,7 @@ func (d *Diff) key(objects []*object.Object) string {
 
 func (d *Diff) compare(variant int, base, head []*object.Object) {
 	outside := d.outsideObjects(base, head, d.cluster(variant))
-	before, after := newPolicy(d.cache, base, outside[0]), newPolicy(d.cache, head, outside[1])
+	before, after := newPolicy(d.cache, base, outside.Base), newPolicy(d.cache, head, outside.Head)
 	for _, c := range []*comparison{
 		{Diff: d, variant: variant, direction: report.Gained, with: after, without: before},
 		{Diff: d, variant: variant, direction: report.Lost, with: before, without: after},
@@ -95,6 +95,9 @@ func (d *Diff) compare(variant int, base, head []*object.Object) {
 		}
 		for _, workload := range c.with.workloads {
 			c.compareWorkload(workload)
+		}
+		for _, group := range c.with.groups {
+			c.compareGroup(group)
 		}
 	}
 }

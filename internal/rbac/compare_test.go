@@ -75,9 +75,9 @@ func TestAUnitThatOneSideLacks(t *testing.T) {
 
 type forbidden struct{ t *testing.T }
 
-func (f forbidden) Role(id object.ID, _ string) (base, head []*object.Object) {
-	f.t.Errorf("asked about %s", id)
-	return nil, nil
+func (f forbidden) Answer(q rbac.Inquiry) (none object.Sides[[]*object.Object]) {
+	f.t.Errorf("asked about %s", q.ID)
+	return none
 }
 
 func TestOutsideIsNotAskedWithoutNeed(t *testing.T) {

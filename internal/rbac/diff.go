@@ -20,7 +20,7 @@ type Diff struct {
 	base, head []*object.Render
 	cache      *Cache
 	outside    Outside
-	asked      map[roleIn][2][]*object.Object
+	asked      map[inquiryKey]object.Sides[[]*object.Object]
 	policies   object.Sides[map[int]*Policy] // by variant
 	created    map[object.ID]bool
 
@@ -42,7 +42,8 @@ type Effect struct {
 	role       *role
 	grant      grant
 	hold       *hold
-	workload   *object.Object
+	through    *object.Object // the workload or the Group by which the holder takes on another identity
+	member     int            // an index into that Group's users
 }
 
 // reach is how far a change goes.
@@ -186,8 +187,8 @@ func (e *Effect) Policy() *Policy { return e.comparison.with }
 
 // Account returns the holder or, for a workload, the ServiceAccount that it runs as.
 func (e *Effect) Account() object.ID {
-	if e.workload != nil {
-		return AccountOf(e.workload)
+	if e.Cause == report.ByAccount {
+		return AccountOf(e.through)
 	}
 	return e.Holder.ID
 }
@@ -200,8 +201,8 @@ func (e *Effect) Access() (with, without Access) {
 		return c.with.RoleAccess(e.Role), c.without.RoleAccess(e.Role)
 	}
 	former := c.formerAccount(e.Holder.ID)
-	if e.workload != nil {
-		former = AccountOf(c.without.objects[e.workload.ID])
+	if e.Cause == report.ByAccount {
+		former = c.accountBefore(e.through)
 	}
 	return c.with.Access(report.Subject{ID: e.Account(), Scope: e.Holder.Scope}), c.without.Access(report.Subject{ID: former, Scope: e.Holder.Scope})
 }

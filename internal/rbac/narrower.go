@@ -63,13 +63,13 @@ func (x holdingsIndex) of(e *Effect) map[string][]report.Part {
 	}
 	byResource := map[string][]report.Part{}
 	held := e.comparison.without.Access(e.Holder) // an account that it replaces is another holder
-	if e.workload != nil || key.role != (object.ID{}) {
+	if e.through != nil || key.role != (object.ID{}) {
 		_, held = e.Access()
 	}
 	for p := range held.Permissions() {
 		byResource[p.Resource] = append(byResource[p.Resource], report.Part{Permission: p, Scope: held.scope})
 	}
-	if e.Holder.Scope == All && e.workload == nil {
+	if e.Holder.Scope == All && e.through == nil {
 		for _, scope := range held.policy.Scopes(e.Holder.ID) {
 			for p := range held.policy.Access(report.Subject{ID: e.Holder.ID, Scope: scope}).Permissions() {
 				if !held.Covers(p) {

@@ -57,7 +57,7 @@ func (d *Diff) changedLine(parts []part, inBase bool) (object.Origin, bool) {
 // onSide returns the same grant in the first variant of a side that has it, or nil.
 func (e *Effect) onSide(side object.Side) (_ *Effect, variant int) {
 	d := e.comparison.Diff
-	if e.workload != nil {
+	if e.through != nil {
 		return nil, 0
 	}
 	renders, policies := object.Sides[[]*object.Render]{Base: d.base, Head: d.head}, *d.policies.Of(side)
@@ -98,8 +98,8 @@ func (e *Effect) in(p *Policy) *Effect {
 func (e *Effect) parts() []part {
 	var parts []part
 	switch e.Cause {
-	case report.ByAccount:
-		return []part{{accountPlace(e.workload), e.workload}}
+	case report.ByAccount, report.ByMembership:
+		return []part{{e.takenAt(), e.through}}
 	case report.ByRule:
 		if parts = e.ruleParts(); e.NewHold {
 			parts = slices.Concat(parts, e.bindingParts(), e.aggregationParts())
@@ -198,12 +198,7 @@ func partsOf(o *object.Object, places ...object.Node) []part {
 }
 
 func accountPlace(workload *object.Object) object.Node {
-	spec := workload.Field("spec")
-	for _, key := range []string{"jobTemplate", "template"} {
-		if inner := spec.Field(key, "spec"); inner.Node != nil {
-			spec = inner
-		}
-	}
+	spec := workload.PodSpec()
 	if legacy := spec.Field("serviceAccount"); legacy.Node != nil && spec.Field("serviceAccountName").Node == nil {
 		return legacy
 	}
@@ -222,8 +217,8 @@ func (e *Effect) RuleLine() object.Origin {
 // workload's account. It is empty for a role that nothing binds.
 func (e *Effect) HolderLine() object.Origin {
 	switch {
-	case e.workload != nil:
-		return accountPlace(e.workload).Origin()
+	case e.through != nil:
+		return e.takenAt().Origin()
 	case e.hold == nil:
 		return object.Origin{}
 	case e.hold.binding != nil:
@@ -240,6 +235,8 @@ func (e *Effect) CauseLine() object.Origin {
 	switch {
 	case e.Cause == report.ByRule:
 		return e.RuleLine()
+	case e.Cause == report.ByMembership:
+		return e.through.Field("users").Origin()
 	case e.Cause == report.ByBinding:
 		return e.hold.binding.Field("roleRef", "name").Origin()
 	case e.Cause == report.ByAggregation && e.role.local:

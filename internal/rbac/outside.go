@@ -4,73 +4,226 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
 )
 
-// Outside is the rest of the repository. It is asked once for each role that a change involves.
+// Outside is the rest of the repository. It is asked each thing once, and only about what a change involves.
 type Outside interface {
-	// Role returns the objects of other folders that define the role or bind it, on each side.
-	// The cluster is that of a deployment, or empty.
-	Role(id object.ID, cluster string) (base, head []*object.Object)
+	// Answer returns objects of other folders, on each side.
+	Answer(Inquiry) object.Sides[[]*object.Object]
 }
 
-type roleIn struct {
-	object.ID
+// Inquiry asks for what the rest of a cluster has to do with one thing.
+type Inquiry struct {
+	Relation
+	ID      object.ID
+	Of      *object.Object // what gives rise to it; nil for Definition
+	Cluster string         // that of a deployment, or empty
+}
+
+// Relation is a way in which objects bear on each other.
+type Relation int
+
+// The relations.
+const (
+	Definition Relation = iota // a role, a Group or a SecurityContextConstraints, and the bindings of a role
+	Collectors                 // the ClusterRoles that aggregate one, and their bindings
+	Members                    // the ClusterRoles that one aggregates
+	Holdings                   // an account or a group, its bindings and their roles
+)
+
+// Selects reports whether one ClusterRole aggregates another.
+func Selects(collector, member *object.Object) bool {
+	return member.Kind == object.ClusterRole && member.ID != collector.ID && slices.ContainsFunc(selectorsOf(collector), func(s labels.Selector) bool {
+		return s.Matches(labels.Set(member.Labels))
+	})
+}
+
+// Binds reports whether an object is a binding that names the subject.
+func Binds(o *object.Object, subject object.ID) bool {
+	for i := range o.Subjects {
+		if o.IsBinding() && subjectOf(o, i).ID == subject {
+			return true
+		}
+	}
+	return false
+}
+
+// inquiryKey is equal for inquiries that have one answer.
+type inquiryKey struct {
+	Relation
+	id              object.ID
+	labels, cluster string
+}
+
+func (d *Diff) keyOf(q Inquiry) inquiryKey {
+	key := inquiryKey{Relation: q.Relation, id: q.ID, cluster: q.Cluster}
+	if q.Relation == Collectors {
+		key.labels = labels.Set(q.Of.Labels).String()
+	}
+	if q.Relation == Members {
+		key.labels = q.Of.AggregationRule.String()
+	}
+	return key
+}
+
+// survey follows the links of a change through the rest of the cluster.
+type survey struct {
+	*Diff
 	cluster string
+	own     []*object.Object // of both sides
+	local   object.Sides[map[object.ID]bool]
+	seen    map[inquiryKey]bool
+	found   object.Sides[[]*object.Object]
 }
 
 // outsideObjects returns what other folders add to each side of a pair that differs.
-func (d *Diff) outsideObjects(base, head []*object.Object, cluster string) (sides [2][]*object.Object) {
+func (d *Diff) outsideObjects(base, head []*object.Object, cluster string) object.Sides[[]*object.Object] {
+	s := &survey{Diff: d, cluster: cluster, own: slices.Concat(base, head), seen: map[inquiryKey]bool{}}
 	if d.outside == nil {
-		return sides
+		return s.found
 	}
-	var local [2]map[object.ID]bool
-	for i, objects := range [2][]*object.Object{base, head} {
-		local[i] = map[object.ID]bool{}
+	for side, objects := range (object.Sides[[]*object.Object]{Base: base, Head: head}).All() {
+		ids := map[object.ID]bool{}
 		for _, o := range objects {
-			local[i][o.ID] = true
+			ids[o.ID] = true
+		}
+		*s.local.Of(side) = ids
+	}
+	changed := slices.Concat(d.missingFrom(base, head), d.missingFrom(head, base))
+	for _, id := range s.involvedRoles(changed) {
+		s.role(id)
+	}
+	for _, o := range changed {
+		switch {
+		case o.Kind == object.ClusterRole:
+			s.collectors(o)
+		case o.IsUserGroup():
+			s.ask(Inquiry{Relation: Definition, ID: o.ID})
+			s.holdings(o.ID, o)
+		case o.RunsAs != "" && s.local.Head[o.ID] && !HasPlaceholder(o.RunsAs):
+			s.holdings(AccountOf(o), o)
 		}
 	}
-	for _, id := range d.involvedRoles(base, head, local) {
-		answer, known := d.asked[roleIn{id, cluster}]
-		if !known && builtin.Role(id) == nil {
-			answer[0], answer[1] = d.outside.Role(id, cluster)
-			d.asked[roleIn{id, cluster}] = answer
-		}
-		// What both folders define at once is a copy for another cluster, not a part of this one.
-		copies := map[object.ID]bool{}
-		for i, objects := range answer {
-			for _, o := range objects {
-				copies[o.ID] = copies[o.ID] || local[i][o.ID]
-			}
-		}
-		for i, objects := range answer {
-			for _, o := range objects {
-				if !copies[id] && !copies[o.ID] {
-					sides[i] = append(sides[i], o)
-				}
-			}
-		}
-	}
-	return sides
+	return s.found
 }
+
+// ask adds an answer to what was found, and returns the objects that it adds.
+func (s *survey) ask(q Inquiry) (added []*object.Object) {
+	q.Cluster = s.cluster
+	key := s.keyOf(q)
+	if s.seen[key] {
+		return nil
+	}
+	s.seen[key] = true
+	answer, known := s.asked[key]
+	if !known {
+		answer = s.outside.Answer(q)
+		s.asked[key] = answer
+	}
+	// What both folders define at once is a copy for another cluster, not a part of this one.
+	copies := map[object.ID]bool{}
+	for side, objects := range answer.All() {
+		for _, o := range objects {
+			copies[o.ID] = copies[o.ID] || (*s.local.Of(side))[o.ID]
+		}
+	}
+	for side, objects := range answer.All() {
+		found := s.found.Of(side)
+		for _, o := range objects {
+			repeats := func(other *object.Object) bool { return other == o || (other.ID == o.ID && !o.IsBinding()) }
+			isCopy := copies[o.ID] || (copies[q.ID] && q.Relation == Definition) || (o.IsBinding() && copies[RoleOf(o)])
+			if !isCopy && !slices.ContainsFunc(*found, repeats) {
+				*found, added = append(*found, o), append(added, o)
+			}
+		}
+	}
+	return added
+}
+
+// role looks for a role's definition and bindings, and for all that decides what it allows.
+func (s *survey) role(id object.ID) {
+	if builtin.Role(id) != nil || s.seen[s.keyOf(Inquiry{Relation: Definition, ID: id, Cluster: s.cluster})] {
+		return
+	}
+	s.ask(Inquiry{Relation: Definition, ID: id})
+	for _, o := range slices.Concat(s.own, s.found.Base, s.found.Head) {
+		if o.ID == id {
+			s.contents(o)
+		}
+	}
+}
+
+// contents looks for the roles that one aggregates, and for the SecurityContextConstraints that it names.
+func (s *survey) contents(role *object.Object) {
+	for _, rule := range role.Rules {
+		if slices.Contains(rule.Resources, builtin.ConstraintsResource) {
+			for _, name := range rule.ResourceNames {
+				s.role(object.ID{Kind: object.Constraints, Name: name})
+			}
+		}
+	}
+	q := Inquiry{Relation: Members, ID: role.ID, Of: role, Cluster: s.cluster}
+	if role.AggregationRule == nil || s.seen[s.keyOf(q)] {
+		return
+	}
+	for _, member := range slices.Concat(s.ask(q), s.own) {
+		if Selects(role, member) {
+			s.contents(member)
+		}
+	}
+}
+
+// collectors looks for the roles that aggregate one, at any depth, and for who holds them.
+func (s *survey) collectors(role *object.Object) {
+	q := Inquiry{Relation: Collectors, ID: role.ID, Of: role, Cluster: s.cluster}
+	if s.seen[s.keyOf(q)] {
+		return
+	}
+	for _, collector := range slices.Concat(s.ask(q), s.own) {
+		if Selects(collector, role) {
+			if s.isLocal(collector.ID) {
+				s.ask(Inquiry{Relation: Definition, ID: collector.ID})
+			}
+			s.collectors(collector)
+		}
+	}
+}
+
+// holdings looks for all that an account or a group holds.
+func (s *survey) holdings(subject object.ID, of *object.Object) {
+	added := s.ask(Inquiry{Relation: Holdings, ID: subject, Of: of})
+	for _, binding := range slices.Concat(added, s.own) {
+		if !Binds(binding, subject) {
+			continue
+		}
+		id := RoleOf(binding)
+		if i := slices.IndexFunc(added, func(o *object.Object) bool { return o.ID == id }); i >= 0 {
+			s.contents(added[i])
+		} else if !s.isLocal(id) {
+			s.role(id)
+		}
+	}
+}
+
+func (s *survey) isLocal(id object.ID) bool { return s.local.Base[id] || s.local.Head[id] }
 
 // involvedRoles returns the roles that differ or whose bindings do, and those defined
 // elsewhere that tell what the subjects concerned could do anyway.
-func (d *Diff) involvedRoles(base, head []*object.Object, local [2]map[object.ID]bool) []object.ID {
+func (s *survey) involvedRoles(changed []*object.Object) []object.ID {
 	roles, subjects := map[object.ID]bool{}, map[object.ID]bool{}
-	for _, o := range slices.Concat(d.missingFrom(base, head), d.missingFrom(head, base)) {
+	for _, o := range changed {
 		switch {
 		case o.IsRole():
 			roles[o.ID] = true
 		case o.IsBinding():
 			roles[RoleOf(o)] = true
-		case o.RunsAs != "" && local[0][o.ID] && local[1][o.ID]:
-			subjects[AccountOf(o)] = true
 		}
 	}
-	bindings := slices.DeleteFunc(slices.Concat(base, head), func(o *object.Object) bool { return !o.IsBinding() })
+	bindings := slices.DeleteFunc(slices.Clone(s.own), func(o *object.Object) bool { return !o.IsBinding() })
 	for _, binding := range bindings {
 		for i := range binding.Subjects {
 			if roles[RoleOf(binding)] {
@@ -80,7 +233,7 @@ func (d *Diff) involvedRoles(base, head []*object.Object, local [2]map[object.ID
 	}
 	for _, binding := range bindings {
 		for i := range binding.Subjects {
-			if id := RoleOf(binding); subjects[subjectOf(binding, i).ID] && !local[0][id] && !local[1][id] {
+			if id := RoleOf(binding); subjects[subjectOf(binding, i).ID] && !s.isLocal(id) {
 				roles[id] = true
 			}
 		}

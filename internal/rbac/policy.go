@@ -23,6 +23,8 @@ type Policy struct {
 	crds      map[string]*object.Object
 	outside   map[*object.Object]bool
 	workloads []*object.Object
+	groups    []*object.Object          // OpenShift's
+	groupsOf  map[object.ID][]object.ID // by user
 
 	holds    map[object.ID][]*hold // by holder
 	holdings map[report.Subject]*holding
@@ -55,7 +57,7 @@ func NewPolicy(objects []*object.Object) *Policy { return newPolicy(NewCache(), 
 func newPolicy(c *Cache, objects, outside []*object.Object) *Policy {
 	p := &Policy{
 		cache: c, byID: map[object.ID]*role{}, objects: map[object.ID]*object.Object{}, crds: map[string]*object.Object{},
-		outside: map[*object.Object]bool{}, holds: map[object.ID][]*hold{}, holdings: map[report.Subject]*holding{},
+		outside: map[*object.Object]bool{}, groupsOf: map[object.ID][]object.ID{}, holds: map[object.ID][]*hold{}, holdings: map[report.Subject]*holding{},
 	}
 	for _, o := range outside {
 		p.outside[o] = true
@@ -69,6 +71,11 @@ func newPolicy(c *Cache, objects, outside []*object.Object) *Policy {
 		if o.IsBinding() {
 			r := p.role(RoleOf(o))
 			r.bindings = append(r.bindings, o)
+			if r.unknown() {
+				if shipped := builtin.OpenShiftRole(r.ID); shipped != nil {
+					r.definitions, r.builtIn = []*object.Object{shipped}, true
+				}
+			}
 		}
 	}
 	p.aggregate()
@@ -87,6 +94,11 @@ func (p *Policy) add(o *object.Object) {
 		r.local = r.local || !p.outside[o]
 	case o.RunsAs != "":
 		p.workloads = append(p.workloads, o)
+	case o.IsUserGroup():
+		p.groups = append(p.groups, o)
+		for _, name := range o.Members() {
+			p.groupsOf[User(name)] = append(p.groupsOf[User(name)], o.ID)
+		}
 	case o.Kind == crdKind:
 		p.crds[o.Name] = o
 	}
@@ -147,6 +159,9 @@ func RoleOf(binding *object.Object) object.ID {
 	}
 	return id
 }
+
+// Object returns the one of that identity, here or in another folder, or nil.
+func (p *Policy) Object(id object.ID) *object.Object { return p.objects[id] }
 
 // Knows reports whether the role is defined or built in.
 func (p *Policy) Knows(role object.ID) bool {

@@ -29,7 +29,7 @@ func Ask(verb, resource string) Question {
 	if isSubresource {
 		q.Resource += "/" + subresource
 	}
-	if known := builtin.Named(parent); !hasGroup && len(known) > 0 {
+	if known := builtin.Named(parent); !hasGroup && len(known) > 0 && parent != "workloads" && parent != "podgroups" { // CRDs had these names first
 		q.APIGroup = known[0].Group
 	} else {
 		q.AnyGroup = !hasGroup
@@ -59,7 +59,7 @@ func WhoCan(renders []*object.Render, q Question) []Answer {
 	c, seen, seenLines, bound := NewCache(), map[Answer]bool{}, map[lines]bool{}, map[object.ID]bool{}
 	for variant, render := range renders {
 		var found []Answer
-		for _, view := range views(render.Objects) {
+		for _, view := range views(object.WithImplied(render.Objects)) {
 			found = append(found, newPolicy(c, view, nil).answers(q)...)
 		}
 		for _, a := range found {

@@ -3,8 +3,12 @@ package rbac
 import (
 	"maps"
 	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
@@ -16,36 +20,67 @@ func AccountOf(workload *object.Object) object.ID {
 // compareWorkload finds what a workload can do only as the account that it has on this side.
 // What that account itself gains or loses is reported for the account, and not again.
 func (c *comparison) compareWorkload(workload *object.Object) {
-	other := c.without.objects[workload.ID]
-	if other == nil || other.RunsAs == "" || other.RunsAs == workload.RunsAs {
+	account, former := AccountOf(workload), c.accountBefore(workload)
+	isNew := former == object.ID{}
+	if former == account || (isNew && !c.isNewUse(account)) {
 		return
 	}
-	account := AccountOf(workload)
 	record := func(r *role, h *hold, g grant, scope string) {
 		e := c.effect(r, g)
-		e.Holder, e.Cause, e.hold, e.workload = report.Subject{ID: workload.ID, Scope: scope}, report.ByAccount, h, workload
+		e.Holder, e.Cause, e.hold, e.through = report.Subject{ID: workload.ID, Scope: scope}, report.ByAccount, h, workload
 		c.record(e, effective)
 	}
-	for _, h := range c.with.holds[account] {
-		had := c.without.Access(report.Subject{ID: AccountOf(other), Scope: h.Scope})
-		unchanged := c.without.Access(h.Subject)
-		if h.role.unknown() && !h.role.matched && !had.coversRole(h.role.ID) && unchanged.coversRole(h.role.ID) {
-			record(h.role, h, grant{}, h.Scope)
-		}
-		for _, g := range c.with.rules(h.role).grants {
-			if c.with.Applies(g.Permission, h.Scope) && !had.Covers(g.Permission) && unchanged.Covers(g.Permission) {
-				record(h.role, h, g, h.Scope)
-			}
-		}
-	}
+	c.compareIdentities(account, former, true, record)
 	if len(c.with.holds[account]) == 0 && c.direction == report.Gained && c.isForeign(account) {
 		record(&role{ID: account}, nil, grant{}, All)
 	}
 }
 
+// accountBefore returns the account that a workload has on the other side, or nothing.
+func (c *comparison) accountBefore(workload *object.Object) object.ID {
+	if other := c.without.objects[workload.ID]; other != nil && other.RunsAs != "" {
+		return AccountOf(other)
+	}
+	return object.ID{}
+}
+
+// powers are what makes an account worth a report when a new workload runs as it: each leads to other identities.
+var powers = slices.Concat(
+	product("get list", "", "secrets"), product("create", "", "pods pods/exec serviceaccounts/token"), product("get", "", "nodes/proxy"),
+	product("create patch update", "apps", "deployments daemonsets statefulsets"), product("create", "batch", "jobs cronjobs"),
+	product("impersonate", "", "users groups serviceaccounts"), product("bind escalate", rbacv1.GroupName, "roles clusterroles"),
+	product("create patch update", "admissionregistration.k8s.io", "mutatingwebhookconfigurations"),
+	[]object.Permission{{Verb: "use", APIGroup: builtin.SecurityGroup, Resource: builtin.ConstraintsResource, ResourceName: "privileged"}},
+)
+
+func product(verbs, group, resources string) []object.Permission {
+	return object.Permissions(rbacv1.PolicyRule{Verbs: strings.Fields(verbs), APIGroups: []string{group}, Resources: strings.Fields(resources)})
+}
+
+// isNewUse reports whether a workload that only head has puts new code in the place of a powerful account.
+func (c *comparison) isNewUse(account object.ID) bool {
+	if c.direction == report.Lost {
+		return false
+	}
+	wanted := powers
+	for _, old := range c.without.workloads {
+		switch {
+		case AccountOf(old) != account:
+		case c.with.objects[old.ID] == nil:
+			return false // it was renamed
+		case c.head[c.variant].Values != nil:
+			wanted = []object.Permission{Everything} // a chart's pods often share its account
+		}
+	}
+	return slices.ContainsFunc(c.with.Scopes(account), func(scope string) bool {
+		access := c.with.Access(report.Subject{ID: account, Scope: scope})
+		return slices.ContainsFunc(wanted, func(p object.Permission) bool { return access.Covers(p) && c.with.Applies(p, scope) })
+	})
+}
+
 // isForeign reports whether the account belongs to someone else, who may have bound anything to it.
 func (c *comparison) isForeign(account object.ID) bool {
-	return account.Name != "default" && !c.Creates(account) && !MadeUp(c.Variant(c.variant), account.Name)
+	return account.Name != "default" && !c.Creates(account) && c.with.objects[account] == nil && !MadeUp(c.Variant(c.variant), account.Name)
 }
 
 // formerAccount returns the account that this one replaces, or the account itself. An account

@@ -114,11 +114,12 @@ type Change struct {
 	object.Origin           // in head; in base for what head no longer has
 	InBase        bool      `json:"inBase,omitempty"` // the origin counts in the base
 
-	Cause           Cause    `json:"cause,omitempty"`
-	Bindings        []string `json:"bindings,omitempty"`        // the bindings that come or go with it, by name
-	NewInstallsOnly bool     `json:"newInstallsOnly,omitempty"` // a loss that an upgrade does not bring: Helm leaves the objects in place
-	Risk            string   `json:"risk,omitempty"`            // the id of the gravest risk rule that it falls under
-	Severity        Severity `json:"severity,omitempty"`
+	Cause           Cause     `json:"cause,omitempty"`
+	Through         object.ID `json:"through,omitzero"`          // the workload's account, or the user's group
+	Bindings        []string  `json:"bindings,omitempty"`        // the bindings that come or go with it, by name
+	NewInstallsOnly bool      `json:"newInstallsOnly,omitempty"` // a loss that an upgrade does not bring: Helm leaves the objects in place
+	Risk            string    `json:"risk,omitempty"`            // the id of the gravest risk rule that it falls under
+	Severity        Severity  `json:"severity,omitempty"`
 
 	// Fate is set for a loss that the merge does not bring about by itself.
 	Fate Fate `json:"fate,omitempty"`
@@ -161,7 +162,8 @@ const (
 	ByRule        Cause = "rule"
 	ByBinding     Cause = "binding"
 	ByAggregation Cause = "aggregation" // a label, a selector or an access level
-	ByAccount     Cause = "account"     // a workload runs as another ServiceAccount
+	ByAccount     Cause = "account"     // a workload is new, or runs as another ServiceAccount
+	ByMembership  Cause = "membership"  // a user joins or leaves an OpenShift Group
 )
 
 // Holders are subjects for whom a change shows in one variant.

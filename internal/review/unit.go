@@ -91,13 +91,14 @@ func (w *workspace) failedUnit(own render.Job, failure *object.Failure, inBaseTo
 func (u *unitJob) pass(outcomes render.Outcomes) *rules.Pass {
 	var sides object.Sides[*rules.Side]
 	var renders object.Sides[[]*object.Render]
+	elsewhere := u.cluster.Elsewhere(u.job)
 	for side, o := range outcomes.All() {
 		if o != nil {
 			own := &rules.Side{
 				Outcome: o.WithParameters(u.config.TemplateParameters), Declaration: u.declared.of(o.Files, o.Unit), Exclusions: u.config.Exclusions,
 				IsBase: side == object.Base, IsForeign: u.loaded.IsForeign, Cache: u.cache,
 			}
-			own.IsElsewhere = u.cluster.Elsewhere(o.Unit, own.Renders)
+			own.IsElsewhere = elsewhere
 			*sides.Of(side), *renders.Of(side) = own, own.Renders
 		}
 	}

@@ -374,8 +374,12 @@ const byAccount = "by running as another ServiceAccount"
 
 func throughOf(c report.Change) string {
 	switch {
+	case c.Cause == report.ByAccount && c.Through.Name != "":
+		return "by running as " + Describe(c.Through)
 	case c.Cause == report.ByAccount:
 		return byAccount
+	case c.Cause == report.ByMembership:
+		return "as a member of " + Describe(c.Through)
 	case c.Unknown || len(c.Subjects) == 0:
 		return ""
 	case c.Cause == report.ByBinding || c.Cause == report.ByAggregation:

@@ -22,6 +22,8 @@ var (
 	rolesTable string
 	//go:embed resources.tsv
 	resourcesTable string
+	//go:embed newer.tsv
+	newerTable string // kept by hand
 )
 
 // roleRow is a line of the roles table.
@@ -82,10 +84,10 @@ type Resource struct {
 	ShortNames []string
 }
 
-// Resources returns every built-in resource, by group and name.
+// Resources returns every built-in resource. A subresource follows its parent.
 var Resources = sync.OnceValue(func() []Resource {
 	var resources []Resource
-	for _, line := range rows(resourcesTable) {
+	for _, line := range slices.Concat(rows(resourcesTable), rows(newerTable)) {
 		cells := strings.Fields(line)
 		resources = append(resources, Resource{
 			Group: strings.Trim(cells[0], `"`), Name: cells[1], Kind: cells[2], Namespaced: cells[3] == "Namespaced",

@@ -159,7 +159,14 @@ func Render(t testing.TB, file, text string, values map[string]any) *object.Rend
 // outside holds the objects of other units, in base and in head.
 type outside [2][]*object.Object
 
-func (o outside) Role(id object.ID, _ string) (base, head []*object.Object) {
+func (o outside) Answer(q rbac.Inquiry) (answer object.Sides[[]*object.Object]) {
+	if q.Relation == rbac.Definition {
+		answer.Base, answer.Head = o.role(q.ID)
+	}
+	return answer
+}
+
+func (o outside) role(id object.ID) (base, head []*object.Object) {
 	unrelated := func(o *object.Object) bool { return o.ID != id && (!o.IsBinding() || rbac.RoleOf(o) != id) }
 	return slices.DeleteFunc(slices.Clone(o[0]), unrelated), slices.DeleteFunc(slices.Clone(o[1]), unrelated)
 }

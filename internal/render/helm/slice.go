@@ -33,7 +33,7 @@ func (t *Template) isNotes() bool { return strings.HasSuffix(t.file.Name, "NOTES
 const mutators = "set unset merge mergeOverwrite mustMerge mustMergeOverwrite"
 
 func isRBAC(kind string) bool {
-	return object.ID{Kind: kind}.IsRBAC() || object.IsWrapper(kind) || kind == object.SubjectPermission
+	return object.ID{Kind: kind}.IsRBAC() || object.IsWrapper(kind) || object.MayGrantBesidesRBAC(kind)
 }
 
 func (c *Chart) wanted(kind string) bool {

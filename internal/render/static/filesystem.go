@@ -20,7 +20,8 @@ type fileSystem struct {
 	filesys.FileSystem // an empty one, for the methods that a build does not use
 
 	*build
-	specs map[string]types.Kustomization // by file
+	specs   map[string]types.Kustomization // by file
+	stamped map[string]bool
 }
 
 func inTree(name string) string {
@@ -40,6 +41,9 @@ func (f fileSystem) ReadFile(name string) ([]byte, error) {
 		var trimmed bool
 		data, trimmed = leanFile(data)
 		f.trimmed = f.trimmed || trimmed
+	}
+	if err == nil && f.stamped[name] {
+		data = stamp(name, data)
 	}
 	return data, err
 }

@@ -1,6 +1,7 @@
 package static
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"regexp"
@@ -28,6 +29,7 @@ type build struct {
 	failures []object.Failure           // of their templates
 
 	whole, trimmed bool // whether the schemas of custom resources must stay, and whether any was left out
+	needsOrigins   bool // stamps do not tell the file of every object
 }
 
 func (r *Result) addKustomization(files *tree.Tree, dir string, options Options) {
@@ -165,14 +167,27 @@ func (b *build) explain(err error) *object.Failure {
 var building sync.Mutex
 
 // run builds the kustomization, each part adapted first if there is a function for that.
-func (b *build) run(adapt func(*unit.KustomizationFile, *types.Kustomization)) (resources []*resource.Resource, err error) {
-	system := fileSystem{FileSystem: filesys.MakeFsInMemory(), build: b, specs: map[string]types.Kustomization{}}
+func (b *build) run(adapt func(*unit.KustomizationFile, *types.Kustomization)) ([]*resource.Resource, error) {
+	resources, err := b.runOnce(adapt)
+	if !b.needsOrigins && lacksStamps(resources) {
+		b.needsOrigins = true
+		return b.runOnce(adapt)
+	}
+	return resources, err
+}
+
+func (b *build) runOnce(adapt func(*unit.KustomizationFile, *types.Kustomization)) (resources []*resource.Resource, err error) {
+	system := fileSystem{FileSystem: filesys.MakeFsInMemory(), build: b, specs: map[string]types.Kustomization{}, stamped: resourceFiles(b)}
 	for _, k := range b.parts {
 		spec := k.Spec
 		if adapt != nil {
 			adapt(k, &spec)
 		}
-		spec.BuildMetadata = []string{types.OriginAnnotations}
+		// What we take out, such as `openapi`, may be all that it says, and kustomize refuses an empty one.
+		spec.GeneratorOptions = cmp.Or(spec.GeneratorOptions, &types.GeneratorOptions{})
+		if spec.BuildMetadata = nil; b.needsOrigins {
+			spec.BuildMetadata = []string{types.OriginAnnotations}
+		}
 		system.specs[k.Path] = spec
 	}
 	building.Lock()

@@ -82,6 +82,9 @@ func (t *tracer) objects(built *resource.Resource, namespace string) ([]*object.
 }
 
 func (t *tracer) fileOf(built *resource.Resource) string {
+	if file := takeStamp(built); file != "" {
+		return file
+	}
 	if origin, err := built.GetOrigin(); err == nil && origin != nil && origin.Path != "" {
 		return path.Join(t.parts[0].Dir, origin.Path)
 	}

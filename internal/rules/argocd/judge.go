@@ -128,6 +128,8 @@ func (j *judge) change() {
 		j.modeChanges()
 		j.sensitiveGrants()
 		j.regexTurnedOn()
+		j.widenedProjects()
+		j.changedScopes()
 	}
 }
 

@@ -28,6 +28,9 @@ type form struct {
 	named   naming  // how resource names limit it
 	before  pattern // what shows that the holder ran the risk already, if not the pattern
 	can     string  // if it differs from the risk's
+
+	// optional is set for an API that most clusters lack: a wildcard for all groups and resources says nothing of it.
+	optional bool
 }
 
 // scale is the severity cluster-wide, in a privileged namespace, and in any other.
@@ -169,6 +172,7 @@ var catalogue = []*risk{
 		detail: "`get` is enough.",
 		forms:  []form{{pattern: on(anyVerb, core, "nodes/proxy"), scale: scale{critical}}},
 	},
+	constraintsUse,
 	{
 		id: "csr-approve", summary: "the approval of certificate requests",
 		can:    "have certificates issued by those signers for any name",

@@ -42,7 +42,9 @@ func (g gain) remedy() string {
 	switch {
 	case g.Cause == report.ByAccount:
 		return "Give the workload an account of its own."
-	case g.Cause == report.ByBinding && len(g.risk.forms) > 0:
+	case g.Cause == report.ByMembership:
+		return "Check that each new member is meant to have that."
+	case g.Cause == report.ByBinding && g.risk != constraintsUse && len(g.risk.forms) > 0:
 		return "Bind a role that has only what is needed."
 	}
 	return g.risk.remedy
@@ -76,6 +78,8 @@ func (g gain) describeCause() string {
 	switch g.Cause {
 	case report.ByAccount:
 		return ", by running as " + g.Account().Describe()
+	case report.ByMembership:
+		return ", as a member of " + g.Through().Describe()
 	case report.ByBinding, report.ByAggregation:
 		if !g.Unknown {
 			return ", through " + g.Role.Describe()

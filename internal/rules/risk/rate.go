@@ -46,6 +46,9 @@ func (h *holder) rate(p object.Permission) (worst rating) {
 			}
 		}
 	}
+	if r := h.rateConstrained(p); r.severity.Compare(worst.severity) > 0 {
+		worst = r
+	}
 	if severity := rateWildcard(p); severity.Compare(worst.severity) > 0 && worst.risk != clusterAdmin {
 		worst = rating{risk: wildcard, severity: severity, sentence: wildcard.can}
 	}
@@ -53,7 +56,7 @@ func (h *holder) rate(p object.Permission) (worst rating) {
 }
 
 func (h *holder) rateForm(f *form, p object.Permission) report.Severity {
-	isMain := h.matches(f.pattern, p)
+	isMain := h.matches(f.pattern, p) && (!f.optional || p.APIGroup != rbac.All || p.Resource != rbac.All)
 	completes := slices.ContainsFunc(f.needs, func(needed pattern) bool { return h.matches(needed, p) && len(h.held(needed, true)) == 0 })
 	if (!isMain && !completes) || !h.holdsAll(f.needs, false) {
 		return none

@@ -14,8 +14,13 @@ import (
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
 
-// Checks is the family's one check.
-var Checks = []rules.Check{{Rules: allRules, Change: check}, {Annotate: func(pass *rules.Pass, part *report.Report) { Flag(pass, part.Changes) }}}
+// Checks lists the family's checks.
+var Checks = []rules.Check{
+	{Rules: allRules[:len(allRules)-1], Change: func(pass *rules.Pass) []rules.Finding { return append(check(pass), loosenedConstraints(pass)...) }},
+	{Rules: []*rules.Rule{ruleOf[unconfinedDeployer]}, Repository: droppedAccounts},
+	{Annotate: func(pass *rules.Pass, part *report.Report) { Flag(pass, part.Changes) }},
+	{Annotate: addOpaqueGaps},
+}
 
 var allRules, ruleOf = describeRisks()
 
@@ -28,7 +33,8 @@ func describeRisks() (all []*rules.Rule, byRisk map[*risk]*rules.Rule) {
 			s := r.gravest()
 			rule.Level = levelOf(s[0])
 			sentences = []string{"They can then " + r.can + ".", s.describe(), r.detail, r.remedy}
-		} else if r == publicSubject || r == broadSubject || r == builtinAggregate {
+		} else if slices.Contains([]*risk{publicSubject, broadSubject, builtinAggregate, constrainedImpersonation, unconfinedDeployer}, r) {
+			rule.NeedsBase = r == unconfinedDeployer
 			rule.Level = report.Warning
 		}
 		rule.Doc = strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")
@@ -47,6 +53,9 @@ func (r *risk) gravest() (s scale) {
 }
 
 func (s scale) describe() string {
+	if s[2] == critical {
+		return "It is critical in any namespace, and high in a ServiceAccount's own."
+	}
 	if s[1] == none {
 		return fmt.Sprintf("It is %s, and counts only cluster-wide.", s[0])
 	}
@@ -69,6 +78,7 @@ type gain struct {
 type assessor struct {
 	diff          *rbac.Diff
 	holders       map[holderKey]*holder
+	isElsewhere   func(object.ID) bool
 	firstVariants map[object.Origin]int // in which each line that names a holder first brings a gain
 }
 
@@ -83,6 +93,9 @@ func assess(pass *rules.Pass) []gain {
 		return nil
 	}
 	a := &assessor{diff: pass.Diff, holders: map[holderKey]*holder{}, firstVariants: map[object.Origin]int{}}
+	if pass.Head != nil {
+		a.isElsewhere = pass.Head.IsElsewhere
+	}
 	var gains []gain
 	for _, e := range a.diff.Gains() {
 		if line := e.HolderLine(); e.NewHold {

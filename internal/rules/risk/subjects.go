@@ -57,7 +57,7 @@ var (
 		detail: "It is as severe as the permission, and at least high for a write that reaches `view`.",
 	}
 
-	otherRisks = []*risk{wildcard, publicSubject, broadSubject, defaultAccount, mastersSubject, foreignAccount, builtinAggregate}
+	otherRisks = []*risk{wildcard, publicSubject, broadSubject, defaultAccount, mastersSubject, foreignAccount, builtinAggregate, constrainedImpersonation, unconfinedDeployer}
 )
 
 func rateWildcard(p object.Permission) report.Severity {
@@ -94,7 +94,7 @@ func (a *assessor) rateSubject(e *rbac.Effect) rating {
 		return rating{}
 	case holder.Name == "default":
 		return rated(defaultAccount, medium)
-	case e.IsFirstRole() && !a.diff.Creates(holder) && !isScraper(holder) && !isController(e):
+	case e.IsFirstRole() && !a.diff.Creates(holder) && !isScraper(holder) && !isController(e) && (a.isElsewhere == nil || !a.isElsewhere(holder)):
 		return rated(foreignAccount, medium)
 	}
 	return rating{}

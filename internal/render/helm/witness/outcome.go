@@ -57,7 +57,7 @@ func access(o *object.Object) string {
 			o.Rules, o.AggregationRule, o.RoleRef, o.Subjects}
 	case object.IsWorkload(o.Kind):
 		read = []any{o.ID, o.RunsAs}
-	case slices.Contains([]string{"AppProject", "ArgoCD", object.SubjectPermission}, o.Kind), o.Kind == "ConfigMap" && strings.HasSuffix(o.Name, "rbac-cm"):
+	case o.GrantsBesidesRBAC(), slices.Contains([]string{"AppProject", "ArgoCD"}, o.Kind), o.Kind == "ConfigMap" && strings.HasSuffix(o.Name, "rbac-cm"):
 		return o.Text()
 	default:
 		return ""

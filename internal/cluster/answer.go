@@ -1,0 +1,98 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
+)
+
+// Answer implements rbac.Outside.
+func (o *View) Answer(q rbac.Inquiry) (answer object.Sides[[]*object.Object]) {
+	switch {
+	case q.Relation == rbac.Definition:
+		answer.Base, answer.Head = o.Role(q.ID, q.Cluster)
+	case o.own.IsModule(): // the platform's own conventions say who collects a module's roles
+	case q.Relation == rbac.Collectors:
+		answer = o.collectors(q)
+	case q.Relation == rbac.Members:
+		answer = pick(o.beside(q.Cluster, labelled(q.Of)), q, func(theirs *object.Object) bool { return rbac.Selects(q.Of, theirs) })
+	case q.Relation == rbac.Holdings:
+		answer = o.holdings(q)
+	}
+	return answer
+}
+
+// pick returns the neighbours' objects that pass a test, and may go to the clusters of the one that asks.
+func pick(neighbours []*neighbour, q rbac.Inquiry, test func(*object.Object) bool) (picked object.Sides[[]*object.Object]) {
+	for _, n := range neighbours {
+		for side, objects := range n.objects.All() {
+			for _, theirs := range objects {
+				if test(theirs) && theirs.Targets().Overlaps(q.Of.Targets()) {
+					*picked.Of(side) = append(*picked.Of(side), theirs)
+				}
+			}
+		}
+	}
+	return picked
+}
+
+func (o *View) collectors(q rbac.Inquiry) object.Sides[[]*object.Object] {
+	neighbours := o.beside(q.Cluster, selecting(q.Of.Labels))
+	found := pick(neighbours, q, func(theirs *object.Object) bool { return rbac.Selects(theirs, q.Of) })
+	collectors := slices.Concat(found.Base, found.Head)
+	for _, alike := range object.GroupBy(collectors, func(collector *object.Object) object.ID { return collector.ID }) {
+		for _, n := range o.naming(alike[0].Name, q.Cluster) {
+			if !slices.ContainsFunc(neighbours, func(known *neighbour) bool { return keyOf(known.Unit) == keyOf(n.Unit) }) {
+				neighbours = append(neighbours, n)
+			}
+		}
+	}
+	return pick(neighbours, q, func(theirs *object.Object) bool {
+		return slices.ContainsFunc(collectors, func(collector *object.Object) bool {
+			return theirs.ID == collector.ID || (theirs.IsBinding() && theirs.Uses(collector.ID))
+		})
+	})
+}
+
+func (o *View) holdings(q rbac.Inquiry) (answer object.Sides[[]*object.Object]) {
+	// Nothing says where such a chart is installed, so its own accounts are nobody else's to bind.
+	if o.index(); q.Cluster == "" && o.own.TakesValues() && q.ID.Kind == object.ServiceAccount && (q.ID.Name == "default" || o.own.has(q.ID)) {
+		return answer
+	}
+	concerns := func(theirs *object.Object) bool { return theirs.ID == q.ID || rbac.Binds(theirs, q.ID) }
+	for _, n := range o.orComputing(o.naming(q.ID.Name, q.Cluster), q.ID, q.Cluster) {
+		for side, found := range pick([]*neighbour{n}, q, concerns).All() {
+			for _, theirs := range found {
+				if theirs.IsUserGroup() {
+					continue // its members are another cluster's
+				}
+				*answer.Of(side) = append(*answer.Of(side), theirs)
+				if role := n.definition(side, rbac.RoleOf(theirs)); role != nil {
+					*answer.Of(side) = append(*answer.Of(side), role)
+				}
+			}
+		}
+	}
+	return answer
+}
+
+// naming returns the neighbours that may have a name, which need not be one that our own objects have.
+func (o *View) naming(name, cluster string) []*neighbour {
+	l := spelling(name)
+	if o.index(); !slices.Contains(o.names, name) {
+		l.words = append([]string{name}, linkWords...)
+	}
+	return o.beside(cluster, l)
+}
+
+// orComputing adds the charts that may compute a name, if nothing so far defines the object.
+func (o *View) orComputing(neighbours []*neighbour, id object.ID, cluster string) []*neighbour {
+	isGuess := rbac.HasPlaceholder(id.Name) || (cluster == "" && strings.HasPrefix(id.Name, "release-")) // names that we make up
+	if isGuess || id.Name == "default" || (!id.IsRole() && id.Kind != object.ServiceAccount) || o.own.has(id) ||
+		slices.ContainsFunc(neighbours, func(n *neighbour) bool { return n.has(id) }) {
+		return neighbours
+	}
+	return append(neighbours, slices.DeleteFunc(o.beside(cluster, computing(id.Name)), func(n *neighbour) bool { return !n.has(id) })...)
+}

@@ -1,0 +1,34 @@
+package object
+
+import "slices"
+
+// OpaqueKind is a resource whose controller grants access that the repository does not spell out.
+type OpaqueKind struct {
+	Group, Kind string
+	Does        string   // completes a sentence about one
+	Fields      []string // the keys of its spec that decide what it grants; none for all that it says
+}
+
+const bindsRoles = "has a controller create roles or bindings"
+
+// OpaqueKinds lists them.
+var OpaqueKinds = []OpaqueKind{
+	{"operators.coreos.com", "Subscription", "installs an operator whose roles are not in Git", []string{"name", "channel", "startingCSV", "source"}},
+	{"operators.coreos.com", "OperatorGroup", "decides in which namespaces operators get their roles", []string{"targetNamespaces", "selector", "serviceAccountName"}},
+	{"olm.operatorframework.io", "ClusterExtension", "installs an operator whose roles are not in Git", []string{"source", "serviceAccount"}},
+	{"redhatcop.redhat.io", "GroupSync", "fills groups with members that are not in Git", []string{"providers"}},
+	{"rbacmanager.reactiveops.io", "RBACDefinition", bindsRoles, nil},
+	{"rbac.open-cluster-management.io", "ClusterPermission", bindsRoles, nil},
+	{"management.cattle.io", "GlobalRoleBinding", bindsRoles, nil},
+	{"management.cattle.io", "ClusterRoleTemplateBinding", bindsRoles, nil},
+	{"management.cattle.io", "ProjectRoleTemplateBinding", bindsRoles, nil},
+	{"capsule.clastix.io", "Tenant", bindsRoles, []string{"owners", "additionalRoleBindings"}},
+}
+
+// Opaque returns the object's entry in OpaqueKinds, or nil.
+func (o *Object) Opaque() *OpaqueKind {
+	if i := slices.IndexFunc(OpaqueKinds, func(k OpaqueKind) bool { return k.Kind == o.Kind && k.Group == o.Group() }); i >= 0 {
+		return &OpaqueKinds[i]
+	}
+	return nil
+}
