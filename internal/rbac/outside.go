@@ -103,7 +103,7 @@ func (d *Diff) outsideObjects(base, head []*object.Object, cluster string) objec
 			s.collectors(o)
 		case o.IsUserGroup():
 			s.ask(Inquiry{Relation: Definition, ID: o.ID})
-			s.holdings(o.ID, o)
+			s.groupsBeside(o)
 		case o.RunsAs != "" && s.local.Head[o.ID] && !HasPlaceholder(o.RunsAs):
 			s.holdings(AccountOf(o), o)
 		}
@@ -205,6 +205,16 @@ func (s *survey) holdings(subject object.ID, of *object.Object) {
 			s.contents(added[i])
 		} else if !s.isLocal(id) {
 			s.role(id)
+		}
+	}
+}
+
+// groupsBeside looks for what a group holds, and what its members hold through the unit's other groups.
+func (s *survey) groupsBeside(group *object.Object) {
+	members := group.Members()
+	for _, o := range s.own {
+		if o.IsUserGroup() && slices.ContainsFunc(o.Members(), func(name string) bool { return slices.Contains(members, name) }) {
+			s.holdings(o.ID, o)
 		}
 	}
 }
