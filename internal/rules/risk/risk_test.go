@@ -119,6 +119,10 @@ func TestCatalogue(t *testing.T) {
 		{"*", "update core configmaps", "configmap-write high"},
 		{"*", "update core configmaps leader", ""},
 		{"kube-system", "update core configmaps aws-auth", "configmap-write high"},
+		{"other", "use security.openshift.io securitycontextconstraints", "privileged-scc critical"},
+		{"app", "use security.openshift.io securitycontextconstraints privileged", "privileged-scc high"},
+		{"*", "use security.openshift.io securitycontextconstraints anyuid", "privileged-scc medium"},
+		{"*", "use security.openshift.io securitycontextconstraints restricted-v2", ""},
 	} {
 		var got []string
 		for _, f := range check(grant(t, c.scope, c.rules)) {
