@@ -121,8 +121,11 @@ func operations(list writer) []writer {
 // selects reports whether the patch may be meant for an object of that kind, under one of its names.
 func (p *patch) selects(kind string, names ...string) bool {
 	matches := func(pattern, text string) bool {
+		if pattern == regexp.QuoteMeta(pattern) { // most are, and each meets every object
+			return pattern == "" || pattern == text
+		}
 		matched, _ := regexp.MatchString("^(?:"+pattern+")$", text) // kustomize has refused a bad one
-		return pattern == "" || matched
+		return matched
 	}
 	if p.target == nil || !matches(p.target.Kind, kind) {
 		return false
