@@ -182,7 +182,7 @@ func countRoles(rows []Row) {
 	}
 	roles := map[key][]string{}
 	for _, r := range rows {
-		if r.Through != "" && r.Through != byAccount && r.Risks == nil { // a risk is worth its role's name
+		if strings.HasPrefix(r.Through, "through ") && r.Risks == nil { // a risk is worth its role's name
 			roles[keyOf(r)] = object.AppendNew(roles[keyOf(r)], r.Through)
 		}
 	}
@@ -370,14 +370,12 @@ func caveatOf(c report.Change) string {
 	return ""
 }
 
-const byAccount = "by running as another ServiceAccount"
-
 func throughOf(c report.Change) string {
 	switch {
 	case c.Cause == report.ByAccount && c.Through.Name != "":
 		return "by running as " + Describe(c.Through)
 	case c.Cause == report.ByAccount:
-		return byAccount
+		return "by running as another ServiceAccount"
 	case c.Cause == report.ByMembership:
 		return "as a member of " + Describe(c.Through)
 	case c.Unknown || len(c.Subjects) == 0:

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
@@ -41,9 +42,10 @@ func takeStamp(built *resource.Resource) string {
 	return yaml.GetValue(field)
 }
 
-// lacksStamps reports whether an object that no generator can have made has none, as in JSON or in a List.
+// lacksStamps reports whether an object that rules point at has none, as in JSON or in a List. Others are found by their name.
 func lacksStamps(resources []*resource.Resource) bool {
 	return slices.ContainsFunc(resources, func(built *resource.Resource) bool {
-		return built.Field(stampKey) == nil && built.GetKind() != "ConfigMap" && built.GetKind() != "Secret"
+		kind := built.GetKind()
+		return built.Field(stampKey) == nil && (object.ID{Kind: kind}.IsRBAC() || object.IsWorkload(kind) || object.IsWrapper(kind))
 	})
 }
