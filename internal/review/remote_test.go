@@ -111,7 +111,7 @@ func TestDependencyUpgrades(t *testing.T) {
 	deployed := files{"cd.yaml": application, ".rbacbot.yaml": "gitops: {repoURLs: ['https://example.com/ours']}\n"}
 	const (
 		gain    = "app/Chart.yaml:6 db gained services with default values"
-		audited = "app/Chart.yaml:6 db gained events with default values"
+		audited = "app/values.yaml:1 db gained events with default values"
 		missing = "app/Chart.yaml:5 the dependency `db` is not in the repository, so its RBAC was not rendered"
 		allow   = "gitops: {chartRepositories: ['OTHER']}\n"
 		refused = "app/Chart.yaml:6 " + notSeen + "`1.1.0` was not fetched: the base takes no chart from `OTHER`; add that to `gitops.chartRepositories` in a pull request of its own"
@@ -143,12 +143,12 @@ func TestDependencyUpgrades(t *testing.T) {
 		"a variant's values": {
 			base: files{".rbacbot.yaml": "units: [{path: app, variants: {prod: [prod.yaml]}}]\n", "prod.yaml": "db: {}\n"},
 			head: files{"prod.yaml": "db: {audit: true}\n"}, downloads: "1.0.0",
-			want: []string{"app/Chart.yaml:6 db gained events with the values `prod`"},
+			want: []string{"prod.yaml:1 db gained events with the values `prod`"},
 		},
 		"its condition's value": {
 			base: files{"app/Chart.yaml": manifest + "  condition: storage.used\n", "app/values.yaml": "storage: {used: false}\n"},
 			head: files{"app/values.yaml": "storage: {used: true}\n"}, downloads: "1.0.0",
-			want: []string{"app/Chart.yaml:6 db gained pods with default values", "app/Chart.yaml:6 db gained events when `db.audit=true`"},
+			want: []string{"app/values.yaml:1 db gained pods with default values", "app/values.yaml:1 db gained events when `db.audit=true`"},
 		},
 		"other values, and the chart's own version": {
 			base: files{"app/values.yaml": "db: {audit: true}\n"},
@@ -181,12 +181,12 @@ func TestDependencyUpgrades(t *testing.T) {
 		"of a subchart": {
 			base: files{"app/Chart.yaml": "apiVersion: v2\nname: top\nversion: 1.0.0\n", "app/charts/app/Chart.yaml": manifest},
 			head: files{"app/values.yaml": "app: {db: {audit: true}}\n"}, downloads: "1.0.0",
-			want: []string{"app/charts/app/Chart.yaml:6 db gained events with default values"},
+			want: []string{audited},
 		},
 
 		"a vendored copy wins": {
 			base: files{"app/charts/db-1.0.0.tgz": string(archives["1.0.0"])}, head: files{"app/values.yaml": "db: {audit: true}\n"},
-			want: []string{"app/charts/db-1.0.0.tgz:1 db gained events with default values"},
+			want: []string{audited},
 		},
 		"unless it no longer fits": {
 			base: files{"app/charts/db-1.0.0.tgz": string(archives["1.0.0"])}, head: files{"app/Chart.yaml": bump(manifest, "1.1.0")},

@@ -38,7 +38,7 @@ func (c *Chart) addGates(gates *render.Conditions, t *Template, at object.Origin
 		formulas = append(formulas, t.Enabled())
 	}
 	for _, b := range t.Branches {
-		if t.file.Fetched == at && b.Matters() { // one line stands for all of a remote chart
+		if (t.file.Fetched == at || t.file.Packed && t.Path == at.File) && b.Matters() { // one line stands for all of a remote or packed chart
 			formulas = append(formulas, b.Condition)
 		}
 	}
