@@ -54,7 +54,7 @@ func (s *Survey) outsideCharts() []string {
 // mayHaveCopies reports whether rules may be written in two forms.
 func (s *Survey) mayHaveCopies() bool {
 	files := s.outsideCharts()
-	if len(s.Config.Copies) > 0 || slices.ContainsFunc(files, isProgram) {
+	if len(s.Config.Copies) > 0 || slices.ContainsFunc(files, isProgram) || slices.ContainsFunc(files, isModuleFile) {
 		return true
 	}
 	manifests := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return !unit.IsManifestName(name) })

@@ -52,10 +52,11 @@ func (l *link) lacks(c *Copy, permissions ruleset.Set, wide bool) ruleset.Set {
 	return c.Lacks(permissions)
 }
 
-// answering returns head's roles of the second end that go with a role of the first, as the base has that. Any marker counts, even of a new role.
+// answering returns head's roles of the second end that go with a role of the first, as the base has that.
+// Any marker counts, even of a new role. Another new role goes with those that do the program's work.
 func (p pair) answering(was, role *Role) (roles []*Role) {
 	for _, both := range p.roles {
-		if both[0] == was || (role.isGenerated && both[0].isGenerated) {
+		if both[0] == was || (role.isGenerated && both[0].isGenerated) || (was == nil && !both[0].isBoilerplate() && p.joins(role)) {
 			if now := p.now[1].counterpartOf(both[1]); now != nil {
 				roles = object.AppendNew(roles, now)
 			}
@@ -80,6 +81,23 @@ func (p pair) missing(permissions ruleset.Set, wide bool) ruleset.Set {
 		lacking = lacking.Union(narrow.Difference(was.Lacks(narrow)))
 	}
 	return lacking
+}
+
+// dropped keeps the permissions that the first end is without on purpose.
+func (p pair) dropped(permissions ruleset.Set, wide bool) ruleset.Set {
+	from := p.now[0]
+	gone := from.couldHave(p.lacks(from, permissions, wide)) // what a Role could never grant, it drops for that reason
+	if from.Run != nil && len(gone) > 0 {
+		gone = beyond(gone, from.askedInVain()) // the marker is still there, and has a finding of its own
+	}
+	return gone
+}
+
+// joins reports whether a role that the base lacks adds to what the two ends have in common.
+func (p pair) joins(role *Role) bool {
+	from, to := p.now[0], p.now[1]
+	isAlways := !slices.ContainsFunc(from.own(), func(r *Role) bool { return r.first(nil) < role.first(nil) })
+	return !p.isExact() && from.Twin == nil && to.Twin == nil && !role.isBoilerplate() && (isAlways || to.Form == Chart)
 }
 
 // moves returns what the change did to the first end and not to the second.
@@ -108,8 +126,7 @@ func (p pair) moves() (lags []Lag) {
 		if lag.isWide() && len(p.lacks(from, role.Permissions(), true)) > len(p.lacks(from, role.Permissions(), false)) {
 			lag.Roles = wideOf(lag.Roles) // some have only moved to a Role
 		}
-		// What a Role could never grant, it drops for that reason.
-		if lag.Permissions = from.couldHave(p.lacks(from, role.Permissions(), lag.isWide())).Intersection(permissionsOf(lag.Roles)); !to.isKept {
+		if lag.Permissions = p.dropped(role.Permissions(), lag.isWide()).Intersection(permissionsOf(lag.Roles)); !to.isKept {
 			add(lag)
 		}
 	}
@@ -118,6 +135,12 @@ func (p pair) moves() (lags []Lag) {
 
 // isWide reports whether both copies grant in the whole cluster what the lag is about.
 func (l Lag) isWide() bool { return l.Stated.isWide() && len(wideOf(l.Roles)) > 0 }
+
+// Widens reports whether the copy that is to follow has only ClusterRoles for what the other grants in a namespace.
+func (l Lag) Widens() bool {
+	return !l.Dropped && !l.IsWithinChart() && !l.From.Generates(l.To) && len(wideOf(l.Roles)) == len(l.Roles) &&
+		!l.Stated.isWide() && len(wideOf(l.From.own())) > 0
+}
 
 // IsOfScope reports whether the copy without the permissions has them all in some namespace.
 func (l Lag) IsOfScope() bool {
@@ -139,7 +162,7 @@ func (p pair) differences() (lags []Lag) {
 		for _, r := range roles {
 			usual = usual.Union(r.usual())
 		}
-		for _, lag := range []Lag{{Permissions: p.missing(role.usual(), p.isExact() && role.isWide())}, {Permissions: from.couldHave(p.lacks(from, usual, false)), Dropped: true}} {
+		for _, lag := range []Lag{{Permissions: p.missing(role.usual(), p.isExact() && role.isWide())}, {Permissions: p.dropped(usual, false), Dropped: true}} {
 			if lag.From, lag.To, lag.Stated, lag.Roles = from, to, role, roles; len(lag.Permissions) > 0 {
 				lags = append(lags, lag)
 			}

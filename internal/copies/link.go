@@ -158,28 +158,64 @@ func (l *link) isOneProgram() bool {
 	}
 	ours, theirs := l.words(0), l.words(1)
 	switch {
+	case l.isOnlooker(0) || l.isOnlooker(1):
+		return false
+	case a.Form == b.Form:
+		return len(ours) > 0 && ours.Equal(theirs) && a.Account == b.Account
 	case nested(ours, theirs) || nested(words(a.Account), words(b.Account)):
 		return true
 	case a.Form > Generated:
-		return sharesOwnAPI && (len(ours) == 0 || len(theirs) == 0)
+		return (len(ours) == 0 || len(theirs) == 0) && (sharesOwnAPI || (l.score == 1 && l.hasNoRival()))
+	case len(theirs.Intersection(a.projectWords())) > 0:
+		return true
 	case !sharesOwnAPI && !unit.Within(b.Path, a.place.side.moduleOf(a.Path)):
 		return false
-	case len(theirs) == 0 || len(theirs.Intersection(a.projectWords())) > 0:
-		return true
 	}
-	// Names such as `manager-role` say nothing, so the only chart is the operator's under any name.
-	return len(ours) == 0 && b.Form == Chart && !slices.ContainsFunc(a.place.side.written(), func(p *Place) bool { return p.Form == Chart && p != b.place })
+	// Names such as `manager-role` say nothing, so the only chart that is like it is the operator's under any name.
+	return len(theirs) == 0 || (len(ours) == 0 && l.hasNoRival())
 }
 
-var moduleName = regexp.MustCompile(`(?m)^\W*module\s+\S*?([^/\s]+)(/v\d+)?\s`)
+// isOnlooker reports whether one end only reads, and has a name of its own, where the other writes: a dashboard beside its operator.
+func (l *link) isOnlooker(end int) bool {
+	writes := func(c *Copy) bool {
+		return slices.ContainsFunc(c.own(), func(r *Role) bool {
+			return !r.isBoilerplate() && len(ruleset.Filter(r.Permissions(), func(p object.Permission) bool {
+				return !slices.Contains([]string{"get", "list", "watch"}, p.Verb)
+			})) > 0
+		})
+	}
+	other := l.ends[1-end]
+	return !writes(l.ends[end]) && writes(other) && len(l.words(end).Difference(l.words(1-end)).Difference(other.projectWords())) > 0
+}
+
+// hasNoRival reports whether the second end is a chart or a release's file, and the only one of its form that is like the first.
+func (l *link) hasNoRival() bool {
+	a, b := l.ends[0], l.ends[1]
+	return b.Form >= Chart && !slices.ContainsFunc(a.place.side.written(), func(p *Place) bool {
+		return p.Form == b.Form && p != b.place && (l.score < nearlyAll || (p.side.mayLink(a.place, p) &&
+			slices.ContainsFunc(p.Copies(), func(rival *Copy) bool { return pairRoles(a, rival, false).score >= third })))
+	})
+}
+
+// IsNamedLike reports whether an API group has a word of the copy's own name, or of its Go module's.
+func (c *Copy) IsNamedLike(group string) bool {
+	own := words(c.Account, path.Base(c.Path), c.moduleName())
+	return len(own.Intersection(words(strings.TrimSuffix(group, path.Ext(group))))) > 0
+}
+
+var moduleLine = regexp.MustCompile(`(?m)^\W*module\s+\S*?([^/\s]+)(/v\d+)?\s`)
+
+// moduleName returns the last part of the path of the copy's Go module, if it lies in one.
+func (c *Copy) moduleName() string {
+	if match := moduleLine.FindSubmatch(c.place.side.text(path.Join(c.place.side.moduleOf(c.Path), "go.mod"))); match != nil {
+		return string(match[1])
+	}
+	return ""
+}
 
 // projectWords returns what else an operator is called: by its Go module, its folder, and its API groups.
 func (c *Copy) projectWords() sets.Set[string] {
-	module := c.place.side.moduleOf(c.Path)
-	names := []string{path.Base(module)}
-	if match := moduleName.FindSubmatch(c.place.side.text(path.Join(module, "go.mod"))); match != nil {
-		names = append(names, string(match[1]))
-	}
+	names := []string{path.Base(c.place.side.moduleOf(c.Path)), c.moduleName()}
 	for p := range permissionsOf(c.own()) {
 		if isCustom(p) {
 			names = object.AppendNew(names, strings.TrimSuffix(p.APIGroup, path.Ext(p.APIGroup)))
@@ -216,7 +252,7 @@ func said(entries []config.Copies, a, b *Copy) (same, apart bool) {
 }
 
 // mayLink tells, without rendering, whether two places are worth comparing. Two of one form are as a rule two
-// programs, or two environments, so only the configuration joins those.
+// programs, or two environments.
 func (s *Survey) mayLink(p, q *Place) bool {
 	touches := func(place *Place, name string) bool {
 		return unit.Within(place.Path, name) || unit.Within(name, place.Path)
@@ -230,7 +266,7 @@ func (s *Survey) mayLink(p, q *Place) bool {
 	case p.isModule || q.isModule:
 		return false
 	case p.Form == q.Form:
-		return p.Form == Manifests && slices.ContainsFunc(slices.Concat(p.files, q.files), p.side.isGenerated)
+		return p.Form == Manifests && (slices.ContainsFunc(slices.Concat(p.files, q.files), p.side.isGenerated) || p.isOtherWayThan(q))
 	case p.Form == Chart:
 		p, q = q, p
 	}
@@ -249,6 +285,15 @@ func (s *Survey) mayLink(p, q *Place) bool {
 		})
 	})
 }
+
+// isOtherWayThan reports whether two folders may be ways to install one Go module's program. Those side by side are its editions or environments.
+func (p *Place) isOtherWayThan(q *Place) bool {
+	module := p.side.moduleOf(p.files[0])
+	return p.Form == Manifests && module == p.side.moduleOf(q.files[0]) && p.side.files.Exists(path.Join(module, "go.mod")) &&
+		(path.Dir(p.Path) != path.Dir(q.Path) || path.Dir(p.Path) == module) && !environment.MatchString(p.Path+" "+q.Path)
+}
+
+var environment = regexp.MustCompile(`\b(overlays?|components|patches|envs?|environments|clusters|dev|development|local|stage|staging|prod|production)\b`)
 
 // linksOf pairs the copies of two places. Each takes the one that is most like it, if that is mutual.
 func (s *Survey) linksOf(p, q *Place) (links []*link) {
@@ -287,7 +332,7 @@ func (s *Survey) propose(a, b *Copy) *link {
 		a, b = b, a
 	}
 	same, apart := said(s.Config.Copies, a, b)
-	if a.Twin != nil || b.Twin != nil || (apart && !a.Generates(b)) || (a.Form == b.Form && !same) {
+	if a.Twin != nil || b.Twin != nil || (apart && !a.Generates(b)) || (a.Form == b.Form && !same && !a.place.isOtherWayThan(b.place)) {
 		return nil
 	}
 	l := pairRoles(a, b, same || (a.Generates(b) && !a.Run.Guessed))

@@ -117,9 +117,10 @@ func (d *side) findMarkers() (places []*Place) {
 // askedInVain returns the permissions of the markers under review that controller-gen ignores.
 func (c *Copy) askedInVain() ruleset.Set {
 	asked := ruleset.Set{}
-	for _, file := range c.place.side.GoFiles() {
-		for _, m := range c.place.side.markersIn(file) {
-			if m.Flaw != markers.None && c.Run.Reads(file) {
+	d := c.place.side
+	for _, file := range d.GoFiles() {
+		for _, m := range d.Idle(d.is, file) {
+			if c.Run.Reads(file) || d.moduleOf(file) == d.moduleOf(c.Run.Output) {
 				asked.Insert(object.Permissions(m.Rule)...)
 			}
 		}

@@ -84,7 +84,8 @@ func (d *side) findPlaces() (places []*Place) {
 			continue
 		}
 		switch isBundle := func() bool {
-			return kindOfWorkload.Match(text) && (releaseName.MatchString(name) || releasedImage.Match(text))
+			return (kindOfWorkload.Match(text) && (releaseName.MatchString(name) || releasedImage.Match(text))) ||
+				(path.Base(name) == "install.yaml" && bytes.Contains(text, []byte("roleRef")))
 		}; {
 		case !bytes.Contains(text, []byte("Role")) && !bytes.Contains(text, []byte(serviceVersion)), !kindOfRBAC.Match(text), !layout.IsManifest(name):
 		case kindOfCSV.Match(text):

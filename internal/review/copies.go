@@ -14,25 +14,28 @@ import (
 )
 
 func (w *workspace) concernsCopies() bool {
-	return slices.ContainsFunc(all.Families.Checks(), func(c rules.Check) bool { return c.Concerns != nil && c.Concerns(w.Change) })
+	return slices.ContainsFunc(all.Families.Under(w.Config).Checks(), func(c rules.Check) bool { return c.Concerns != nil && c.Concerns(w.Change) })
 }
 
 // reviewCopies judges what takes all the places that state a program's permissions, changed or not.
 func (w *workspace) reviewCopies() (part report.Report) {
 	survey := copies.Open(w.Change)
 	defer survey.Close()
+	check := func(side object.Side, s *copies.Survey) []rules.Finding {
+		return rules.Run(all.Families.Under(w.Config), repositoryCheck, &rules.RepositoryPass{Side: side, Copies: s})
+	}
 	var b batch
-	if b.Head = checkRepository(rules.RepositoryPass{Side: object.Head, Copies: survey}); w.Diff != nil {
-		b.Base = checkRepository(rules.RepositoryPass{Side: object.Base, Copies: survey})
+	if b.Head = check(object.Head, survey); w.Diff != nil {
+		b.Base = check(object.Base, survey)
 	}
 	part.Findings = w.judge(job{config: w.Config, findings: []batch{b}, try: func(files *tree.Tree, whole bool) (*trial, error) {
 		edited, before, after, err := survey.WithHead(files, whole)
 		if err != nil {
 			return nil, err
 		}
-		t := &trial{before: before, after: after, findings: checkRepository(rules.RepositoryPass{Side: object.Head, Copies: edited})}
+		t := &trial{before: before, after: after, findings: check(object.Head, edited)}
 		if w.Diff != nil { // an edit may wake a check that the change did not, and what the base has is not its doing
-			t.unedited = []batch{b, {Sides: object.Sides[[]rules.Finding]{Base: checkRepository(rules.RepositoryPass{Side: object.Base, Copies: edited})}}}
+			t.unedited = []batch{b, {Sides: object.Sides[[]rules.Finding]{Base: check(object.Base, edited)}}}
 		}
 		return t, nil
 	}})[0]

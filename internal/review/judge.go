@@ -69,7 +69,7 @@ func (w *workspace) judge(j job) [][]report.Finding {
 	}}
 	judged, positions := make([][]report.Finding, len(j.findings)), map[string][2]int{}
 	for i, b := range j.findings {
-		for _, f := range w.reportable(j.config, b.Head) {
+		for _, f := range rules.Prevailing(w.reportable(j.config, b.Head)) {
 			_, added := olds[i].Count(f)
 			isNew, owner, isShown := added > 0 || f.Standing, f.At.File, true
 			if written := f.At.File; j.place != nil {

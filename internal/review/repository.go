@@ -14,8 +14,10 @@ import (
 )
 
 func checkRepository(pass rules.RepositoryPass) []rules.Finding {
-	return rules.Run(all.Families, func(c rules.Check) func(*rules.RepositoryPass) []rules.Finding { return c.Repository }, &pass)
+	return rules.Run(all.Families, repositoryCheck, &pass)
 }
+
+func repositoryCheck(c rules.Check) func(*rules.RepositoryPass) []rules.Finding { return c.Repository }
 
 // reviewRepository judges how roots and files fit together, and reports those gaps too.
 func (w *workspace) reviewRepository(gaps []object.Gap) (part report.Report) {

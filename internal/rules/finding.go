@@ -1,6 +1,10 @@
 package rules
 
 import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
@@ -38,10 +42,22 @@ type Finding struct {
 	Decision string          // findings that have the same one share a comment; most have none
 	Gap      string          // the reason of the gap at its line, if the message gives it
 
+	// A finding is left out if others of its job have each of its YieldsTo among their Overrules: they know better what to do.
+	Overrules, YieldsTo []string
+
 	// Repairs is called only if the finding will be shown with its fixes.
 	Repairs func() []object.Repair
 	NoFix   string // why no repair is offered, should none be proven
 	Options []report.Option
+}
+
+// Prevailing leaves out the findings that yield to others.
+func Prevailing(findings []Finding) []Finding {
+	overruled := sets.Set[string]{}
+	for _, f := range findings {
+		overruled.Insert(f.Overrules...)
+	}
+	return slices.DeleteFunc(findings, func(f Finding) bool { return len(f.YieldsTo) > 0 && overruled.HasAll(f.YieldsTo...) })
 }
 
 // Enforced lets a side's findings block if the base has a declaration that works: the time for adopting it is over.

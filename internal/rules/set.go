@@ -27,6 +27,17 @@ func (s Set) Checks() (checks []Check) {
 	return checks
 }
 
+// Under returns the set without the checks whose rules are all switched off.
+func (s Set) Under(c *config.Config) Set {
+	kept := slices.Clone(s)
+	for i, family := range s {
+		kept[i].Checks = slices.DeleteFunc(slices.Clone(family.Checks), func(check Check) bool {
+			return len(check.Rules) > 0 && !slices.ContainsFunc(check.Rules, func(rule *Rule) bool { return s.Level(c, Finding{Rule: rule}) != report.Off })
+		})
+	}
+	return kept
+}
+
 // Rules lists every rule, by id.
 func (s Set) Rules() (all []*Rule) {
 	for _, check := range s.Checks() {

@@ -39,6 +39,9 @@ func finding(s *copies.Survey, p *gocode.Program, group []shortfall) rules.Findi
 	}
 	for _, x := range group {
 		f.Faults = object.AppendNew(f.Faults, fmt.Sprint(p.Dir, " ", x.install.Place.Path, " ", x.Permission(x.verb)))
+		if x.isLost {
+			f.Overrules = object.AppendNew(f.Overrules, ruleset.Targets(ruleset.Set{x.Permission(x.verb): {}})...)
+		}
 		for _, line := range append([]object.Origin{x.At}, x.Via...) {
 			if len(f.Related) < maxRelated && line.Span() != f.At {
 				f.Related = object.AppendNew(f.Related, line.Span())

@@ -18,7 +18,7 @@ var unseenVerbs = []string{"bind", "impersonate", "use", "approve", "sign", "att
 // noteUnused adds to the finding of a new risk that the program which gains it was not seen to use it.
 func noteUnused(pass *rules.Pass, part *report.Report) {
 	isRisk := func(f report.Finding) bool { return f.New && f.Severity != "" && !f.InBase }
-	if pass.Diff == nil || pass.Head == nil || !slices.ContainsFunc(part.Findings, isRisk) {
+	if pass.Diff == nil || pass.Head == nil || pass.Config.Levels[Missing.Family()] == report.Off || !slices.ContainsFunc(part.Findings, isRisk) {
 		return
 	}
 	files, ok := pass.Head.Files.(*tree.Tree)

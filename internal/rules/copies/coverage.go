@@ -3,6 +3,8 @@ package copies
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,6 +30,9 @@ func uncovered(s *copies.Survey) (findings []rules.Finding) {
 	added, settled := s.Additions()
 	for _, a := range added {
 		r := resource{a, siblingsOf(a.Definition, settled, func(group string) string { return group })}
+		if len(settled) == 0 {
+			r.siblings = r.namedSiblings(s, added)
+		}
 		findings = append(findings, r.forUsers(s)...)
 		if len(r.siblings) == 0 {
 			r.siblings = siblingsOf(a.Definition, settled, domain)
@@ -36,6 +41,27 @@ func uncovered(s *copies.Survey) (findings []rules.Finding) {
 	}
 	return findings
 }
+
+// namedSiblings is for a repository that had no CRDs: its roles tell the other resources of the group.
+func (r resource) namedSiblings(s *copies.Survey, added []copies.Addition) (siblings crd.Index) {
+	for _, c := range s.Naming(r.Group) {
+		for _, p := range ruleset.Sorted(c.Permissions()) {
+			_, isKnown := siblings.Resource(p.APIGroup, p.Resource)
+			isNew := slices.ContainsFunc(added, func(a copies.Addition) bool { return a.Plural == p.Resource })
+			if p.APIGroup == r.Group && !strings.ContainsAny(p.Resource, "*/") && !isKnown && !isNew {
+				siblings = append(siblings, crd.Definition{Group: r.Group, Plural: p.Resource})
+			}
+		}
+	}
+	return siblings
+}
+
+// isForUsers reports whether a role that nothing binds is meant for people.
+func isForUsers(r *copies.Role) bool {
+	return userRole.MatchString(r.Name) || slices.ContainsFunc(slices.Collect(maps.Keys(r.Labels())), func(label string) bool { return strings.Contains(label, "aggregate") })
+}
+
+var userRole = regexp.MustCompile(`view|read|edit|admin|user`)
 
 func siblingsOf(d crd.Definition, all crd.Index, family func(group string) string) crd.Index {
 	return slices.DeleteFunc(slices.Clone(all), func(other crd.Definition) bool {
@@ -117,9 +143,10 @@ func (r resource) forOperator(s *copies.Survey, isFirst bool) []rules.Finding {
 	if isFirst {
 		word = ""
 	}
-	accounts := slices.DeleteFunc(s.Naming(word), func(c *copies.Copy) bool {
-		return c.Twin != nil || c.IsForRelease() || (c.Account == "" && c.Form > copies.Generated)
-	})
+	accounts := slices.DeleteFunc(s.Naming(word), func(c *copies.Copy) bool { return c.Twin != nil || c.IsForRelease() })
+	isUnbound := func(c *copies.Copy) bool { return c.Account == "" && c.Form > copies.Generated }
+	bindsAny := slices.ContainsFunc(accounts, func(c *copies.Copy) bool { return !isUnbound(c) })
+	accounts = slices.DeleteFunc(accounts, func(c *copies.Copy) bool { return isUnbound(c) && (bindsAny || isForUsers(c.Roles[0])) })
 	claim := func(c *copies.Copy) int {
 		named := ruleset.Filter(c.Permissions(), func(p object.Permission) bool { return p.APIGroup != rbac.All })
 		_, granted, _ := r.precedent(named, "")
@@ -157,8 +184,8 @@ func (r resource) forOperator(s *copies.Survey, isFirst bool) []rules.Finding {
 		return nil
 	}
 	f := r.finding(ungranted, "", at, wanted)
-	// An operator that passes over some of a group, as it may with another project's, has the choice again.
-	if _, granted, possible := r.precedent(operator.Permissions(), ""); granted < possible {
+	// An operator that passes over some of a group, as it may with another project's, has the choice again. A first CRD may be another project's too.
+	if _, granted, possible := r.precedent(operator.Permissions(), ""); granted < possible || (isFirst && !operator.IsNamedLike(r.Group)) {
 		level = report.Note
 	}
 	f.Level = level

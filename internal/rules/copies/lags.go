@@ -1,6 +1,7 @@
 package copies
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/rbacbot/rbacbot/internal/copies"
 	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/rbac"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
@@ -64,6 +66,7 @@ func (g lagging) finding(age string) rules.Finding {
 
 // moveFindings puts each on the changed line that the other copy has not followed.
 func moveFindings(lags []copies.Lag, changed func(at object.Origin, inBase bool) bool) (findings []rules.Finding) {
+	decisions := map[string]string{} // what one file swaps for another permission is one comment
 	for _, g := range group(lags) {
 		f, l := g.finding(""), g[0]
 		var lines []object.Span
@@ -77,7 +80,12 @@ func moveFindings(lags []copies.Lag, changed func(at object.Origin, inBase bool)
 		if at, found := rewritten(l, changed); found {
 			f.At, f.InBase = at, false
 		}
-		f.Message, f.Decision = g.moved()+" "+g.remedy(), fmt.Sprint("copies ", f.At.Start())
+		moved := l.From.Key() + " " + f.At.File
+		decisions[moved] = cmp.Or(decisions[moved], fmt.Sprint("copies ", f.At.Start()))
+		f.Message, f.Decision = g.moved()+" "+g.remedy(), decisions[moved]
+		if l.Dropped {
+			f.YieldsTo = ruleset.Targets(g.permissions()) // to a call that still needs them
+		}
 		findings = append(findings, f)
 	}
 	return findings
@@ -273,7 +281,22 @@ func (g lagging) remedy() string {
 	if l.Dropped {
 		return "If the program no longer needs that, remove it " + where + " too."
 	}
+	switch {
+	case g.spreadsWildcard():
+		return "List the permissions that the program needs, in both."
+	case l.From.Run == nil && l.From.Account == "" && l.To.Account == "":
+		return "Grant the same " + where + ", so that the role means the same in both."
+	case l.Widens():
+		return "Installed that way, the program is refused wherever it uses that. Grant the same " + where + "; a Role in that namespace is enough."
+	}
 	return "Installed that way, the program is refused wherever it uses that. Grant the same " + where + "."
+}
+
+// spreadsWildcard reports whether following would copy a wildcard that the program's own statement of its needs does not have.
+func (g lagging) spreadsWildcard() bool {
+	return !g[0].Dropped && g[0].To.Form < g[0].From.Form && len(ruleset.Filter(g.permissions(), func(p object.Permission) bool {
+		return slices.Contains([]string{p.Verb, p.Resource, p.APIGroup}, rbac.All)
+	})) > 0
 }
 
 func (g lagging) repairs() []object.Repair {
@@ -286,7 +309,9 @@ func (g lagging) repairs() []object.Repair {
 		where = object.List(object.Quoted(files))
 	}
 	title := "Add " + what + " to " + where
-	if l.Dropped && l.IsOfScope() {
+	if l.Widens() {
+		title += ", for the whole cluster"
+	} else if l.Dropped && l.IsOfScope() {
 		title = "Limit " + what + " to a namespace in " + where
 	} else if l.Dropped {
 		title = "Remove " + what + " from " + where
@@ -298,5 +323,6 @@ func (g lagging) repairs() []object.Repair {
 	}
 	// To take away from the markers what only a chart has dropped, or from a ClusterRole what only its stand-in has, is a decision about the program.
 	isDecision := l.To.IsForRelease() || (l.Dropped && (l.To.Form < l.From.Form || l.From.Twin != nil))
+	isDecision = isDecision || l.Widens() || g.spreadsWildcard() // so is granting more than is known to be needed
 	return []object.Repair{{Widens: !l.Dropped, Proposal: isDecision, Candidates: candidates}}
 }

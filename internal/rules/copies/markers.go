@@ -36,7 +36,7 @@ func idleMarkers(s *copies.Survey, side object.Side) (findings []rules.Finding) 
 			}
 			what := "this marker"
 			if len(group) > 1 {
-				what = fmt.Sprintf("these %d markers", len(group))
+				what = fmt.Sprintf("this marker, and %d more like it", len(group)-1)
 			}
 			switch f.Message = "controller-gen ignores " + what + ": " + first.Problem + "."; {
 			case first.Flaw == markers.Malformed:
@@ -57,7 +57,7 @@ func idleMarkers(s *copies.Survey, side object.Side) (findings []rules.Finding) 
 func revive(files fs.FS, group []markers.Marker) []object.Repair {
 	first, last := group[0], group[len(group)-1]
 	f := source.NewSet(files).File(first.At.File)
-	candidate := object.Candidate{Leaves: []string{missing.ID, release.ID}}
+	candidate := object.Candidate{Leaves: []string{missing.ID, leftover.ID, release.ID}}
 	var lines string
 	for _, m := range group {
 		if !strings.HasPrefix(strings.TrimSpace(f.Line(m.At.Line)), "//") {
