@@ -69,7 +69,7 @@ func (p pair) answering(was, role *Role) (roles []*Role) {
 func (p pair) missing(permissions ruleset.Set, wide bool) ruleset.Set {
 	was, to := p.ends[1], p.now[1]
 	if to.Run != nil && p.ends[0].Form != Markers {
-		permissions = beyond(permissions, to.askedInVain()) // the marker is there, and has a finding of its own
+		permissions = beyond(permissions, to.AskedInVain()) // the marker is there, and has a finding of its own
 	}
 	if p.isExact() {
 		return p.lacks(to, permissions, wide)
@@ -88,7 +88,7 @@ func (p pair) dropped(permissions ruleset.Set, wide bool) ruleset.Set {
 	from := p.now[0]
 	gone := from.couldHave(p.lacks(from, permissions, wide)) // what a Role could never grant, it drops for that reason
 	if from.Run != nil && len(gone) > 0 {
-		gone = beyond(gone, from.askedInVain()) // the marker is still there, and has a finding of its own
+		gone = beyond(gone, from.AskedInVain()) // the marker is still there, and has a finding of its own
 	}
 	return gone
 }

@@ -114,8 +114,8 @@ func (d *side) findMarkers() (places []*Place) {
 	return places
 }
 
-// askedInVain returns the permissions of the markers under review that controller-gen ignores.
-func (c *Copy) askedInVain() ruleset.Set {
+// AskedInVain returns the permissions of the markers under review that controller-gen ignores.
+func (c *Copy) AskedInVain() ruleset.Set {
 	asked := ruleset.Set{}
 	d := c.place.side
 	for _, file := range d.GoFiles() {

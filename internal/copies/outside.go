@@ -42,7 +42,7 @@ func (c *Copy) MayHaveUnseen(permissions ruleset.Set) ruleset.Set {
 // IsLeftBehind reports whether the change gives a permission to another copy, and one of head's is to follow.
 func (s *Survey) IsLeftBehind(c *Copy, p object.Permission) bool {
 	return s.IsConcerned() && slices.ContainsFunc(s.Moves(), func(l Lag) bool {
-		return l.To == c && !l.Dropped && len(beyond(ruleset.Set{p: {}}, l.Permissions)) == 0
+		return (l.To == c || l.To.Generates(c)) && !l.Dropped && len(beyond(ruleset.Set{p: {}}, l.Permissions)) == 0
 	})
 }
 

@@ -27,6 +27,8 @@ type Account struct {
 type Grant struct {
 	rbac.Hold
 	Variant object.Variant
+
+	markers []object.Origin // in place of a role that is not generated yet
 }
 
 // IsClusterWide reports whether it holds in every namespace. A ClusterRole that nothing here binds may.
@@ -36,6 +38,9 @@ func (g Grant) IsClusterWide() bool {
 
 // Lines returns those that spell a permission out, and then those that bind its role.
 func (g Grant) Lines(p object.Permission) (listing, binding []object.Origin) {
+	if g.markers != nil {
+		return g.markers, nil
+	}
 	for _, l := range g.Listings(p) {
 		listing = append(listing, l.Target.Origin(), l.Verb.Origin(), l.Group.Origin())
 	}
@@ -78,7 +83,7 @@ func accountsIn(renders []*object.Render) (accounts []*Account) {
 		}
 		for _, h := range holds {
 			if h.Kind == "Group" && (strings.HasPrefix(h.Name, rbac.ServiceAccounts) || h.Name == rbac.Authenticated) {
-				common = append(common, Grant{h, r.Variant})
+				common = append(common, Grant{Hold: h, Variant: r.Variant})
 			}
 			if h.Kind != object.ServiceAccount || h.Binding == nil {
 				continue
@@ -91,7 +96,7 @@ func accountsIn(renders []*object.Render) (accounts []*Account) {
 				bySubject[subjectOf(h)] = a
 			}
 			if len(h.Definitions) != 1 || !seen[source{a, h.Definitions[0], h.Scope}] {
-				a.take(Grant{h, r.Variant})
+				a.take(Grant{Hold: h, Variant: r.Variant})
 			}
 			if len(h.Definitions) == 1 {
 				seen[source{a, h.Definitions[0], h.Scope}] = true
@@ -123,7 +128,7 @@ func (a *Account) take(g Grant) {
 func (a *Account) takeRoles(c *copies.Copy, r *object.Render) {
 	for _, h := range rbac.NewCache().Holds(r.Objects) {
 		if h.Kind == "" && slices.ContainsFunc(c.Roles, func(role *copies.Role) bool { return role.ID == h.Role }) {
-			a.take(Grant{h, r.Variant})
+			a.take(Grant{Hold: h, Variant: r.Variant})
 		}
 	}
 }

@@ -51,6 +51,13 @@ type Finding struct {
 	Options []report.Option
 }
 
+// What starts an item of Overrules or YieldsTo. The rest names a resource.
+const (
+	Used        = "used "       // by a call that is not allowed
+	StillUsed   = "still used " // by a call, though the change takes it away
+	AskedInVain = "asked "      // with a verb, by a marker that is ignored
+)
+
 // Prevailing leaves out the findings that yield to others.
 func Prevailing(findings []Finding) []Finding {
 	overruled := sets.Set[string]{}

@@ -77,8 +77,9 @@ func findSuspects(s *copies.Survey) (suspects []suspect) {
 		return suspects
 	}
 	var mains []string
+	unmarks := dropsMarkers(s)
 	for _, main := range head.MadeOf(changedCode(s.Change)) {
-		if p := head.Written(main); p != nil && asksMore(p, noveltyOf(s, survey.Code, main, (*needs.Code).Written)) {
+		if p := head.Written(main); p != nil && (unmarks || asksMore(p, noveltyOf(s, survey.Code, main, (*needs.Code).Written))) {
 			mains = append(mains, main)
 		}
 	}
@@ -177,6 +178,7 @@ func judge(s *copies.Survey, p suspect) (findings []rules.Finding) {
 	for i := range installs {
 		all = append(all, shortfalls(s, p, &installs[i], installs)...)
 	}
+	all = append(all, markedShortfalls(s, p, len(installs) > 0, all)...)
 	for _, group := range object.GroupBy(all, shortfall.key) {
 		if f := finding(s, p.Program, group); s.Selects(f.At.File) || slices.ContainsFunc(group, func(x shortfall) bool { return s.Overlaps(x.install.Place.Path) }) {
 			findings = append(findings, f)

@@ -39,8 +39,11 @@ func finding(s *copies.Survey, p *gocode.Program, group []shortfall) rules.Findi
 	}
 	for _, x := range group {
 		f.Faults = object.AppendNew(f.Faults, fmt.Sprint(p.Dir, " ", x.install.Place.Path, " ", x.Permission(x.verb)))
+		target := ruleset.Targets(ruleset.Set{x.Permission(x.verb): {}})[0]
 		if x.isLost {
-			f.Overrules = object.AppendNew(f.Overrules, ruleset.Targets(ruleset.Set{x.Permission(x.verb): {}})...)
+			f.Overrules = object.AppendNew(f.Overrules, rules.StillUsed+target)
+		} else {
+			f.Overrules, f.YieldsTo = object.AppendNew(f.Overrules, rules.Used+target), append(f.YieldsTo, rules.AskedInVain+x.verb+" "+target)
 		}
 		for _, line := range append([]object.Origin{x.At}, x.Via...) {
 			if len(f.Related) < maxRelated && line.Span() != f.At {
@@ -50,6 +53,7 @@ func finding(s *copies.Survey, p *gocode.Program, group []shortfall) rules.Findi
 	}
 	if !x.isLost && isGrantedElsewhere(s, group) {
 		f.Level, f.NoFix = report.Note, "the change grants it in another copy of the rules, which these are to follow"
+		f.Overrules = nil
 		return f
 	}
 	f.Repairs = func() []object.Repair { return repairs(s, x, group) }
@@ -174,7 +178,12 @@ func consequence(n gocode.Need) string {
 	return ", or it fails with `forbidden`."
 }
 
-func describe(i *needs.Install) string { return i.Accounts[0].Describe() + " of " + i.Place.Describe() }
+func describe(i *needs.Install) string {
+	if c := i.Accounts[0].Copy; c != nil && c.Form == copies.Markers {
+		return "The role that the markers generate"
+	}
+	return i.Accounts[0].Describe() + " of " + i.Place.Describe()
+}
 
 func lossMessage(x shortfall, group []shortfall) string {
 	var who []string

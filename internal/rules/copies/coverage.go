@@ -188,7 +188,7 @@ func (r resource) forOperator(s *copies.Survey, isFirst bool) []rules.Finding {
 	if _, granted, possible := r.precedent(operator.Permissions(), ""); granted < possible || (isFirst && !operator.IsNamedLike(r.Group)) {
 		level = report.Note
 	}
-	f.Level = level
+	f.Level, f.YieldsTo = level, []string{rules.Used + ruleset.Targets(wanted)[0]} // a call knows the verbs, where this guesses them
 	f.Message = fmt.Sprintf("This defines %s, on which the operator is granted nothing. If it is to work with that, add %s to %s.",
 		object.List(object.Quoted(ruleset.Targets(wanted))), ruleset.Describe(wanted), operator.Describe())
 	f.Repairs = func() []object.Repair { return proposed([]object.Repair{s.GrantEverywhere(operator, wanted, "")}) }

@@ -83,8 +83,12 @@ func moveFindings(lags []copies.Lag, changed func(at object.Origin, inBase bool)
 		moved := l.From.Key() + " " + f.At.File
 		decisions[moved] = cmp.Or(decisions[moved], fmt.Sprint("copies ", f.At.Start()))
 		f.Message, f.Decision = g.moved()+" "+g.remedy(), decisions[moved]
-		if l.Dropped {
-			f.YieldsTo = ruleset.Targets(g.permissions()) // to a call that still needs them
+		for _, target := range ruleset.Targets(g.permissions()) {
+			if l.Dropped {
+				f.YieldsTo = append(f.YieldsTo, rules.StillUsed+target)
+			} else {
+				f.YieldsTo = append(f.YieldsTo, rules.Used+target) // the copy that moved is not right yet either
+			}
 		}
 		findings = append(findings, f)
 	}

@@ -34,6 +34,9 @@ func idleMarkers(s *copies.Survey, side object.Side) (findings []rules.Finding) 
 			if counting := s.MarkersOf(side, file); counting != nil {
 				asked, f.Unit = counting.Lacks(asked), counting.Folder()
 			}
+			for _, p := range ruleset.Sorted(asked) {
+				f.Overrules = append(f.Overrules, rules.AskedInVain+p.Verb+" "+ruleset.Targets(ruleset.Set{p: {}})[0])
+			}
 			what := "this marker"
 			if len(group) > 1 {
 				what = fmt.Sprintf("this marker, and %d more like it", len(group)-1)
