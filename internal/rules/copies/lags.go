@@ -259,6 +259,8 @@ func (g lagging) remedy() string {
 		return "Refresh it for the next release, with " + object.Quote(command) + "."
 	case l.To.IsForRelease():
 		return "Refresh it for the next release."
+	case g.spreadsWildcard() && !l.To.Generates(l.From):
+		return "List the permissions that the program needs, in both."
 	case l.To.Generates(l.From) && l.Dropped:
 		return "The file is generated from them, so it will get that back. Remove it from the markers, or regenerate the file."
 	case l.To.Generates(l.From):
@@ -286,8 +288,6 @@ func (g lagging) remedy() string {
 		return "If the program no longer needs that, remove it " + where + " too."
 	}
 	switch {
-	case g.spreadsWildcard():
-		return "List the permissions that the program needs, in both."
 	case l.From.Run == nil && l.From.Account == "" && l.To.Account == "":
 		return "Grant the same " + where + ", so that the role means the same in both."
 	case l.Widens():
