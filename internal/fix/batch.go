@@ -91,7 +91,9 @@ func (b Batch) Explains(before, after []report.Finding) bool {
 	}
 	return !slices.ContainsFunc(after, func(f report.Finding) bool {
 		if known[f.Fingerprint] {
-			return slices.ContainsFunc(b, func(c Choice) bool { return c.Finding.Fingerprint == f.Fingerprint })
+			return slices.ContainsFunc(b, func(c Choice) bool {
+				return c.Finding.Fingerprint == f.Fingerprint && (c.Fix.Follows != "" || !slices.Contains(c.Fix.Leaves, f.Rule))
+			})
 		}
 		return !slices.ContainsFunc(b, func(c Choice) bool {
 			return slices.Contains(c.Fix.Leaves, f.Rule) || (c.Fix.Widens && f.Severity != "")

@@ -35,6 +35,7 @@ type Prover struct {
 
 	attempts map[string]*attempt         // by their edits: several findings may propose the same
 	shown    map[string][]tree.ShownHunk // by file
+	judged   map[string]rules.Finding    // by fingerprint
 }
 
 type attempt struct {
@@ -115,18 +116,18 @@ func (p *Prover) prove(finding rules.Finding, repair object.Repair, candidate ob
 	if a.err != nil {
 		return report.Fix{}, a.err
 	}
+	if candidate.Settles != nil {
+		finding.Faults = candidate.Settles
+	}
 	if has, _ := rules.FaultsOf(a.trial.Findings).Count(finding); has > 0 {
 		return report.Fix{}, errRemains
 	}
 	fix := report.Fix{Title: candidate.Title, Edits: edits, Follows: repair.Follows, Widens: repair.Widens, Proposal: repair.Proposal}
-	for _, after := range a.trial.Findings {
-		if _, lacks := a.trial.Known.Count(after); lacks == 0 {
-			continue
+	for _, rule := range brought(a.trial) {
+		if !intended(rule, repair, candidate) && (!isSlip(finding.Rule) || !isDivergence(rule)) {
+			return report.Fix{}, fmt.Errorf("it would bring a new %s finding", object.Quote(rule.ID))
 		}
-		if !intended(after.Rule, repair, candidate) {
-			return report.Fix{}, fmt.Errorf("it would bring a new %s finding", object.Quote(after.Rule.ID))
-		}
-		fix.Leaves = append(fix.Leaves, after.Rule.ID)
+		fix.Leaves = append(fix.Leaves, rule.ID)
 	}
 	if err := unchanged(a.trial, candidate.Changes); err != nil {
 		return report.Fix{}, err
@@ -136,7 +137,7 @@ func (p *Prover) prove(finding rules.Finding, repair object.Repair, candidate ob
 	}
 	slices.Sort(fix.Leaves)
 	fix.Leaves, fix.Patch = slices.Compact(fix.Leaves), p.Head.Patch(a.files)
-	fix.Reverts = p.nearsBase(a.files) || (repair.Follows != "" && p.erases(edits))
+	fix.Reverts = (p.nearsBase(a.files) && (!isSlip(finding.Rule) || !p.trims(edits))) || (repair.Follows != "" && p.erases(edits))
 	a.scopes = candidate.Changes
 	return fix, nil
 }

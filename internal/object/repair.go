@@ -30,6 +30,9 @@ type Candidate struct {
 	// Changes lists what is meant to render differently. Edits to rbac.yaml have none.
 	Changes []Scope
 
+	// Settles, if set, names the faults that go in place of the finding's own: those that are numbered in order move up.
+	Settles []string
+
 	// Leaves lists the ids of the rules whose new findings are the candidate's purpose.
 	Leaves []string
 }

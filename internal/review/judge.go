@@ -96,7 +96,7 @@ func (w *workspace) judge(j job) [][]report.Finding {
 			case j.maxProofs > 0 && proofs >= j.maxProofs && f.Repairs != nil:
 				shown.NoFix = "only the first fixes of a policy are tried in one run; the next run offers more"
 			default:
-				shown.Fixes, shown.NoFix = prover.Fixes(f)
+				prover.Attach(&shown, f)
 			}
 			for n := range shown.Fixes {
 				shown.Fixes[n].NeedsBase = shown.Traits.NeedsBase
@@ -107,6 +107,7 @@ func (w *workspace) judge(j job) [][]report.Finding {
 				positions[shown.Fingerprint] = [2]int{i, len(judged[i]) - 1}
 			}
 		}
+		prover.PreferMends(judged[i])
 	}
 	if w.Edits == nil { // what is reviewed with edits gets no comments
 		prover.LimitSuggestions(slices.Concat(judged...))
