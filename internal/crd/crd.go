@@ -33,7 +33,7 @@ func (d Definition) Has(subresource string) bool {
 
 func (d *Definition) addSubresource(s Subresource) {
 	if !d.Has(s.Name) {
-		d.Subresources = append(d.Subresources, s)
+		d.Subresources = append(slices.Clip(d.Subresources), s)
 	}
 }
 

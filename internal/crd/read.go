@@ -3,9 +3,11 @@ package crd
 import (
 	"bytes"
 	"cmp"
+	"hash/maphash"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -28,7 +30,28 @@ var (
 
 // Read returns the CRDs that a manifest or a template spells out, under whatever condition.
 // One whose group or plural is computed, or that does not parse, is left out.
-func Read(file string, data []byte) (found []Definition) {
+func Read(file string, data []byte) []Definition {
+	key := readKey{file, maphash.Bytes(seed, data)}
+	found, known := readBefore.Load(key)
+	if !known {
+		found = read(file, data)
+		readBefore.Store(key, found)
+	}
+	return slices.Clone(found.([]Definition))
+}
+
+type readKey struct {
+	file    string
+	content uint64
+}
+
+// CRDs are long, and both sides and every proof of a fix ask for the same ones.
+var (
+	readBefore sync.Map
+	seed       = maphash.MakeSeed()
+)
+
+func read(file string, data []byte) (found []Definition) {
 	if !bytes.Contains(unit.Text(data), []byte(crdKind)) {
 		return nil
 	}

@@ -150,7 +150,13 @@ func (u *unitJob) checkHead(pass *rules.Pass) []rules.Finding {
 }
 
 func (u *unitJob) findings(pass *rules.Pass) []batch {
-	return []batch{{Sides: object.Sides[[]rules.Finding]{Base: rules.ForAuthor(checkSide(pass.Base), u.loaded.IsForeign), Head: u.checkHead(pass)}}}
+	// The base's findings only tell which of head's are new, and what a fix may bring back.
+	head, families := u.checkHead(pass), all.Families
+	if !slices.ContainsFunc(head, func(f rules.Finding) bool { return f.Repairs != nil }) {
+		families = families.Only(head)
+	}
+	base := rules.Run(families, func(c rules.Check) func(*rules.Side) []rules.Finding { return c.Side }, pass.Base)
+	return []batch{{Sides: object.Sides[[]rules.Finding]{Base: rules.ForAuthor(base, u.loaded.IsForeign), Head: head}}}
 }
 
 func (u *unitJob) try(edited *tree.Tree, whole bool) (*trial, error) {

@@ -49,6 +49,8 @@ type Finding struct {
 	Repairs func() []object.Repair
 	NoFix   string // why no repair is offered, should none be proven
 	Options []report.Option
+
+	madeBy string // the family of its check, which need not be that of its rule
 }
 
 // What starts an item of Overrules or YieldsTo. The rest names a resource.

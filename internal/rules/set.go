@@ -92,12 +92,24 @@ func (s Set) TraitsOf(id string) report.Traits {
 
 // Run returns the findings of the checks that have one of their functions set.
 func Run[P any](s Set, function func(Check) func(*P) []Finding, pass *P) (findings []Finding) {
-	for _, check := range s.Checks() {
-		if run := function(check); run != nil && pass != nil {
-			findings = append(findings, run(pass)...)
+	for _, family := range s {
+		for _, check := range family.Checks {
+			if run := function(check); run != nil && pass != nil {
+				for _, f := range run(pass) {
+					f.madeBy = family.Name
+					findings = append(findings, f)
+				}
+			}
 		}
 	}
 	return findings
+}
+
+// Only returns the families whose checks made one of the findings.
+func (s Set) Only(findings []Finding) Set {
+	return slices.DeleteFunc(slices.Clone(s), func(family Family) bool {
+		return !slices.ContainsFunc(findings, func(f Finding) bool { return f.madeBy == family.Name })
+	})
 }
 
 // ForAuthor keeps, of the findings in a remote chart, those that bear on whether to deploy it, and

@@ -88,15 +88,16 @@ func noDeclaration(side *rules.Side) []rules.Finding {
 		if i < 0 {
 			continue
 		}
-		var described, total int
-		if !side.IsBase {
-			described, total = draft.Count(side)
+		var describes string
+		if !side.IsBase && (side.HidesRBAC == nil || side.WasUsable) { // it takes a whole draft, which is wasted on a finding that the base has too
+			described, total := draft.Count(side)
+			describes = fmt.Sprintf(" that describes %d of its %s", described, object.Count(total, "RBAC object"))
 		}
 		return []rules.Finding{{
 			Rule: NoDeclaration, Key: "rbac.yaml", Decision: declaration.FileName, NoFix: "only the authors know what the module should grant",
 			At: r.Objects[i].Field("kind").Span(), Witness: r.Variant,
-			Message: fmt.Sprintf("Module %s has no `rbac.yaml`, so nothing says what it should grant. Run %s to write one that describes %d of its %s.",
-				object.Quote(side.Unit.Name), object.Quote("rbacbot init "+side.Unit.Path), described, object.Count(total, "RBAC object")),
+			Message: fmt.Sprintf("Module %s has no `rbac.yaml`, so nothing says what it should grant. Run %s to write one%s.",
+				object.Quote(side.Unit.Name), object.Quote("rbacbot init "+side.Unit.Path), describes),
 		}}
 	}
 	return nil
