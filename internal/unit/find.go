@@ -43,6 +43,9 @@ func below(files *tree.Tree, dir string) []string {
 		partOfChart := packaged && (e.Name() == "charts" || e.Name() == "templates")
 		if e.IsDir() && !partOfChart {
 			found = append(found, below(files, path.Join(dir, e.Name()))...)
+		} else if e.IsDir() && e.Name() == "charts" {
+			// A subchart that has a declaration is held to it, and so is rendered by itself too.
+			found = append(found, slices.DeleteFunc(below(files, path.Join(dir, e.Name())), func(sub string) bool { return !files.Exists(path.Join(sub, BoundsFile)) })...)
 		}
 	}
 	return found
