@@ -65,6 +65,9 @@ func (seen Sighting) words() (lists [][]render.Word) {
 	return lists
 }
 
+// Subject returns the line at which a binding names the holder.
+func (seen Sighting) Subject() object.Span { return subjectWord(seen.Hold, "name").Span() }
+
 // Spans returns the lines that bring a sighting about, the most telling first.
 func (seen Sighting) Spans() (spans []object.Span) {
 	if o := seen.Object; o != nil {

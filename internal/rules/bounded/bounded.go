@@ -111,7 +111,10 @@ func (c *checker) extra() {
 			if text := c.grantsOf(shown); text != "" {
 				gets = "It gets " + text + when + "."
 			}
-			f.Key, f.Message = first.Who, fmt.Sprintf("%s is not in %s. %s Declare it, or remove it.", who, bounds.Name, gets)
+			f.Key, f.Message = first.Who, fmt.Sprintf("%s is not in %s. %s%s Declare it, or remove it.", who, bounds.Name, gets, c.withheld(rights))
+			if seen := c.sighting(c.Extra, first); seen.Hold != nil && seen.Hold.Binding != nil && strings.HasPrefix(first.Who, bounds.Others) {
+				f.At, f.Related = seen.Subject(), append([]object.Span{f.At}, f.Related...) // the role is seldom what is new
+			}
 		case sync.Subject:
 			f.Key = first.Who
 			f.Message = fmt.Sprintf("Workload %s runs as %s%s, and so has all its permissions, which %s does not allow. List it under `alsoUsedBy`, or give it an account of its own.",
@@ -135,7 +138,7 @@ func (c *checker) extra() {
 func (c *checker) withheld(rights []held.Right) string {
 	for _, r := range rights {
 		if resources := c.Declaration.Contradicted(r); len(resources) > 0 {
-			return fmt.Sprintf(" It has %s under `%s`.", object.Quote(resources[0]), bounds.Withheld)
+			return fmt.Sprintf(" The file has %s under `%s`.", object.Quote(resources[0]), bounds.Withheld)
 		}
 	}
 	return ""

@@ -46,10 +46,13 @@ var builtinResources = sync.OnceValue(func() (all []*resource) {
 })
 
 // catalogue is the resources that a side knows. The repository's are read only when Kubernetes' own give no answer.
-type catalogue struct{ own func() []*resource }
+type catalogue struct {
+	own        func() []*resource
+	nearGroups map[string][]string
+}
 
 func newCatalogue(side *rules.Side) *catalogue {
-	return &catalogue{sync.OnceValue(func() (own []*resource) {
+	return &catalogue{nearGroups: map[string][]string{}, own: sync.OnceValue(func() (own []*resource) {
 		for _, d := range crd.Find(side.Files, side.Unit.Path) {
 			r := &resource{
 				group: d.Group, plural: d.Plural, isCRD: true, isClusterCRD: d.Scope == "Cluster",

@@ -212,7 +212,7 @@ func (by deployer) cannotGrant(o *object.Object, at object.Node, exemption strin
 func (by deployer) finding(o *object.Object, at object.Node, detail, problem, advice string) rules.Finding {
 	return rules.Finding{
 		Rule: CannotGrant, Key: fmt.Sprint(by.Key, " ", o.ID, " ", detail), At: at.Origin().Span(), Related: by.related,
-		Unit: path.Dir(at.Origin().File), NoFix: "What a deployer may do is a decision for a person.",
+		Unit: path.Dir(at.Origin().File), NoFix: "what a deployer may do is a decision for a person",
 		Message: fmt.Sprintf("%s deploys as %s, which %s. Unless the cluster grants it more than this repository does, the API server refuses that object. %s",
 			by.Describe(), by.account.Describe(), problem, advice),
 	}

@@ -20,15 +20,11 @@ func checkDuplicates(side *rules.Side) (findings []rules.Finding) {
 	for _, render := range side.Renders {
 		v, seen := render.Variant, map[object.Slot]*object.Object{}
 		for _, o := range render.Objects {
-			if !o.IsRBAC() || o.Name == "" || o.Malformed != "" || o.Set != nil || isHook(o) || render.Refused {
+			if (!o.IsRBAC() && o.RunsAs == "") || o.Name == "" || o.Malformed != "" || o.Set != nil || isHook(o) || render.Refused {
 				continue
 			}
-			slot := o.Slot()
-			if v.Deployment == nil && !side.Unit.TakesValues() {
-				slot.File = o.Template // the files of a folder are often alternatives
-			}
-			first := seen[slot]
-			if seen[slot] = o; first == nil || isOurCoincidence(o, v) || (!isByHelm(side, v) && bytes.Equal(first.JSON, o.JSON)) {
+			first := seen[o.Slot()]
+			if seen[o.Slot()] = o; first == nil || isOurCoincidence(o, v) || (mayBeAlternatives(side, first, o, v) && !shareOnlyOne(render, first, o)) || (!isByHelm(side, v) && bytes.Equal(first.JSON, o.JSON)) {
 				continue
 			}
 			if pair := [2]object.Origin{nameAt(first), nameAt(o)}; !lines[pair] && !ids[o.ID] {
@@ -38,6 +34,19 @@ func checkDuplicates(side *rules.Side) (findings []rules.Finding) {
 		}
 	}
 	return findings
+}
+
+// mayBeAlternatives reports whether two objects lie in different files of a folder that nothing is known to apply as a whole.
+func mayBeAlternatives(side *rules.Side, a, b *object.Object, v object.Variant) bool {
+	return v.Deployment == nil && !side.Unit.TakesValues() && a.Template != b.Template
+}
+
+// shareOnlyOne reports whether the files of two roles have no other object in common, as two editions of an install would.
+func shareOnlyOne(render *object.Render, a, b *object.Object) bool {
+	return a.IsRole() && !slices.ContainsFunc(render.Objects, func(o *object.Object) bool {
+		return o.Template == a.Template && o.ID != a.ID &&
+			slices.ContainsFunc(render.Objects, func(other *object.Object) bool { return other.Template == b.Template && other.ID == o.ID })
+	})
 }
 
 func nameAt(o *object.Object) object.Origin { return o.Field("metadata", "name").Origin() }
@@ -62,6 +71,8 @@ func duplicate(side *rules.Side, first, second *object.Object, v object.Variant)
 	// Nothing says that anyone chooses several values together, or that very namespace.
 	givesNamespace := func(s object.Setting) bool { return strings.Contains(s.JSON(), `"`+second.Namespace+`"`) }
 	switch {
+	case mayBeAlternatives(side, first, second, v):
+		f.Level, outcome = report.Note, "If both files are applied, the later replaces the earlier."
 	case v.Name != "":
 	case second.Namespace != "" && slices.ContainsFunc(v.Settings, givesNamespace):
 		f.Level, outcome = report.Warning, "The chart has it in that namespace anyway. "+outcome
@@ -76,7 +87,7 @@ func duplicate(side *rules.Side, first, second *object.Object, v object.Variant)
 		where = ", here and at " + object.Quote(other.String())
 	}
 	f.Message = second.Describe() + " is defined twice" + where + v.After(", ") + ". " + outcome + " " + advice
-	f.NoFix = "Only the author knows which of the two is meant."
+	f.NoFix = "only the author knows which of the two is meant"
 	return f
 }
 

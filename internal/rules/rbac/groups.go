@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
@@ -30,11 +31,26 @@ func (r policyRule) meantGroup(written string) string {
 	}
 	// Groups of other projects look alike, so it takes the resources too to tell a slip.
 	tells := isClosed(group) || slices.ContainsFunc(r.Resources, func(name string) bool { return name != rbac.All })
-	near := r.known.first(func(o *resource) bool { return tells && isNearGroup(group, o) && hasAll(o.group) })
-	if near != nil {
-		return near.group
+	if i := slices.IndexFunc(r.known.near(group), hasAll); tells && i >= 0 {
+		return r.known.near(group)[i]
 	}
 	return group
+}
+
+// near lists the known groups that an unknown one may be a slip of.
+func (c *catalogue) near(group string) []string {
+	groups, known := c.nearGroups[group]
+	if !known {
+		tried := map[string]bool{}
+		for _, o := range slices.Concat(builtinResources(), c.own()) {
+			if !tried[o.group] && isNearGroup(group, o) {
+				groups = append(groups, o.group)
+			}
+			tried[o.group] = true
+		}
+		c.nearGroups[group] = groups
+	}
+	return groups
 }
 
 func isNearGroup(group string, known *resource) bool {
@@ -67,7 +83,7 @@ func (r policyRule) unknownGroups() (faults []fault) {
 			}
 		case strings.Contains(group, rbac.All):
 			f.rule, f.advice = PartialWildcard, "A `*` is no wildcard there, so it matches nothing. List the groups by name."
-			f.noFix = "Only the author knows which ones are meant."
+			f.noFix = "only the author knows which ones are meant"
 		case isClosed(group) && !isBuiltinGroup(group) && r.hasUsualVerbs():
 			f.advice = "Kubernetes has no such group, and that of a custom resource has a dot, so it grants nothing. Write the group that `kubectl api-resources` shows."
 		default:
@@ -106,6 +122,7 @@ func (r policyRule) wrongGroups() []fault {
 	}
 	f := fault{rule: WrongGroup}
 	var groups []string
+	var moved []rbacv1.PolicyRule
 	for i, name := range r.resources {
 		if r.find(name) != nil || parentOf(name) == rbac.All {
 			continue
@@ -113,6 +130,7 @@ func (r policyRule) wrongGroups() []fault {
 		if home := r.elsewhere(func(o *resource) bool { return o.plural == parentOf(name) }); home != nil && !r.roleGrants(home.group, name, r.Verbs...) {
 			r.addResource(&f, i)
 			groups = object.AppendNew(groups, home.group)
+			moved = append(moved, rbacv1.PolicyRule{APIGroups: []string{home.group}, Resources: []string{name}, Verbs: r.Verbs, ResourceNames: r.ResourceNames})
 		}
 	}
 	if f.path == nil {
@@ -124,7 +142,9 @@ func (r policyRule) wrongGroups() []fault {
 		f.fix = &replacement{path: r.path.To("apiGroups", 0), text: groups[0], widens: true}
 	} else {
 		f.advice = "That grants nothing. Write a separate rule with the group " + object.QuoteAll(groups) + "."
-		f.noFix = "The rule has to be split."
+		f.noFix = "the rule has to be split"
+		f.move = &move{r.PolicyRule, moved}
+		f.move.from.Resources = f.values
 	}
 	return []fault{f}
 }

@@ -47,7 +47,7 @@ func (c *checker) aggregatedRules(o *object.Object) []fault {
 	switch list := o.Field("rules").Node; {
 	case len(o.Rules) > 0:
 		f.advice = "The control plane overwrites them, so they grant nothing. Leave `rules` out, and move them to a ClusterRole that the selector matches."
-		f.noFix = "They need a role of their own."
+		f.noFix = "they need a role of their own"
 	case list == nil || list.Kind != yaml.SequenceNode:
 		return nil
 	default:

@@ -20,11 +20,13 @@ type fault struct {
 	path   yamlfile.Path
 	values []string // the wrong texts, of which path leads to the first; none if something is missing
 	meant  []string // if set, what each value stands for, which stays when its spelling is mended
+	on     []string // if set, what the one value is wrong for, which tells it from the same slip in another rule
 	level  report.Level
 	what   string // follows the object's name in the message
 	advice string // follows the variant; whole sentences
 
 	fix   *replacement
+	move  *move
 	noFix string
 }
 
@@ -35,6 +37,7 @@ type checker struct {
 	reported map[site]bool
 	keys     map[string]int
 	findings []rules.Finding
+	typos    map[object.Origin][]typo
 
 	known        *catalogue
 	scopes       func() *rbac.Policy // knows the scope of the unit's own resources
@@ -48,12 +51,23 @@ type site struct {
 	field, values string
 }
 
-func checkObjects(side *rules.Side) []rules.Finding {
-	c := &checker{side: side, cache: cmp.Or(side.Cache, rbac.NewCache()), sources: newSources(side.Files), reported: map[site]bool{}, keys: map[string]int{}}
+// typo is a wrong word in a rule whose correction is known. Those of a line are one comment, with one fix.
+type typo struct {
+	role    *object.Object
+	fix     *replacement
+	finding int
+}
+
+func newChecker(side *rules.Side) *checker {
+	c := &checker{side: side, cache: cmp.Or(side.Cache, rbac.NewCache()), sources: newSources(side.Files), reported: map[site]bool{}, keys: map[string]int{}, typos: map[object.Origin][]typo{}}
 	c.known = newCatalogue(side)
 	c.scopes = sync.OnceValue(func() *rbac.Policy { return rbac.NewPolicy(side.Renders[0].Objects) })
 	c.clusterRules = sync.OnceValue(func() map[object.Origin]bool { return clusterRuleLines(side.Renders) })
-	faults := map[*object.Object][]fault{}
+	return c
+}
+
+func checkObjects(side *rules.Side) []rules.Finding {
+	c, faults := newChecker(side), map[*object.Object][]fault{}
 	for _, render := range side.Renders {
 		for _, o := range render.Objects {
 			if _, checked := faults[o]; !checked && o.IsRBAC() {
@@ -127,28 +141,55 @@ func (c *checker) report(o *object.Object, f fault, variant object.Variant) {
 	finding := rules.Finding{
 		Rule: f.rule, Level: f.level, At: at.Origin().Span(), Witness: variant, NoFix: f.noFix,
 		Message: fmt.Sprintf("%s %s%s. %s", o.Describe(), f.what, variant.After(", "), f.advice),
-		Repairs: func() []object.Repair { return c.repairs(o, f) },
+	}
+	var names []string
+	finding.Repairs = func() []object.Repair { return c.repairs(o, f, c.lastOf(f.rule, names)) }
+	if f.fix != nil && f.fix.key == "" && f.path[0] == "rules" {
+		line := place(o, f.fix.path).Origin()
+		if c.typos[line] = append(c.typos[line], typo{o, f.fix, len(c.findings)}); len(c.typos[line]) > 1 {
+			finding.Decision = "line " + line.String()
+			c.findings[c.typos[line][0].finding].Decision = finding.Decision
+		}
 	}
 	for i, value := range f.values {
 		if f.meant != nil {
 			value = f.meant[i]
 		}
-		finding.Faults = append(finding.Faults, c.unique(f.rule, o.String()+" "+field+" "+value))
+		names = append(names, o.String()+" "+field+" "+value)
+		finding.Faults = append(finding.Faults, c.unique(f.rule, names[i]))
 	}
 	if len(finding.Faults) > 0 {
 		finding.Key = finding.Faults[0]
 	} else {
-		finding.Key = c.unique(f.rule, o.String()+" "+field)
+		names = []string{o.String() + " " + field}
+		finding.Key = c.unique(f.rule, names[0])
+	}
+	if isWritten && len(f.on) > 0 {
+		name := names[0]
+		names, finding.Faults = nil, nil
+		for i, target := range f.on {
+			names = append(names, name+" on "+target)
+			finding.Faults = append(finding.Faults, c.unique(f.rule, names[i]))
+		}
 	}
 	c.findings = append(c.findings, finding)
 }
 
 // unique numbers a key that an object has more than once.
 func (c *checker) unique(rule *rules.Rule, key string) string {
-	if c.keys[rule.ID+key]++; c.keys[rule.ID+key] > 1 {
-		return fmt.Sprint(key, " #", c.keys[rule.ID+key])
+	c.keys[rule.ID+key]++
+	return c.lastOf(rule, []string{key})[0]
+}
+
+// lastOf gives keys the highest number so far. That is the one which goes when any of their faults is mended.
+func (c *checker) lastOf(rule *rules.Rule, keys []string) []string {
+	last := slices.Clone(keys)
+	for i, key := range keys {
+		if n := c.keys[rule.ID+key]; n > 1 {
+			last[i] = fmt.Sprint(key, " #", n)
+		}
 	}
-	return key
+	return last
 }
 
 // isMadeUp reports whether a value that the template computed may be wrong only because of values that we chose.

@@ -24,7 +24,7 @@ type policyRule struct {
 	groups, resources []string
 }
 
-func (c *checker) ruleFaults(role *object.Object, i int) []fault {
+func (c *checker) policyRule(role *object.Object, i int) policyRule {
 	r := policyRule{PolicyRule: role.Rules[i], role: role, path: yamlfile.Path{"rules", i}, known: c.known}
 	for _, group := range r.APIGroups {
 		r.groups = append(r.groups, r.meantGroup(group))
@@ -32,6 +32,11 @@ func (c *checker) ruleFaults(role *object.Object, i int) []fault {
 	for _, resource := range r.Resources {
 		r.resources = append(r.resources, r.meantResource(resource))
 	}
+	return r
+}
+
+func (c *checker) ruleFaults(role *object.Object, i int) []fault {
+	r := c.policyRule(role, i)
 	return slices.Concat(r.verbFaults(), r.unservedVerbs(), r.namedCreate(), r.unknownGroups(), r.wrongGroups(), r.resourceFaults(), r.nameFaults(), c.clusterScoped(r))
 }
 
@@ -54,11 +59,11 @@ func (r policyRule) verbFaults() (faults []fault) {
 		// `get, list, watch` on a URL is a habit that does what its author wants.
 		isHabit := onURLs && slices.Contains(rbac.Verbs, verb) && slices.Contains(r.Verbs, "get")
 		isMiscased := slices.Contains(valid, strings.ToLower(verb))
-		if isKnown || isHabit || slices.Contains(r.Verbs, rbac.All) || (!onURLs && !isMiscased && !r.isAllBuiltin() && !r.isSlipOnOwn(verb)) {
+		if isKnown || isHabit || slices.Contains(r.Verbs, rbac.All) || (!onURLs && !isMiscased && !r.isAllBuiltin() && !r.isMistyped(verb)) {
 			continue
 		}
 		f := fault{
-			rule: UnknownVerb, path: r.path.To("verbs", i), values: []string{verb},
+			rule: UnknownVerb, path: r.path.To("verbs", i), values: []string{verb}, on: slices.Concat(r.resources, r.NonResourceURLs),
 			what: "has the verb " + object.Quote(verb), advice: "No request carries it, so it grants nothing. Use one of " + object.QuoteAll(valid) + ".",
 		}
 		if meant := yamlfile.Nearest(strings.ToLower(verb), valid); meant != "" && levenshtein.ComputeDistance(strings.ToLower(verb), meant) <= len(meant)/4+1 {
@@ -78,10 +83,11 @@ func (r policyRule) isAllBuiltin() bool {
 	return len(r.groups) > 0 && every(r.groups, builtin.IsGroup) && every(r.resources, func(resource string) bool { return len(builtin.Named(resource)) > 0 })
 }
 
-// isSlipOnOwn reports whether a verb on the repository's own resources is a usual one mistyped, and so none of their own.
-func (r policyRule) isSlipOnOwn(verb string) bool {
-	return slices.ContainsFunc(rbac.Verbs, func(usual string) bool { return isSlip(verb, usual) }) &&
-		every(r.resources, func(resource string) bool { return r.find(resource) != nil })
+// isMistyped reports whether a verb on custom resources is a usual one with a slip. On other projects' it may be a word of their own, as `set` is.
+func (r policyRule) isMistyped(verb string) bool {
+	return slices.ContainsFunc(rbac.Verbs, func(usual string) bool {
+		return isSlip(verb, usual) && (verb[0] == usual[0] || every(r.resources, func(resource string) bool { return r.find(resource) != nil }))
+	})
 }
 
 // find returns the resource, or the subresource's parent, if one of the rule's groups has it.
@@ -124,7 +130,7 @@ func (r policyRule) nameFaults() (faults []fault) {
 			faults = append(faults, fault{
 				rule: PartialWildcard, path: at, values: []string{name}, what: "has the resource name " + object.Quote(name),
 				advice: "Names have no wildcard, so it matches nothing. List the names, or leave `resourceNames` out to grant all.",
-				noFix:  "Only the author knows which names are meant.",
+				noFix:  "only the author knows which names are meant",
 			})
 		}
 	}
@@ -137,7 +143,7 @@ func (c *checker) clusterScoped(r policyRule) []fault {
 	}
 	f := fault{
 		rule: ClusterScoped, advice: "A Role grants nothing on what lies in no namespace. Move that to a ClusterRole with a ClusterRoleBinding, or remove it.",
-		noFix: "Moving it would grant access in the whole cluster, which is a decision for a person.",
+		noFix: "moving it would grant access in the whole cluster, which is a decision for a person",
 	}
 	for i, resource := range r.resources {
 		if c.isOutOfReach(r, resource) {

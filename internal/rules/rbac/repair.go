@@ -6,7 +6,11 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/rbacbot/rbacbot/internal/declaration/held"
+	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
+	"github.com/rbacbot/rbacbot/internal/declaration/source"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rules/risk"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
@@ -21,17 +25,20 @@ type replacement struct {
 	widens bool
 }
 
-func (c *checker) repairs(o *object.Object, f fault) []object.Repair {
+func (c *checker) repairs(o *object.Object, f fault, settles []string) []object.Repair {
 	candidate, found := c.addNamespace(o, f)
 	switch {
 	case f.fix != nil:
-		candidate, found = c.replace(o, *f.fix)
+		candidate, found = c.correctLine(o, f)
+	case f.move != nil:
+		candidate, found = c.split(o, *f.move, place(o, f.path).Origin())
 	case f.rule == AggregatedRules:
 		candidate, found = c.dropEmptyRules(o)
 	}
 	if !found {
 		return nil
 	}
+	candidate.Settles = settles
 	fields := []string{fieldName(f.path[:1])}
 	switch {
 	case f.fix != nil && f.fix.key != "" && len(f.path) <= 2:
@@ -46,23 +53,58 @@ func (c *checker) repairs(o *object.Object, f fault) []object.Repair {
 	for _, rule := range risk.Checks[0].Rules {
 		candidate.Leaves = append(candidate.Leaves, rule.ID)
 	}
-	return []object.Repair{{Widens: f.rule == SubjectNamespace || (f.fix != nil && f.fix.widens), Candidates: []object.Candidate{candidate}}}
+	return []object.Repair{{Widens: f.rule == SubjectNamespace || f.move != nil || (f.fix != nil && f.fix.widens), Candidates: []object.Candidate{candidate}}}
 }
 
-// replace edits the one source line, since a template is no YAML that could be edited as a whole.
-func (c *checker) replace(o *object.Object, r replacement) (object.Candidate, bool) {
+// correctLine edits the one source line, since a template is no YAML that could be edited as a whole. It takes the line's other typos along.
+func (c *checker) correctLine(o *object.Object, f fault) (object.Candidate, bool) {
+	at := place(o, f.fix.path).Origin()
+	typos, line := c.typos[at], c.sources.line(at)
+	if _, _, found := replace(line, o, *f.fix); !found {
+		return object.Candidate{}, false
+	}
+	if !slices.ContainsFunc(typos, func(t typo) bool { return t.fix == f.fix }) {
+		typos = []typo{{role: o, fix: f.fix}}
+	}
+	corrected, words := line, []string{}
+	for _, t := range typos {
+		if next, word, found := replace(corrected, t.role, *t.fix); found {
+			corrected, words = next, append(words, word)
+		}
+	}
+	return object.Candidate{Title: "Write " + object.QuoteAll(words), Edits: yamledit.Replace(at.File, at.Line, []string{line}, []string{corrected})}, true
+}
+
+// move takes some resources of a rule to their own groups.
+type move struct {
+	from rbacv1.PolicyRule
+	to   []rbacv1.PolicyRule
+}
+
+// split gives the resources that a rule lists under the wrong group a rule of their own, unless they lie under a condition that it would lack.
+func (c *checker) split(role *object.Object, m move, at object.Origin) (object.Candidate, bool) {
+	key := role.Field("rules").Origin()
+	if at.File != key.File || slices.ContainsFunc(c.sources.File(at.File).Around(at.Line), func(arm *source.Arm) bool { return !arm.Holds(key.Line) }) {
+		return object.Candidate{}, false
+	}
+	revision := ruleset.Revision{Remove: ruleset.Of(m.from), Add: ruleset.Of(m.to...), MayExtend: func(int) bool { return false }}
+	edits := held.Roles{Sources: c.sources.Set, Renders: c.side.Renders}.Revise(role, revision)
+	return object.Candidate{Title: "Move " + object.QuoteAll(m.from.Resources) + " to the right group, in a separate rule", Edits: edits}, len(edits) > 0
+}
+
+// replace returns a line with a replacement made, and the word as it is written there.
+func replace(line string, o *object.Object, r replacement) (edited, word string, found bool) {
 	at := place(o, r.path)
-	line := c.sources.line(at.Origin())
 	old, written := r.key+":", r.text+":"
 	if r.key == "" {
 		if at.Node == nil || at.Node.Kind != yaml.ScalarNode {
-			return object.Candidate{}, false
+			return "", "", false
 		}
 		old, written = spell(at.Node, r.text)
 	}
 	start := tokenIndex(line, old)
 	if start < 0 {
-		return object.Candidate{}, false
+		return "", "", false
 	}
 	rest := line[start+len(old):]
 	if r.key != "" && r.text == "resourceNames" && at.Node.Kind == yaml.ScalarNode {
@@ -71,10 +113,7 @@ func (c *checker) replace(o *object.Object, r replacement) (object.Candidate, bo
 			rest += " #" + comment
 		}
 	}
-	return object.Candidate{
-		Title: "Write " + object.Quote(strings.TrimSuffix(written, ":")),
-		Edits: yamledit.Replace(at.Origin().File, at.Origin().Line, []string{line}, []string{line[:start] + written + rest}),
-	}, true
+	return line[:start] + written + rest, strings.TrimSuffix(written, ":"), true
 }
 
 // spell returns a scalar as it is written, and the text in the same quotes, or in those that it needs.

@@ -67,7 +67,7 @@ func (r policyRule) resourceFaults() (faults []fault) {
 		switch parent := r.find(name); {
 		case (name != rbac.All && strings.Contains(name, rbac.All)) || strings.Contains(subresource, rbac.All):
 			f.rule, f.advice = PartialWildcard, "A `*` is no wildcard there, so it matches nothing. List what is meant by name."
-			f.noFix = "Only the author knows which ones are meant."
+			f.noFix = "only the author knows which ones are meant"
 		case name == rbac.All || !r.hasOnlyKnownGroups():
 			continue
 		case meant != written && slices.Contains(r.Resources, meant):

@@ -28,7 +28,7 @@ func checkRoleRefs(pass *rules.Pass) []rules.Finding {
 	lines, ids := map[object.Origin]bool{}, map[object.ID]bool{}
 	for _, b := range changed {
 		at := b.head.Field("roleRef", "name")
-		isOptIn := unchanged[[2]object.ID{b.base.ID, rbac.RoleOf(b.base)}] && usesNewValue(b.variant, pass.Base.Renders[0])
+		isOptIn := unchanged[roleRefAt(b.head)] && usesNewValue(b.variant, pass.Base.Renders[0])
 		if lines[at.Origin()] || ids[b.head.ID] || isOptIn || len(b.variant.Forced) > 0 || isRecreated(b.head) || isInstalledOnce(pass.Head, b) ||
 			isReplaced(b, pass.Head.Renders) {
 			continue
@@ -47,9 +47,10 @@ func checkRoleRefs(pass *rules.Pass) []rules.Finding {
 	return findings
 }
 
-// pairBindings returns the bindings whose role changes, and the pairs of binding and role that stay in some variant.
-func pairBindings(base, head []*object.Render) (changed []rebinding, unchanged map[[2]object.ID]bool) {
-	unchanged = map[[2]object.ID]bool{}
+// pairBindings returns the bindings whose role changes, and the lines of those whose role stays in some variant.
+func pairBindings(base, head []*object.Render) (changed []rebinding, unchanged map[object.Origin]bool) {
+	unchanged = map[object.Origin]bool{}
+	stay := map[*object.Object]bool{}
 	for i := range min(len(base), len(head)) {
 		before := map[object.Slot]*object.Object{}
 		for _, o := range base[i].Objects {
@@ -61,13 +62,22 @@ func pairBindings(base, head []*object.Render) (changed []rebinding, unchanged m
 			switch old := before[o.Slot()]; {
 			case old == nil, rbac.ReboundToMadeUp(base[i], head[i], o):
 			case rbac.RoleOf(old) == rbac.RoleOf(o):
-				unchanged[[2]object.ID{o.ID, rbac.RoleOf(o)}] = true
+				stay[o] = true
 			case len(rbac.Refusals(old)) == 0 && len(rbac.Refusals(o)) == 0: // else one of them never installs
 				changed = append(changed, rebinding{old, o, head[i].Variant})
 			}
 		}
 	}
+	for o := range stay {
+		if len(changed) > 0 { // else no object need be parsed
+			unchanged[roleRefAt(o)] = true
+		}
+	}
 	return changed, unchanged
+}
+
+func roleRefAt(binding *object.Object) object.Origin {
+	return binding.Field("roleRef", "name").Origin()
 }
 
 // usesNewValue reports whether we derived the variant with a value that the base lacks, and so no release has set.

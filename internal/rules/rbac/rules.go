@@ -22,9 +22,9 @@ var (
 	}
 	Duplicate = &rules.Rule{
 		ID: "rbac/duplicate", Level: report.Error, Traits: report.Traits{JudgesSyntax: true, NeedsWhole: true, InRemoteChart: report.IfDeployed},
-		Summary: "a role, a binding or a ServiceAccount renders twice",
+		Summary: "a role, a binding, a ServiceAccount or a workload renders twice",
 		Doc: "Helm 3 stops the install with `already exists`. Other tools keep one of the two, so the account never holds both sets of rules. " +
-			"It is a warning there, and where it takes a combination of values or a certain namespace. Rename or merge one, or pass a loop's list through `uniq`.",
+			"It is a warning there, and where it takes a combination of values or a certain namespace. Two files of plain manifests may be alternatives, and get a note. Rename or merge one, or pass a loop's list through `uniq`.",
 	}
 	SharedName = &rules.Rule{
 		ID: "rbac/shared-name", Level: report.Warning, Traits: report.Traits{InRemoteChart: report.Never},
@@ -77,7 +77,7 @@ var (
 		ID: "rbac/unknown-resource", Level: report.Warning, Traits: report.Traits{JudgesSyntax: true, InRemoteChart: report.Never},
 		Summary: "a rule names a resource or a subresource that does not exist",
 		Doc: "Rules name resources in the lower-case plural, so `Pod`, `secret`, `pvcs` or `pods/logs` grants nothing, and nor does the singular of one of the repository's CRDs. " +
-			"Write the name that `kubectl api-resources` shows.",
+			"Write the name that `kubectl api-resources` shows. A review also notes a new name in a group of the repository's CRDs that is like none of them.",
 	}
 	PartialWildcard = &rules.Rule{
 		ID: "rbac/partial-wildcard", Level: report.Warning, Traits: report.Traits{JudgesSyntax: true, InRemoteChart: report.Never},
@@ -108,6 +108,7 @@ var (
 // Checks lists the family's checks.
 var Checks = []rules.Check{
 	{Rules: []*rules.Rule{Invalid, UnknownVerb, WrongGroup, UnknownResource, PartialWildcard, UnknownField, EmptyName, ClusterScoped, UnservedVerb, NamedCreate, SubjectNamespace, AggregatedRules}, Side: checkObjects},
+	{Change: checkUndefined},
 	{Rules: []*rules.Rule{Duplicate}, Side: checkDuplicates},
 	{Rules: []*rules.Rule{SharedName}, Change: checkSharedNames},
 	{Rules: []*rules.Rule{CannotGrant}, Repository: checkDeployers},

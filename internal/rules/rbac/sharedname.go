@@ -81,6 +81,6 @@ func sharedName(o *object.Object, v object.Variant, sameName bool) rules.Finding
 		Rule: SharedName, Key: o.String(), At: nameAt(o).Span(), Witness: v, Decision: "shared names",
 		Message: o.Describe() + " has the same name in " + in + v.After(", ") + ", where the chart gave each release its own. " +
 			"Helm then refuses to install or upgrade a second release in the cluster. " + remedy + ".",
-		NoFix: "The name has to change wherever it is referred to.",
+		NoFix: "the name has to change wherever it is referred to",
 	}
 }

@@ -58,7 +58,7 @@ func (r policyRule) unservedVerbs() (faults []fault) {
 		f := fault{
 			rule: UnservedVerb, what: "has " + object.QuoteAll(aims) + " on " + object.Quote(r.Resources[i]),
 			advice: "That grants nothing: it serves only " + object.QuoteAll(served) + ". Grant the verb that the program uses.",
-			noFix:  "Only the author knows which request is meant.",
+			noFix:  "only the author knows which request is meant",
 		}
 		r.addResource(&f, i)
 		faults = append(faults, f)
@@ -87,7 +87,7 @@ func (r policyRule) namedCreate() []fault {
 		rule: NamedCreate, path: r.path.To("verbs", at), values: []string{"create"}, meant: []string{strings.Join(names, " ")},
 		what:   "limits `create` on " + object.QuoteAll(names) + " by `resourceNames`",
 		advice: "A request to create carries no name, so it is refused. Grant `create` in a rule without names, or remove it.",
-		noFix:  "Moving it would allow objects of any name, which is a decision for a person.",
+		noFix:  "moving it would allow objects of any name, which is a decision for a person",
 	}
 	if applies {
 		f.level, f.advice = report.Note, "That serves a server-side apply only: a plain request to create carries no name, and is refused. For that, grant `create` in a rule without names."

@@ -12,6 +12,7 @@ import (
 const (
 	defaultAccount = "default"
 	refusesPods    = "The API server refuses the pods."
+	forgottenFile  = "only the author knows whether all of that file is to be applied"
 )
 
 func (c *checker) checkAccounts(s *scene) {
@@ -63,12 +64,19 @@ func (c *checker) missingAccount(s *scene, pod rbac.Mention) bool {
 	}
 	// No values bring the two together, so it takes a sign that the account is not someone else's.
 	for _, account := range s.defined(false) {
-		isNear := isSlip(account.Of.Name, pod.Of.Name) || (len(c.tiesOf(account, rbac.RunsAs)) == 0 && resembles(account.Of.Name, pod.Of.Name))
+		isNear := isSlip(account.Of.Name, pod.Of.Name) || isSlip(c.written(account), pod.Of.Name) || (len(c.tiesOf(account, rbac.RunsAs)) == 0 && resembles(account.Of.Name, pod.Of.Name))
 		misnamed := isNear && account.Of.Namespace == pod.Of.Namespace && !c.leavesToUser(s, pod)
 		misplaced := account.Of.Name == pod.Of.Name && (c.Unit.TakesValues() || (!c.isAnywhere(s, pod) && !c.isAnywhere(s, account)))
 		if (misnamed || misplaced) && c.isWhole(s) && !c.isElsewhere(pod.Of) {
 			return c.otherAccount(s, pod, account)
 		}
+	}
+	if file := c.unlisted(s, pod); file != "" {
+		return c.report(s, fault{
+			rule: MissingAccount, of: pod, at: pod.Name(), others: where(s.all(rbac.Subject), func(m rbac.Mention) bool { return m.Of.Name == pod.Of.Name }), noFix: forgottenFile,
+			problem: fmt.Sprintf("%s runs as %s, which is not built", short(pod.In.ID), short(pod.Of)),
+			rest:    refusesPods + " Add " + object.Quote(file) + ", which defines it, to the kustomization's `resources`.",
+		})
 	}
 	return c.isOwnName(s, pod) && (len(s.defined(false)) > 0 || s.has(pod.Of, rbac.Subject)) && !c.isElsewhere(pod.Of) && c.report(s, fault{
 		rule: MissingAccount, of: pod, at: pod.Name(), decision: "account " + pod.Of.Name, noFix: "only the author knows which account is meant",
@@ -91,7 +99,12 @@ func (c *checker) otherAccount(s *scene, pod, account rbac.Mention) bool {
 		rule: MissingAccount, level: c.levelOfParting(s, pod, account), of: pod, at: at, others: []rbac.Mention{account}, decision: "account " + account.Of.Name,
 		problem: fmt.Sprintf("%s runs as %s, but the one that is created is %s", short(pod.In.ID), wanted, got),
 		rest:    "Unless the cluster has that account, the API server refuses the pods. " + c.unlessInstalledIn(s, pod, account) + "Give both the same " + field + ".",
-		repairs: func() []object.Repair { return c.align(odd, right) },
+		repairs: func() []object.Repair {
+			if odd.Part != rbac.Defines {
+				return c.align(odd, right)
+			}
+			return append(c.align(odd, right), c.follow(s, pod, account)...)
+		},
 	})
 }
 

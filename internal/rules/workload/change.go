@@ -3,9 +3,11 @@ package workload
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
 	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/rules"
 )
@@ -18,15 +20,24 @@ func checkChange(pass *rules.Pass) []rules.Finding {
 		return nil
 	}
 	base, c := newChecker(pass.Base), newChecker(pass.Head)
+	if slices.EqualFunc(base.scenes, c.scenes, (*scene).namesAlike) {
+		return nil
+	}
 	c.check()
 	ofSide := len(c.findings)
 	for i, s := range c.scenes[:min(len(c.scenes), len(base.scenes))] {
 		if before := base.scenes[i]; c.isJudged(s) && len(s.Failures)+len(before.Failures) == 0 {
 			c.checkPodsAgainst(s, before)
+			c.checkBindingsAgainst(s, before)
 			c.checkRightsAgainst(s, before)
 		}
 	}
 	return c.findings[ofSide:]
+}
+
+// namesAlike reports whether the same objects of two scenes name the same accounts and roles.
+func (s *scene) namesAlike(other *scene) bool {
+	return slices.EqualFunc(s.mentions, other.mentions, func(a, b rbac.Mention) bool { return a.Part == b.Part && a.Of == b.Of && a.In.ID == b.In.ID })
 }
 
 func (c *checker) checkPodsAgainst(s, before *scene) {
@@ -43,6 +54,12 @@ func (c *checker) checkPodsAgainst(s, before *scene) {
 				rule: MissingAccount, of: pod, at: pod.Name(), others: s.defined(false), decision: "account " + pod.Of.Name, noFix: "only the author knows which account is meant",
 				problem: fmt.Sprintf("%s runs as %s, which is no longer created", short(pod.In.ID), short(pod.Of)),
 				rest:    "Once it is deleted, the API server refuses the pods. Restore the account, or name another.",
+				repairs: func() []object.Repair {
+					if renamed := where(s.defined(false), func(m rbac.Mention) bool { return !before.has(m.Of, rbac.Defines) && !s.has(m.Of, rbac.RunsAs) }); len(renamed) == 1 {
+						return c.follow(s, pod, renamed[0])
+					}
+					return nil
+				},
 			})
 		case !existed && len(accounts) == 1 && len(helmPhases(accounts[0].In)) == 0 && slices.Contains(helmPhases(pod.In), "pre-upgrade") &&
 			len(before.Objects) > 0 && slices.ContainsFunc(c.installers(s), func(by installer) bool { return by.name == helm.name }) && !rbac.MadeUp(s.Variant, pod.Of.String()):
@@ -55,6 +72,54 @@ func (c *checker) checkPodsAgainst(s, before *scene) {
 				f.level = report.Warning
 			}
 			c.report(s, f)
+		}
+	}
+}
+
+// checkBindingsAgainst reports the bindings that a rename left behind, and the roles that lost theirs.
+func (c *checker) checkBindingsAgainst(s, before *scene) {
+	if !c.isWhole(s) || s.handsOverSince(before) {
+		return
+	}
+	for _, old := range before.all(rbac.Subject) {
+		pods := where(s.all(rbac.RunsAs), func(m rbac.Mention) bool {
+			return slices.ContainsFunc(before.naming(old.Of, rbac.RunsAs), func(was rbac.Mention) bool { return was.In.ID == m.In.ID })
+		})
+		if len(pods) == 0 || !before.has(old.Of, rbac.Defines) || !s.has(pods[0].Of, rbac.Defines) {
+			continue
+		}
+		own := where(s.mentions, func(m rbac.Mention) bool { return m.In.ID == old.In.ID })
+		for _, subject := range ofPart(own, rbac.Subject) {
+			if !s.has(old.Of, rbac.Defines) && len(c.ties[subject.Site]) == 0 && strings.Contains(old.Of.Name, subject.Of.Name) &&
+				!c.leavesToUser(s, subject) && !c.isElsewhere(subject.Of) {
+				c.otherSubject(s, pods[0], subject)
+			}
+		}
+		if role := rbac.RoleOf(old.In); before.has(role, rbac.Defines) && (!c.Unit.IsModule() || c.Declaration == nil || !c.Declaration.Usable()) {
+			c.checkRoleAgainst(s, before, old, pods[0], ofPart(own, rbac.RoleRef))
+		}
+	}
+}
+
+// checkRoleAgainst judges a role that the base gave to a pod's account. refs has its binding, if that is still there.
+func (c *checker) checkRoleAgainst(s, before *scene, old, pod rbac.Mention, refs []rbac.Mention) {
+	was := rbac.RoleOf(old.In)
+	for _, role := range s.defined(true) {
+		if len(c.ties[role.Site]) > 0 || s.explained[role.Of] || isAggregated(s, role.In) {
+			continue
+		}
+		switch lack := s.lacks(pod.Of, role.Of, old.In.Namespace, s); {
+		case lack == "":
+		case len(refs) == 0 && role.Of == was && !c.isNamedByOthers(s, role):
+			c.report(s, fault{
+				rule: UnboundRole, of: role, at: role.Name(), others: []rbac.Mention{pod}, noFix: "only the author knows whether the pods still need the rights",
+				problem: fmt.Sprintf("%s stays, and %s, which gave it to %s, is gone", short(role.Of), short(old.In.ID), short(old.Of)),
+				rest:    fmt.Sprintf("The pods of %s %s. Restore the binding, or remove the role too.", short(pod.In.ID), lack),
+			})
+		// A kustomization takes its prefix from the `roleRef` of a role that is renamed.
+		case len(refs) == 1 && refs[0].Of.Kind == role.Of.Kind && refs[0].Of != was && strings.Contains(was.Name, refs[0].Of.Name) && !c.Unit.TakesValues() &&
+			len(c.ties[refs[0].Site]) == 0 && !before.has(role.Of, rbac.Defines) && builtin.Role(refs[0].Of) == nil && !c.isElsewhere(refs[0].Of):
+			c.otherRole(s, refs[0], role)
 		}
 	}
 }

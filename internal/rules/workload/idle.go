@@ -21,15 +21,35 @@ func (c *checker) idleAccount(s *scene, account rbac.Mention) {
 	}
 	can, grants := example(s, rbac.RoleOf(subject.In), func(object.Permission) bool { return true })
 	if !grants || s.Variant.Name != "" || s.Variant.Deployment != nil || // who deploys it so may run the program elsewhere
-		slices.ContainsFunc(ties, func(t *tie) bool { return len(s.bySite[t.Site]) > 0 || s.handedOver(t) || s.offByMadeUp(t) }) || c.hasOtherUsers(s, account.Of) {
+		slices.ContainsFunc(ties, func(t *tie) bool {
+			return len(s.bySite[t.Site]) > 0 || s.handedOver(t) || s.runsElsewhere(t) || s.offByMadeUp(t)
+		}) || c.hasOtherUsers(s, account.Of) {
 		return
+	}
+	if len(ties) > 1 && s.isDerived() {
+		return // the workloads are modes of one program, and the user has chosen none
 	}
 	pod := ties[0].sample()
 	c.report(s, fault{
 		rule: IdleAccount, of: account, at: subject.Name(), others: []rbac.Mention{subject, pod},
 		problem: fmt.Sprintf("%s gives its role to %s, though %s is not rendered", short(subject.In.ID), short(account.Of), short(pod.In.ID)),
 		rest:    "No pod here runs as that account, which can still " + can + ". Give its roles and bindings the workload's condition.",
-		repairs: func() []object.Repair { return c.switchOff(s, account.Of, pod) },
+		repairs: func() []object.Repair {
+			if len(ties) > 1 {
+				return nil // one workload's condition would take the rights from the others
+			}
+			return c.switchOff(s, account.Of, pod)
+		},
+	})
+}
+
+// podSwitch matches the values that are about the workload alone, and not about a feature: `createOperator`, `rbacOnly`, `deployment.enabled`.
+var podSwitch = regexp.MustCompile(`(^|\.)((create|deploy|install|run|skip)[A-Z]\w*|\w*Only|only[A-Z]\w*|(deployment|workload)\.(create|enabled))$|(?i:out.?of.?cluster)`)
+
+// runsElsewhere reports whether a workload is off by a switch whose purpose is to install its RBAC without it.
+func (s *scene) runsElsewhere(t *tie) bool {
+	return s.isDerived() && slices.ContainsFunc(s.nearest(t.holds), func(d difference) bool {
+		return slices.ContainsFunc(d.paths, func(path []string) bool { return podSwitch.MatchString(strings.Join(path, ".")) })
 	})
 }
 

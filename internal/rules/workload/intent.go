@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"io/fs"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
 // difference is what sets two scenes apart.
@@ -150,6 +153,39 @@ func (c *checker) isAnywhere(s *scene, m rbac.Mention) bool {
 		return false
 	}
 	return m.Namespace().Node == nil || (c.Unit.HasReleaseNamespace() && c.isComputed(m.Namespace()))
+}
+
+// written returns a name as its manifest has it. A kustomization adds its prefix to that, but not to a reference that finds nothing.
+func (c *checker) written(m rbac.Mention) string {
+	if c.Unit.TakesValues() {
+		return m.Of.Name
+	}
+	if parts := nameAssignment.FindStringSubmatch(c.line(m.Name().Origin())); parts != nil && strings.Contains(m.Of.Name, strings.Trim(parts[2], `"'`)) {
+		return strings.Trim(parts[2], `"'`)
+	}
+	return m.Of.Name
+}
+
+// unlisted returns the file beside a kustomization's manifest that defines what that names, and that the build leaves out.
+func (c *checker) unlisted(s *scene, m rbac.Mention) string {
+	if !c.Unit.Kind.IsOverlaid() || !c.isWhole(s) {
+		return ""
+	}
+	names, _ := fs.Glob(c.Files, path.Join(path.Dir(m.Template), "*.y*ml")) // a folder with an odd name has none
+	for _, name := range names {
+		text := c.sources.File(name).Text
+		if !strings.Contains(text, m.Of.Name) || slices.ContainsFunc(s.Objects, func(o *object.Object) bool { return o.Template == name }) {
+			continue
+		}
+		for _, lines := range unit.Documents(name, []byte(text)) {
+			// A patch that deletes the object names it too.
+			if found, _ := object.Decode(name, lines, ""); len(found) == 1 && found[0].Kind == m.Of.Kind && found[0].Name == m.Of.Name &&
+				!strings.Contains(text, "$patch") && !c.isElsewhere(m.Of) {
+				return name
+			}
+		}
+	}
+	return ""
 }
 
 func (c *checker) line(at object.Origin) string { return c.sources.File(at.File).Line(at.Line) }

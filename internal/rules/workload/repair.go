@@ -108,6 +108,25 @@ func (c *checker) align(odd, right rbac.Mention) []object.Repair {
 	return granting(candidates...)
 }
 
+// follow gives an account's new name to the pods and the subjects that still have the one which a pod names.
+func (c *checker) follow(s *scene, pod, account rbac.Mention) []object.Repair {
+	parts := nameAssignment.FindStringSubmatch(c.line(account.Name().Origin()))
+	// Where the user may bring the account, the pod's expression must go on naming theirs.
+	mayBeTheirs := c.isComputed(pod.Name()) && slices.ContainsFunc(c.scenes, func(other *scene) bool { return len(other.bySite[pod.Site]) > len(other.bySite[account.Site]) })
+	if parts == nil || pod.Of.Name == account.Of.Name || mayBeTheirs {
+		return nil
+	}
+	candidate := object.Candidate{Title: "Write " + object.Quote(parts[2]) + " in the pods and the bindings too"}
+	for _, m := range s.mentions {
+		// A kustomization has left a subject in the namespace that it was written with.
+		if m.Part != rbac.Defines && (m.Of == pod.Of || (m.Part == rbac.Subject && m.Of.Name == pod.Of.Name && !c.Unit.TakesValues() && !s.has(m.Of, rbac.Defines))) {
+			candidate.Edits = object.AppendNew(candidate.Edits, c.assign(m.Name(), nameAssignment, "name", parts[2], m.Name())...)
+			candidate.Changes = append(candidate.Changes, c.scopes(m.Site, "spec", "subjects")...)
+		}
+	}
+	return granting(candidate)
+}
+
 func (c *checker) rekind(ref rbac.Mention, kind string) []object.Repair {
 	field := ref.In.Field("roleRef", "kind")
 	return granting(object.Candidate{

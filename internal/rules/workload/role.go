@@ -60,9 +60,9 @@ func (c *checker) missingRole(s *scene, ref rbac.Mention) {
 		isTied := slices.ContainsFunc(ties, func(t *tie) bool { return t.Site == role.Site && len(s.bySite[t.Site]) == 1 })
 		isFree := !s.has(role.Of, rbac.RoleRef)
 		// A ClusterRole of the cluster may share its name with a Role that has a binding of its own.
-		sameName := role.Of.Name == ref.Of.Name && (isFree || ref.Of.Kind == object.Role || c.isOwnName(s, ref)) &&
+		sameName := (role.Of.Name == ref.Of.Name || (isFree && c.written(role) == ref.Of.Name)) && (isFree || ref.Of.Kind == object.Role || c.isOwnName(s, ref)) &&
 			(role.Of.Kind != ref.Of.Kind || c.Unit.TakesValues() || (!c.isAnywhere(s, role) && !c.isAnywhere(s, ref)))
-		isNear := isSlip(role.Of.Name, ref.Of.Name) ||
+		isNear := isSlip(c.written(role), ref.Of.Name) || isSlip(role.Of.Name, ref.Of.Name) ||
 			(len(c.ties[role.Site]) == 0 && !isAggregated(s, role.In) && (resembles(role.Of.Name, ref.Of.Name) || stem(role.Of.Name) == stem(ref.In.Name)))
 		slip := isNear && role.Of.Kind == ref.Of.Kind && role.Of.Namespace == ref.Of.Namespace && !strings.HasPrefix(ref.Of.Name, "system:") && !c.leavesToUser(s, ref)
 		isRekinded := role.Of.Name == ref.Of.Name && role.Of.Kind != ref.Of.Kind && isFree
@@ -83,6 +83,9 @@ func (c *checker) missingRole(s *scene, ref rbac.Mention) {
 	case len(ties) == 0 && c.isOwnName(s, ref):
 		f.problem, f.noFix = fmt.Sprintf("%s names %s, which nothing in the repository creates", short(ref.In.ID), short(ref.Of)), "only the author knows which role is meant"
 		f.rest = "Unless the cluster has it, the binding grants nothing. Create the role, or name one of the chart's."
+	case len(ties) == 0 && c.unlisted(s, ref) != "":
+		f.problem, f.noFix = fmt.Sprintf("%s names %s, which is not built", short(ref.In.ID), short(ref.Of)), forgottenFile
+		f.rest = "It grants nothing. Add " + object.Quote(c.unlisted(s, ref)) + ", which defines it, to the kustomization's `resources`."
 	default:
 		return
 	}

@@ -84,12 +84,20 @@ func (c *checker) check() {
 	}
 }
 
-// yieldToRemovals drops what `removal/dangling-binding` says too, and with the cause.
+// yieldToRemovals drops what `removal/dangling-binding` says too, and with the cause. That keeps the fixes if it has none.
 func yieldToRemovals(_ *rules.Pass, part *report.Report) {
 	all := slices.Clone(part.Findings)
-	part.Findings = slices.DeleteFunc(part.Findings, func(f report.Finding) bool {
-		return f.Rule == MissingRole.ID && slices.ContainsFunc(all, func(other report.Finding) bool {
-			return other.Rule == removalrules.DanglingBinding.ID && (slices.Contains(other.Related, f.Span) || slices.ContainsFunc(f.Related, func(s object.Span) bool { return slices.Contains(other.Related, s) }))
+	for _, f := range all {
+		i := slices.IndexFunc(part.Findings, func(other report.Finding) bool {
+			return f.Rule == MissingRole.ID && other.Rule == removalrules.DanglingBinding.ID &&
+				(slices.Contains(other.Related, f.Span) || slices.ContainsFunc(f.Related, func(s object.Span) bool { return slices.Contains(other.Related, s) }))
 		})
-	})
+		if i < 0 {
+			continue
+		}
+		if kept := &part.Findings[i]; kept.New && len(kept.Fixes) == 0 && len(f.Fixes) > 0 {
+			kept.Fixes, kept.NoFix = f.Fixes, ""
+		}
+		part.Findings = slices.DeleteFunc(part.Findings, func(other report.Finding) bool { return other.Fingerprint == f.Fingerprint })
+	}
 }

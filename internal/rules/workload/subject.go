@@ -57,12 +57,19 @@ func (c *checker) otherSubject(s *scene, pod, subject rbac.Mention) bool {
 // straySubject judges a subject that names no account and no pod's under any values. Most are other people's, such as Prometheus'.
 func (c *checker) straySubject(s *scene, subject rbac.Mention) {
 	for _, pod := range s.all(rbac.RunsAs) {
+		// A kustomization moves only the subjects whose account it builds, so there the fault is that account's name.
+		if !c.Unit.TakesValues() && !s.has(pod.Of, rbac.Defines) && slices.ContainsFunc(s.defined(false), func(m rbac.Mention) bool { return !s.has(m.Of, rbac.RunsAs) }) {
+			continue
+		}
 		misplaced := subject.Of.Name == pod.Of.Name && pod.Of.Name != defaultAccount && !rbac.MadeUp(s.Variant, subject.Of.Namespace) &&
 			(c.Unit.TakesValues() || (!c.isAnywhere(s, pod) && !c.isAnywhere(s, subject)))
 		misnamed := subject.Of.Namespace == pod.Of.Namespace && s.has(pod.Of, rbac.Defines) && !rbac.MadeUp(s.Variant, subject.Of.Name) &&
 			(resembles(subject.Of.Name, pod.Of.Name) || stem(subject.In.Name) == stem(pod.Of.Name)) &&
 			(!s.has(pod.Of, rbac.Subject) || !c.leavesToUser(s, subject))
-		if (misplaced || (misnamed && c.isWhole(s))) && !c.isElsewhere(subject.Of) && c.otherSubject(s, pod, subject) {
+		// It has left a subject with a slip in the namespace that it was written with, where nothing is.
+		isLeft := c.Unit.Kind.IsOverlaid() && s.has(pod.Of, rbac.Defines) && isSlip(subject.Of.Name, c.written(pod)) &&
+			(subject.Of.Namespace == pod.Of.Namespace || !slices.ContainsFunc(s.Objects, func(o *object.Object) bool { return o.Namespace == subject.Of.Namespace }))
+		if (misplaced || ((misnamed || isLeft) && c.isWhole(s))) && !c.isElsewhere(subject.Of) && c.otherSubject(s, pod, subject) {
 			return
 		}
 	}
