@@ -60,7 +60,11 @@ func (a argoApplication) source(written *located.Value) *Source {
 	}
 	if !r.isLocal(url) {
 		s.At = cmp.Or(written.Get("repoURL").Origin(), s.At)
-		a.gap(s.At, "has a source in another repository, "+quoteURL(url)+", so what that brings was not reviewed")
+		if url == "" {
+			a.gap(s.At, "has no `repoURL`, so Argo CD deploys nothing from this source; give it one")
+		} else {
+			a.gap(s.At, "has a source in another repository, "+quoteURL(url)+", so what that brings was not reviewed")
+		}
 		return s
 	}
 	s.local = true
