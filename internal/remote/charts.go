@@ -53,24 +53,6 @@ func (c *Charts) Supply(ctx context.Context, jobs []render.Job) {
 	for i := range jobs {
 		jobs[i].Archives = settle(upgrades[i], archives)
 	}
-	shareReleases(jobs)
-}
-
-// shareReleases gives each job of deployments the charts of the others' releases, since access may move from one to another.
-func shareReleases(jobs []render.Job) {
-	var released []render.Fetched
-	for _, job := range jobs {
-		for _, f := range job.Archives {
-			if f.Archive.Path != "" && slices.Contains(job.Wanted, f.Chart) {
-				released = object.AppendNew(released, f)
-			}
-		}
-	}
-	for i, job := range jobs {
-		if len(job.Deployments) > 0 && job.IsOnlyDeployed() {
-			jobs[i].Archives = object.AppendNew(slices.Clone(released), job.Archives...) // its own come last, and win
-		}
-	}
 }
 
 func (c *Charts) fetchAll(ctx context.Context, wanted []object.RemoteChart) map[object.RemoteChart]object.Archive {

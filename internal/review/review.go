@@ -68,6 +68,7 @@ func (w *workspace) review(ctx context.Context, workers *worker.Pool, planned *p
 	}
 	r := joined(partsOf(results))
 	r.Units = remote.JoinGaps(jobs, r.Units)
+	planned.NetMoves(r)
 	if err == nil && w.Diff != nil {
 		r.Step, err = w.step(ctx, workers, planned, append(workFor(jobs, nil), rest...), results)
 	}

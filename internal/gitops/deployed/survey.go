@@ -21,6 +21,8 @@ type Plan struct {
 	Named []object.RemoteChart  // the remote charts of the base's deployments
 	Uses  map[string]static.Use // what deployments do with the changed files
 
+	Clusters map[string]string // of the deployments that a merge changes for certain, by key
+
 	Applications []string // the names of head's
 	HasRoot      bool
 }
@@ -39,6 +41,12 @@ func (g *Graphs) Survey(jobs []render.Job) Plan {
 		s.place(both)
 	}
 	plan := Plan{Uses: g.deployedUses(reached), Applications: g.Graph.Head.ApplicationNames(), HasRoot: len(g.Graph.Head.Deployments) > 0}
+	plan.Clusters = map[string]string{}
+	for _, d := range s.placed {
+		if d.Pinned == "" {
+			plan.Clusters[d.Key] = d.Cluster
+		}
+	}
 	plan.Jobs = slices.DeleteFunc(s.yieldToDeployments(), func(job render.Job) bool { return job.Base == nil && job.Head == nil })
 	tried := map[string]bool{}
 	for i, job := range plan.Jobs {
