@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"time"
 )
 
 // Pool shares work among as many workers as there are cores. Close it after use.
 type Pool struct {
 	isolated bool
-	first    *Process // started ahead, so that it loads while the caller reads git
-	warm     bool     // and has done work that the next builds on
+	first    *Process      // started ahead, so that it loads while the caller reads git
+	lead     time.Duration // how long it has worked on what the next calls build on
 	keep     bool
 }
 
@@ -45,12 +46,12 @@ func (p *Pool) Each(n int, do func(lane *Lane, i int) error) error {
 	}
 	close(queue)
 	lanes := make([]*Lane, min(n, 1))
-	// A second worker would take longer to catch up with a warm one than that takes for two calls.
-	if p.isolated && (!p.warm || n > 2) {
+	if p.isolated {
 		lanes = make([]*Lane, min(n, runtime.GOMAXPROCS(0)))
 	}
 	keep := p.keep && len(lanes) == 1
-	p.warm, p.keep = false, false
+	start, lead, emptied := time.Now(), p.lead, make(chan struct{})
+	p.lead, p.keep = 0, false
 	var kept *Process
 	var group sync.WaitGroup
 	failures := make([]error, len(lanes))
@@ -59,6 +60,14 @@ func (p *Pool) Each(n int, do func(lane *Lane, i int) error) error {
 			lane, p.first = &Lane{p.first}, nil
 		}
 		group.Go(func() {
+			if l == 0 {
+				defer close(emptied)
+			} else {
+				select { // another worker must catch up first, which is worth it only for work that lasts as long
+				case <-time.After(lead):
+				case <-emptied:
+				}
+			}
 			for i := range queue {
 				if failures[l] = do(lane, i); failures[l] != nil {
 					break
@@ -74,7 +83,7 @@ func (p *Pool) Each(n int, do func(lane *Lane, i int) error) error {
 		})
 	}
 	if group.Wait(); kept != nil {
-		p.first, p.warm = kept, true
+		p.first, p.lead = kept, time.Since(start)
 	}
 	return cmp.Or(failures...)
 }

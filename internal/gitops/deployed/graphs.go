@@ -134,7 +134,8 @@ func MayRedeploy(c *render.Change) bool {
 // isInert reports whether a file is of a sort that holds neither objects nor values.
 func isInert(c *render.Change, name string) bool {
 	if !strings.HasPrefix(name, ".github/workflows/") {
-		return slices.Contains(inertExtensions, path.Ext(name))
+		isOtherLock := path.Ext(name) == ".lock" && path.Base(name) != "Chart.lock" && path.Base(name) != "requirements.lock"
+		return isOtherLock || slices.Contains(inertExtensions, path.Ext(name))
 	}
 	return !c.Trees().Either(func(files *tree.Tree) bool {
 		data, _ := files.ReadFile(name) // a file that this tree lacks holds nothing
@@ -142,7 +143,7 @@ func isInert(c *render.Change, name string) bool {
 	})
 }
 
-var inertExtensions = strings.Fields(".md .rst .adoc .png .jpg .svg .go .py .js .ts .java .rs .c .h .css .html .sh .sum .mod .json5 .just")
+var inertExtensions = strings.Fields(".md .rst .adoc .png .jpg .svg .go .py .js .ts .java .rs .c .h .css .html .sh .sum .mod .json5 .just .toml")
 
 // isRedefined reports whether a deployment comes, goes, or gets other sources, versions or values.
 func isRedefined(both gitops.Both) bool {

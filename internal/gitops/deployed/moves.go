@@ -3,22 +3,23 @@ package deployed
 import (
 	"slices"
 
+	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
 )
 
 // NetMoves takes back the gains and losses of access that only moves between two deployments of a cluster,
 // as from a Kustomization's manifests into the values of a HelmRelease. Each job saw only its own half.
 func (p Plan) NetMoves(r *report.Report) {
-	changed := map[string]int{} // by unit
+	changed := map[string][]string{} // the clusters, by unit
 	for _, d := range r.Deployments {
 		if d.Access == report.Changed {
-			changed[d.Unit]++
+			changed[d.Unit] = object.AppendNew(changed[d.Unit], p.Clusters[d.Key])
 		}
 	}
 	// A change names one deployment, and stands for all of its unit that have it.
 	var single []*report.Change
 	for i, c := range r.Changes {
-		if c.Effective && p.Clusters[c.Witness.Deployment] != "" && changed[c.Unit] == 1 && len(c.Subjects) > 0 && len(c.Others) == 0 {
+		if c.Effective && p.Clusters[c.Witness.Deployment] != "" && len(changed[c.Unit]) == 1 && len(c.Subjects) > 0 && len(c.Others) == 0 {
 			single = append(single, &r.Changes[i])
 		}
 	}
