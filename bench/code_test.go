@@ -73,11 +73,12 @@ func writeOperator(b *testing.B, dir string) {
 			if f == 0 {
 				text += "\ntype Reconciler struct {\n\tclient.Client\n\tscale int\n}\n\nfunc (r *Reconciler) Reconcile(ctx context.Context) { r.step0(ctx, nil, nil) }\n"
 			}
+			var steps strings.Builder
 			for s := range stepsInFile {
 				step, call := f*stepsInFile+s, []string{"r.List(ctx, pods)", "kit.Save(ctx, r.Client, queue)", "r.Get(ctx, client.ObjectKey{}, queue)", "r.scale++"}[min(s, 3)]
-				text += fmt.Sprintf(operatorStep, step, p, call, (step+1)%(filesInPackage*stepsInFile))
+				fmt.Fprintf(&steps, operatorStep, step, p, call, (step+1)%(filesInPackage*stepsInFile))
 			}
-			file(fmt.Sprintf("pkg/p%d/f%d.go", p, f), text)
+			file(fmt.Sprintf("pkg/p%d/f%d.go", p, f), text+steps.String())
 		}
 	}
 	file("go.mod", "module example.com/operator\n\nrequire sigs.k8s.io/controller-runtime v0.24.1\n")

@@ -127,7 +127,7 @@ func (c *catalogue) ofClient(named Target) Target {
 	t, groups := named, map[string]bool{}
 	t.hint = word
 	for _, api := range c.all() {
-		if !api.HasGroup || maker(api.Path) != maker(path) || !(hints(word, api.Group) || strings.Contains(api.Path, "/"+word+"/")) {
+		if !api.HasGroup || maker(api.Path) != maker(path) || (!hints(word, api.Group) && !strings.Contains(api.Path, "/"+word+"/")) {
 			continue
 		}
 		for kind, resource := range api.Resources {

@@ -34,10 +34,11 @@ func main() {
 }
 `
 		length := 1 + random.IntN(3)
-		for i := range length {
-			source += strings.NewReplacer("SELF", fmt.Sprint("f", i), "NEXT", fmt.Sprint("f", i+1)).Replace(links[random.IntN(len(links))]) + "\n"
+		helpers := make([]string, length)
+		for i := range helpers {
+			helpers[i] = strings.NewReplacer("SELF", fmt.Sprint("f", i), "NEXT", fmt.Sprint("f", i+1)).Replace(links[random.IntN(len(links))]) + "\n"
 		}
-		source += fmt.Sprintf("func f%d(c client.Client, o client.Object) { c.Delete(nil, o) }\n", length)
+		source += strings.Join(helpers, "") + fmt.Sprintf("func f%d(c client.Client, o client.Object) { c.Delete(nil, o) }\n", length)
 		files := filesOf(t, "testdata/module.txtar")
 		files["main.go"] = []byte(source)
 		if diff := cmp.Diff(map[string][]string{"main.go:5": {"delete pods"}, "main.go:7": {"delete nodes"}}, claims(read(files))); diff != "" {

@@ -241,11 +241,19 @@ func (a *analysis) variable(o types.Object, env *frame) values {
 		if v != nil && v.IsField() && !isTable && (len(a.flows[o]) > 1 || !isCollection(o.Type())) {
 			found = found.merged()
 		}
+		if v != nil && !v.IsField() && !isCollection(o.Type()) && (len(a.flows[o]) > 1 || (len(a.flows[o]) == 1 && a.owners[v] != nil)) && a.holdsKinds(found) {
+			found = found.merged() // nothing says which of them it holds at a call
+		}
 		if len(a.writes[o]) > 0 {
 			found = found.each(func(v *value) { a.heldBy(v, o, env) })
 		}
 		return a.declaredAs(o.Type(), found)
 	})
+}
+
+// holdsKinds reports whether some values are objects or resources of one function, and not the arguments of its callers.
+func (a *analysis) holdsKinds(found values) bool {
+	return slices.ContainsFunc(found, func(v value) bool { return (v.sort == instance || v.sort == groupVersion) && v.param == nil })
 }
 
 func isCollection(t types.Type) bool {

@@ -203,6 +203,15 @@ func (a *analysis) libraryCall(name string, c *call, result int, env *frame) val
 		return anything
 	case isConfiguration:
 		return values{{sort: configuration, who: who}}
+	case base == "NewBroadcaster" && (path == clientGo+"tools/record" || path == clientGo+"tools/events"):
+		handle = value{sort: coreRecorder, who: idle}
+		if path == clientGo+"tools/events" {
+			handle.sort = eventsRecorder
+		}
+		if a.sendsEvents {
+			handle.who = untraced
+		}
+		return values{handle}
 	case slices.Contains(passing, name):
 		return a.eval(c.arg(0), env)
 	case name == "slices.Concat" || name == "cmp.Or":
@@ -287,6 +296,10 @@ func (a *analysis) libraryMethod(v value, c *call, result int, env *frame) value
 		if name == "ClientConfig" {
 			return self
 		}
+	case coreRecorder, eventsRecorder: // a broadcaster stands for its recorders
+		if name == "NewRecorder" || name == "WithLogger" {
+			return self
+		}
 	case manager:
 		if handle, found := managerMethods[name]; found {
 			return a.derived(handle, self)
@@ -296,9 +309,10 @@ func (a *analysis) libraryMethod(v value, c *call, result int, env *frame) value
 			return self
 		}
 	case objectClient:
-		if name == "Status" {
+		switch name {
+		case "Status":
 			return self.each(func(v *value) { v.target.Subresource = "status" })
-		} else if name == "SubResource" {
+		case "SubResource":
 			return withText(self, a.eval(c.arg(0), env), func(t *Target, text string) { t.Subresource = text })
 		}
 	case groupVersion:
@@ -317,9 +331,10 @@ func (a *analysis) libraryMethod(v value, c *call, result int, env *frame) value
 			}
 		}
 	case dynamicClient:
-		if name == "Namespace" {
+		switch name {
+		case "Namespace":
 			return self
-		} else if name == "Resource" {
+		case "Resource":
 			return a.eval(c.arg(0), env).each(func(resource *value) {
 				*resource = value{sort: dynamicClient, who: v.who, target: resource.target, loose: resource.loose, param: cmp.Or(resource.param, v.param)}
 			})

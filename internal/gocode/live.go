@@ -12,6 +12,7 @@ import (
 // code is the part of a program that `main` can reach. A package that several programs share has more.
 type code struct {
 	bodies       []*body
+	sendsEvents  bool                  // a broadcaster of its own does more than log them
 	declared     map[*types.Func]*body // live or not
 	functions    map[ast.Node]*function
 	methods      map[string][]*function   // by name
@@ -67,6 +68,7 @@ func liveCode(cache *load.Cache, indexes []*index) *code {
 			}
 		}
 	}
+	r.sendsEvents = r.selected["StartRecordingToSink"] || r.selected["StartRecordingToSinkWithContext"]
 	return r.code
 }
 

@@ -26,6 +26,7 @@ func NewReader() *Reader {
 // Tree is the programs of one tree. Each is read when it is first asked for.
 type Tree struct {
 	*Reader
+	Excludes func(dir string) bool // if set, the programs that are not even looked for
 	loader   *load.Loader
 	named    []string
 	listed   map[string][]string
@@ -36,6 +37,9 @@ type Tree struct {
 func (r *Reader) Open(files load.Files, named []string) *Tree {
 	return &Tree{Reader: r, loader: r.cache.Open(files), named: named, listed: map[string][]string{}, programs: map[string]*Program{}}
 }
+
+// OnStep has a function told of each package that is worked on.
+func (t *Tree) OnStep(step func(dir string)) { t.loader.Step = step }
 
 // MayMatter reports whether a changed file can alter what a program needs.
 func MayMatter(file string) bool { return load.IsSource(file) }
@@ -53,7 +57,7 @@ func (t *Tree) Mains(within string) []string {
 
 func (t *Tree) mains(wanted func(dir string, m *load.Module) bool) []string {
 	return t.loader.Mains(func(dir string, m *load.Module) bool {
-		return (!aside.MatchString(dir) || slices.Contains(t.named, dir)) && wanted(dir, m)
+		return (!aside.MatchString(dir) || slices.Contains(t.named, dir)) && (t.Excludes == nil || !t.Excludes(dir)) && wanted(dir, m)
 	})
 }
 

@@ -31,6 +31,9 @@ func findNeeds(loader *load.Loader, loaded *load.Program, indexes []*index, p *P
 	s.readOptions()
 	p.isForPods = s.options.identities[own]
 	for _, b := range a.bodies {
+		if loader.Step != nil {
+			loader.Step(b.pkg.Dir)
+		}
 		for _, c := range b.calls {
 			if site, ok := a.siteOf(c); ok {
 				s.resolve(site, route{calls: []*call{c}}, nil)

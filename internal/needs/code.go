@@ -33,8 +33,11 @@ func Read(reader *gocode.Reader, files *tree.Tree, settings *config.Config, anno
 	for _, p := range settings.Programs {
 		named = append(named, p.Path)
 	}
+	programs := reader.Open(files, named)
+	programs.Excludes = settings.Excludes
+	programs.OnStep(announce)
 	return &Code{
-		Tree: reader.Open(files, named), files: files, settings: settings, announce: announce,
+		Tree: programs, files: files, settings: settings, announce: announce,
 		crds:     sync.OnceValue(func() crd.Index { return crd.Find(files, crd.Everywhere) }),
 		resolved: map[*gocode.Program]*gocode.Program{}, marked: map[string][]object.Permission{}, candidates: map[string]*candidate{},
 	}
@@ -56,7 +59,7 @@ func MayExist(files *tree.Tree, dir string) bool {
 
 // Written returns a program as its source has it, or nil if there is none to judge.
 func (c *Code) Written(main string) *gocode.Program {
-	if c.settings.Excludes(main) || !slices.Contains(c.Mains(main), main) {
+	if !slices.Contains(c.Mains(main), main) {
 		return nil
 	}
 	if c.announce != nil {

@@ -95,8 +95,8 @@ func (n *Survey) Installs(s *copies.Survey, main string) (installs []Install) {
 	}
 	for i, install := range installs {
 		extra := (&Place{Accounts: loose}).alike(install.Accounts, nil)
-		if installs[i].Accounts = append(install.Accounts, extra...); len(install.Before) > 0 {
-			installs[i].Before = append(install.Before, extra...)
+		if installs[i].Accounts = slices.Concat(install.Accounts, extra); len(install.Before) > 0 {
+			installs[i].Before = slices.Concat(install.Before, extra)
 		}
 	}
 	return installs

@@ -35,6 +35,7 @@ func (l *Loader) check(f *folder) *Package {
 			return p
 		}
 	}
+	l.step(f.dir)
 	for _, file := range f.files {
 		l.declareOutside(file, own)
 	}

@@ -74,6 +74,7 @@ func NewCache() *Cache {
 // Loader reads one tree.
 type Loader struct {
 	*Cache
+	Step    func(dir string) // if set, it is told of each package that is read
 	files   Files
 	modules []*Module
 	goFiles map[string][]string // by folder
@@ -113,6 +114,12 @@ func (l *Loader) list(dir string) {
 		case IsSource(name) && !e.IsDir():
 			l.goFiles[dir] = append(l.goFiles[dir], name)
 		}
+	}
+}
+
+func (l *Loader) step(dir string) {
+	if l.Step != nil {
+		l.Step(dir)
 	}
 }
 
@@ -166,6 +173,7 @@ func (l *Loader) Reach(main string) (dirs, outside []string) {
 	dirs = []string{main}
 	for done := 0; done < len(dirs); {
 		level := dirs[done:]
+		l.step(level[0])
 		l.parse(level)
 		for _, dir := range level {
 			for _, imported := range l.folders[dir].imports {

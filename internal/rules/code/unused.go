@@ -37,7 +37,7 @@ func noteUnused(pass *rules.Pass, part *report.Report) {
 // gainsOf returns the changes that a risk's finding is about.
 func gainsOf(f report.Finding, changes []report.Change) []report.Change {
 	return slices.DeleteFunc(slices.Clone(changes), func(c report.Change) bool {
-		return c.Risk != f.Rule || (c.Origin != f.Start() && !slices.Contains(f.Related, c.Span()))
+		return c.Included != "" || c.Risk != f.Rule || (c.Origin != f.Start() && !slices.Contains(f.Related, c.Span()))
 	})
 }
 
