@@ -199,7 +199,7 @@ func (f *netFile) missed(g unit.Grant, use Use) (reason string, applied bool) {
 		return "these rules of a generated bundle are not read. Their source is reviewed in their place", false
 	case g.IsRule:
 		return "these rules are in no role that is rendered, so who holds them is not known. " +
-			"Commit the role that is made of them as a manifest, and list this file under `exclude`", !g.OnlyInforms()
+			"If these are a chart's values, name the file under `variants` in `.rbacbot.yaml`. Otherwise commit the role that is made of them, and list this file under `exclude`", !g.OnlyInforms()
 	case g.InString():
 		return "this role or binding is text inside a string, which is not read. Move it to a manifest of its own", true
 	case use == Unread && !templateMark.MatchString(g.Text):
