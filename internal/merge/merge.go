@@ -16,6 +16,7 @@ import (
 // Findings makes one of the findings and changes that several of the units report.
 func Findings(r *report.Report, units []unit.Unit) {
 	dropInSubcharts(r)
+	dropInflated(r, units)
 	dropRepeats(r, units)
 	mergeCopies(r)
 	mergeOverlays(r)

@@ -63,7 +63,11 @@ func usageOf(c *render.Change, name string, jobs []render.Job, deployed static.U
 	}
 	for _, job := range jobs {
 		use := static.Unread
-		switch u := job.Current(); {
+		u := job.Current()
+		if l == base && job.Base != nil && !u.IsStatic() {
+			u = *job.Base // the chart's folder may have moved
+		}
+		switch {
 		case u.IsStatic():
 			use = max(static.UseIn(base, job.Base, name), static.UseIn(head, job.Head, name))
 		case c.Config.NamesValues(name):
