@@ -23,11 +23,11 @@ func (t term) String() string {
 	if len(t.tests) < 2 {
 		return strings.Join(t.tests, "")
 	}
-	text := "and"
+	words := []string{"and"}
 	for _, test := range t.tests {
-		text += " " + symbolic.Operand(test)
+		words = append(words, symbolic.Operand(test))
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 // within reports whether all its tests are among the other's, so that it holds whenever that does.

@@ -55,7 +55,7 @@ func spellVerbs(verbs []string) (can Words) {
 	}
 	for short, long := range shorthands {
 		if rest := slices.DeleteFunc(slices.Clone(can), func(verb string) bool { return slices.Contains(long, verb) }); len(rest) == len(can)-len(long) {
-			can = append(rest, short)
+			can = slices.Concat(rest, []string{short})
 		}
 	}
 	order := slices.Concat([]string{"read"}, rbac.Verbs[:3], []string{"write"}, rbac.Verbs[3:])

@@ -4,6 +4,7 @@ package bounded
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -164,11 +165,8 @@ func (c *checker) missing() {
 
 func (c *checker) conditions() {
 	both := held.Table{}
-	for _, table := range []held.Table{c.Narrower, c.Wider} {
-		for r, variants := range table {
-			both[r] = variants
-		}
-	}
+	maps.Copy(both, c.Narrower)
+	maps.Copy(both, c.Wider)
 	for _, rights := range object.GroupBy(both.Rights(), func(r held.Right) string { return r.Who }) {
 		wider := slices.DeleteFunc(slices.Clone(rights), func(r held.Right) bool { return c.Wider[r] == nil })
 		narrower := slices.DeleteFunc(slices.Clone(rights), func(r held.Right) bool { return c.Narrower[r] == nil })

@@ -78,6 +78,13 @@ func checkObjects(side *rules.Side) []rules.Finding {
 			}
 		}
 	}
+	for _, line := range c.typos {
+		for _, t := range line {
+			if len(c.habit(t)) > 0 {
+				c.findings[t.finding].Decision = "habit " + t.role.String()
+			}
+		}
+	}
 	return c.findings
 }
 

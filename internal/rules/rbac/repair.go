@@ -1,6 +1,7 @@
 package rbacrules
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,19 +61,48 @@ func (c *checker) repairs(o *object.Object, f fault, settles []string) []object.
 func (c *checker) correctLine(o *object.Object, f fault) (object.Candidate, bool) {
 	at := place(o, f.fix.path).Origin()
 	typos, line := c.typos[at], c.sources.line(at)
+	if habit := c.habit(typo{role: o, fix: f.fix}); slices.Contains(habit, at) {
+		candidate := object.Candidate{Title: "Correct these " + object.Count(len(habit), "line")}
+		for _, other := range habit {
+			candidate.Edits = append(candidate.Edits, c.correct(other, c.typos[other]).Edits...)
+		}
+		return candidate, true
+	}
 	if _, _, found := replace(line, o, *f.fix); !found {
 		return object.Candidate{}, false
 	}
 	if !slices.ContainsFunc(typos, func(t typo) bool { return t.fix == f.fix }) {
 		typos = []typo{{role: o, fix: f.fix}}
 	}
+	return c.correct(at, typos), true
+}
+
+// maxApart is the most lines of a role whose typos each get a comment and a proof. More are a habit, and share both.
+const maxApart = 4
+
+// habit returns the lines of a typo's role that have one, if they are many.
+func (c *checker) habit(t typo) (lines []object.Origin) {
+	for at, typos := range c.typos {
+		if typos[0].role.ID == t.role.ID {
+			lines = append(lines, at)
+		}
+	}
+	if len(lines) <= maxApart {
+		return nil
+	}
+	slices.SortFunc(lines, func(a, b object.Origin) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
+	return lines
+}
+
+func (c *checker) correct(at object.Origin, typos []typo) object.Candidate {
+	line := c.sources.line(at)
 	corrected, words := line, []string{}
 	for _, t := range typos {
 		if next, word, found := replace(corrected, t.role, *t.fix); found {
 			corrected, words = next, append(words, word)
 		}
 	}
-	return object.Candidate{Title: "Write " + object.QuoteAll(words), Edits: yamledit.Replace(at.File, at.Line, []string{line}, []string{corrected})}, true
+	return object.Candidate{Title: "Write " + object.QuoteAll(words), Edits: yamledit.Replace(at.File, at.Line, []string{line}, []string{corrected})}
 }
 
 // move takes some resources of a rule to their own groups.

@@ -98,13 +98,13 @@ func ownRole(p *compare.Pair, when string, permissions ruleset.Set) []report.Opt
 	if p.Kind == object.Role {
 		key = "namespaceRules"
 	}
-	text := "- name: <its name>\n  when: " + declaration.Scalar(when) + "\n  subjects: [<who gets it>]\n  " + key + ":\n"
+	lines := []string{"- name: <its name>\n  when: " + declaration.Scalar(when) + "\n  subjects: [<who gets it>]\n  " + key + ":\n"}
 	for _, rule := range ruleset.Regroup(permissions) {
 		for l := range strings.Lines(declaration.CanonicalRule(rule)) {
-			text += "  " + l
+			lines = append(lines, "  "+l)
 		}
 	}
-	return []report.Option{{Title: "Move the rule to a role of its own, and declare that under `access`", Text: text}}
+	return []report.Option{{Title: "Move the rule to a role of its own, and declare that under `access`", Text: strings.Join(lines, "")}}
 }
 
 // nearestDeclared returns the lines of rbac.yaml that would declare extra permissions of a rule, the likeliest first.

@@ -100,7 +100,11 @@ func (c *checker) align(odd, right rbac.Mention) []object.Repair {
 		return nil
 	}
 	var candidates []object.Candidate
-	for _, value := range spellings(expression) {
+	values := spellings(expression)
+	if at := field.Origin(); !slices.ContainsFunc(c.sources.File(at.File).Around(at.Line), func(a *source.Arm) bool { return a.Head.Keyword != "if" }) {
+		values = values[:1] // the dot is the chart's there, and a second proof would end as the first
+	}
+	for _, value := range values {
 		candidates = append(candidates, object.Candidate{
 			Title: "Write " + object.Quote(value) + ", as the " + right.In.Kind + " does", Edits: c.assign(field, pattern, key, value, sibling), Changes: changes,
 		})

@@ -60,7 +60,7 @@ func Restate(m *compare.Comparison, ids []object.ID, replaced yamlfile.Path, eva
 	if i := slices.IndexFunc(exceptions, func(e *declaration.Exception) bool { return len(e.Facts) > 0 }); i >= 0 {
 		r.Reason = exceptions[i].Reason
 	}
-	r.Edits, r.Declares = append(edits, d.Except(exceptions...)...), len(edits) > 0
+	r.Edits, r.Declares = slices.Concat(edits, d.Except(exceptions...)), len(edits) > 0
 	return r
 }
 
