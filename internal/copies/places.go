@@ -63,14 +63,13 @@ func (s *Survey) isCurrent(name string) bool {
 // findPlaces sorts the files that have roles by chart, by folder, or each by itself.
 func (d *side) findPlaces() (places []*Place) {
 	layout, byKey := d.Layout(d.is), map[string]*Place{}
-	add := func(form Form, at, file string) *Place {
+	add := func(form Form, at, file string) {
 		p := &Place{Form: form, Path: at, side: d, sources: d.sources, crds: d.crds}
 		if byKey[p.key()] == nil {
 			byKey[p.key()], places = p, append(places, p)
 		}
 		p = byKey[p.key()]
 		p.files = append(p.files, file)
-		return p
 	}
 	names := d.named(func(name string) bool { return slices.Contains(unit.Searchable, path.Ext(name)) && d.isCurrent(name) })
 	d.Announce(d.files, ".")

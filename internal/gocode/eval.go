@@ -404,6 +404,9 @@ func (a *analysis) member(v value, name string) (found values) {
 	for _, set := range a.settings(v, name) {
 		found = found.add(a.remember(binding{object: set.holder, result: int(set.from.pos()), env: set.env}, func() values { return a.eval(set.from, set.env) })...)
 	}
+	if slices.Contains(kindSetters, name) && len(a.settings(v, name)) > 1 {
+		return found.merged() // one object is made to stand for several kinds in turn
+	}
 	return found
 }
 

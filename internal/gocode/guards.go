@@ -119,3 +119,26 @@ func (a *analysis) isOption(t term) bool {
 		return isTest && f.result == 1
 	}))
 }
+
+// expectsRefusal reports whether a read's own statement, or the next, tests for `forbidden`: the program does without. Writes are tested so for quotas.
+func expectsRefusal(u usage, c *call) (expects bool) {
+	if u.why != Request || slices.ContainsFunc(u.verbs, func(verb string) bool { return verb != "get" && verb != "list" }) {
+		return false
+	}
+	var statements []ast.Stmt
+	ast.Inspect(c.in.node, func(n ast.Node) bool {
+		if block, ok := n.(*ast.BlockStmt); ok {
+			if i := slices.IndexFunc(block.List, func(s ast.Stmt) bool { return s.Pos() <= c.Pos() && c.End() <= s.End() }); i >= 0 {
+				statements = block.List[i:min(i+2, len(block.List))]
+			}
+		}
+		return n != nil && n.Pos() <= c.Pos() && c.End() <= n.End()
+	})
+	for _, statement := range statements {
+		for n := range ast.Preorder(statement) {
+			name, ok := n.(*ast.Ident)
+			expects = expects || (ok && name.Name == "IsForbidden")
+		}
+	}
+	return expects
+}

@@ -106,7 +106,7 @@ func (t *Tree) read(main string) (p *Program) {
 		p.Unread = fmt.Sprintf("it takes more than %d MB of source", load.MaxBytes>>20)
 		return p
 	case loaded.Broken != "":
-		p.Unread = object.Quote(loaded.Broken) + " does not parse"
+		p.Unread = object.Quote(loaded.Broken) + " does not parse, or cannot be read"
 		return p
 	}
 	var indexes []*index

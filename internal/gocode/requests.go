@@ -2,7 +2,6 @@ package gocode
 
 import (
 	"go/ast"
-	"slices"
 	"strings"
 
 	"github.com/rbacbot/rbacbot/internal/gocode/library"
@@ -120,6 +119,7 @@ var (
 		runtimePkg + "controller/controllerutil.CreateOrUpdate":         {1, []usage{readsObject, asks(2, "create", "update")}},
 		runtimePkg + "controller/controllerutil.CreateOrPatch":          {1, []usage{readsObject, asks(2, "create", "patch"), {why: Request, maybe: []string{"patch"}, object: 2, sub: "status"}}},
 		runtimePkg + "controller/controllerutil.SetControllerReference": blocksOwner,
+		runtimePkg + "controller/controllerutil.SetOwnerReference":      blocksOwner,
 		metaPath + ".NewControllerRef":                                  blocksOwner,
 		runtimePkg + "source.Kind":                                      {0, []usage{watches(1)}},
 		runtimePkg + "source.TypedKind":                                 {0, []usage{watches(1)}},
@@ -160,8 +160,8 @@ func (a *analysis) siteOf(c *call) (site, bool) {
 			return a.ask(func() values { return withText(a.eval(c.arg(0), env), a.eval(c.arg(1), env), setResource) })
 		}}, true
 	}
-	if found && known.usages[0].why == Owner && slices.ContainsFunc(c.Args, func(arg ast.Expr) bool { return a.unblocks(arg) }) {
-		found = false
+	if found && known.usages[0].why == Owner {
+		found = a.blocksDeletion(c, !strings.HasSuffix(name, ".SetOwnerReference"))
 	}
 	return site{
 		call: c,
@@ -181,9 +181,12 @@ func (a *analysis) siteOf(c *call) (site, bool) {
 	}, found
 }
 
-// unblocks reports whether an argument is the option that can leave blockOwnerDeletion off.
-func (a *analysis) unblocks(arg ast.Expr) bool {
-	option, ok := arg.(*ast.CallExpr)
-	return ok && a.calls[option] != nil && strings.HasSuffix(libraryName(a.calls[option].callee()), ".WithBlockOwnerDeletion") &&
-		single(a.valuesOf(a.calls[option].arg(0), nil)).text != "true"
+// blocksDeletion reports whether a call surely sets blockOwnerDeletion: by its option, or else by default.
+func (a *analysis) blocksDeletion(c *call, byDefault bool) bool {
+	for _, arg := range c.Args {
+		if option, ok := arg.(*ast.CallExpr); ok && a.calls[option] != nil && strings.HasSuffix(libraryName(a.calls[option].callee()), ".WithBlockOwnerDeletion") {
+			return single(a.valuesOf(a.calls[option].arg(0), nil)).text == "true"
+		}
+	}
+	return byDefault
 }

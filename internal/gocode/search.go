@@ -196,6 +196,7 @@ func (s *search) conclude(at site, p route, handles, objects values) {
 			handle.reads = eitherWay
 		}
 		for _, u := range at.usages(handle) {
+			isSure := isSure && !expectsRefusal(u, at.call)
 			if u.object == noObject {
 				s.record(p, u, handle, value{target: s.targetOfHandle(handle), loose: handle.loose}, isSure)
 				continue

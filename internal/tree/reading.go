@@ -63,6 +63,18 @@ func (t *Tree) read(name string, e entry) ([]byte, error) {
 	return data, err
 }
 
+// ReadOptional is ReadFile for a reader that deals with a failure itself: Err does not report it.
+func (t *Tree) ReadOptional(name string) ([]byte, error) {
+	resolved, e, err := t.resolve(name, true)
+	if err == nil && !e.IsDir() && t.ledger.seal(resolved) == nil {
+		_, err = t.source.read(resolved, e)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t.ReadFile(name)
+}
+
 // stored is read without a look into Git LFS.
 func (t *Tree) stored(name string, e entry) ([]byte, error) {
 	data, err := t.source.read(name, e)

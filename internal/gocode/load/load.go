@@ -25,6 +25,7 @@ import (
 type Files interface {
 	fs.ReadDirFS
 	fs.ReadFileFS
+	ReadOptional(name string) ([]byte, error)
 	Prefetch(names []string)
 	PrefetchFolders(dir string)
 }
@@ -161,11 +162,11 @@ func (l *Loader) Mains(wanted func(dir string, m *Module) bool) (dirs []string) 
 
 // source returns a file, if a build for Linux takes it.
 func (l *Loader) source(name string) (content []byte, built bool) {
-	content, err := l.files.ReadFile(name)
+	content, _ = l.files.ReadOptional(name) // what cannot be read does not parse
 	linux := build.Context{GOOS: "linux", GOARCH: "amd64", Compiler: "gc", ReleaseTags: build.Default.ReleaseTags}
 	linux.OpenFile = func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }
 	matches, unreadable := linux.MatchFile("", path.Base(name))
-	return content, err == nil && (matches || unreadable != nil)
+	return content, matches || unreadable != nil
 }
 
 // Reach returns the folders that a program is made of, and what it imports from elsewhere. It only parses.

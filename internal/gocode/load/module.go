@@ -75,7 +75,7 @@ func (l *Loader) isGeneratedClient(dir string) bool {
 		return false
 	}
 	for _, name := range l.goFiles[dir] {
-		if content, _ := l.files.ReadFile(name); generated.Match(content) && !strings.Contains(name, "mock") {
+		if content, _ := l.files.ReadOptional(name); generated.Match(content) && !strings.Contains(name, "mock") {
 			return true
 		}
 	}

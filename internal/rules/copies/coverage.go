@@ -168,7 +168,10 @@ func (r resource) forOperator(s *copies.Survey, isFirst bool) []rules.Finding {
 		if slices.ContainsFunc(accounts, func(c *copies.Copy) bool { return len(verbsOn(c.Permissions(), r.Definition, part.Name)) > 0 }) {
 			continue
 		}
-		verbs, granted, _ := r.precedent(operator.Permissions(), part.Name)
+		verbs, granted, possible := r.precedent(operator.Permissions(), part.Name)
+		if part.Name != "" && r.IsNew && granted == 0 && possible > 1 {
+			continue // it does without on all the others
+		}
 		if part.Name == "scale" && granted == 0 && len(wanted) > 0 {
 			continue // it is there for autoscalers
 		}
@@ -216,7 +219,7 @@ func (r resource) forUsers(s *copies.Survey) []rules.Finding {
 				verbs, granted, possible := r.precedent(own, part.Name)
 				if granted > 0 && granted == possible && len(verbsOn(own, r.Definition, part.Name)) == 0 {
 					verbs = verbs.Difference(verbsOn(inherited, r.Definition, part.Name))
-					if len(verbs) > 0 && !best.Copy.IsForRelease() {
+					if len(verbs) > 0 && !best.IsForRelease() {
 						wanted, at = wanted.Union(r.permissions(part.Name, sets.List(verbs)...)), cmp.Or(at, part.At)
 					}
 				}

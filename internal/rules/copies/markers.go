@@ -61,12 +61,13 @@ func revive(files fs.FS, group []markers.Marker) []object.Repair {
 	first, last := group[0], group[len(group)-1]
 	f := source.NewSet(files).File(first.At.File)
 	candidate := object.Candidate{Leaves: []string{missing.ID, leftover.ID, release.ID}}
-	var lines string
+	var lines strings.Builder
 	for _, m := range group {
 		if !strings.HasPrefix(strings.TrimSpace(f.Line(m.At.Line)), "//") {
 			return nil
 		}
-		if lines += "// " + m.Text + "\n"; m.Flaw == markers.Misspelled {
+		lines.WriteString("// " + m.Text + "\n")
+		if m.Flaw == markers.Misspelled {
 			candidate.Edits = append(candidate.Edits, source.Replace(m.At.Span(), "// "+m.Text+"\n"))
 		} else {
 			candidate.Edits = append(candidate.Edits, source.Replace(m.At.Span(), ""))
@@ -80,7 +81,7 @@ func revive(files fs.FS, group []markers.Marker) []object.Repair {
 	case first.At.Line == first.Free && last.At.Line == first.Free+len(group)-1:
 		candidate.Title, candidate.Edits = "Put an empty line after the markers", []object.Edit{f.Insert(last.At.Line, "\n")}
 	default:
-		candidate.Title, candidate.Edits = "Move the markers above the declaration", slices.Insert(candidate.Edits, 0, f.Insert(first.Free-1, lines+"\n"))
+		candidate.Title, candidate.Edits = "Move the markers above the declaration", slices.Insert(candidate.Edits, 0, f.Insert(first.Free-1, lines.String()+"\n"))
 	}
 	return []object.Repair{{Widens: true, Candidates: []object.Candidate{candidate}}}
 }
