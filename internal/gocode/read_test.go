@@ -101,7 +101,7 @@ func TestAProgramThatDoesNotParseHasNoNeeds(t *testing.T) {
 	files := filesOf(t, "testdata/module.txtar", "testdata/needs/runtime.txtar")
 	files["api/v1/more.go"] = []byte("package v1\nfunc (")
 	programs := read(files)
-	if len(programs) != 1 || len(programs[0].Needs) > 0 || programs[0].Unread != "`api/v1/more.go` does not parse" {
+	if len(programs) != 1 || len(programs[0].Needs) > 0 || programs[0].Unread != "`api/v1/more.go` does not parse, or cannot be read" {
 		t.Errorf("got %+v", programs)
 	}
 }

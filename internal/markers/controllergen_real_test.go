@@ -62,7 +62,7 @@ func randomMarkers(random *rand.Rand, n int) string {
 		random.Shuffle(len(words), func(i, j int) { words[i], words[j] = words[j], words[i] })
 		return strings.Join(words[:1+random.IntN(most)], ";")
 	}
-	text := "package p\n\n"
+	var text strings.Builder
 	for range 1 + random.IntN(10) {
 		target := "groups=" + some(1, `""`, "core", "apps", "a.io") + ",resources=" + some(3, "a", "a/status", "ab", "b", "*")
 		switch random.IntN(8) {
@@ -73,7 +73,7 @@ func randomMarkers(random *rand.Rand, n int) string {
 		case 2:
 			target += ",namespace=" + some(1, "one", "two")
 		}
-		text += fmt.Sprintf("// +kubebuilder:rbac:%s,verbs=%s,roleName=random%d\n", target, some(2, "get", "list", "watch", "*"), n)
+		fmt.Fprintf(&text, "// +kubebuilder:rbac:%s,verbs=%s,roleName=random%d\n", target, some(2, "get", "list", "watch", "*"), n)
 	}
-	return text
+	return "package p\n\n" + text.String()
 }

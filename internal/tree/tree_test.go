@@ -151,6 +151,9 @@ func TestAFailedReadIsRememberedAndAnAbsentFileIsNot(t *testing.T) {
 	}
 	corpus.Run(t, dir, "sh", "-c", `rm -f .git/objects/$(git rev-parse HEAD:a | sed 's,..,&/,') a`)
 	for _, files := range []*tree.Tree{commit, disk} {
+		if _, err := files.ReadOptional("a"); err == nil || files.Err() != nil {
+			t.Errorf("an optional read gives %v, and leaves the failure %v", err, files.Err())
+		}
 		_, _ = files.With(nil).ReadFile("a")
 		if err := files.Err(); err == nil || !strings.Contains(err.Error(), "cannot read `a`") {
 			t.Errorf("the failure is %v", err)
