@@ -70,6 +70,7 @@ func (f *finder) follow(entries []*entry) {
 
 // resolve reports whether it is done with a root.
 func (w *walk) resolve(p pending, atOnce bool) bool {
+	w.announce(p.root.Template)
 	var found []*Deployment
 	switch p.root.Kind {
 	case applicationSet:

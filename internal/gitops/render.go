@@ -174,9 +174,7 @@ func (r *repository) renderKustomization(s *Source) Result {
 }
 
 func (r *repository) build(d overlayTree, dir, namespace string) Result {
-	if step := r.options.Session.Step; step != nil {
-		step(r.files, dir) // the limit of time holds for each build
-	}
+	r.announce(dir)
 	return d.restore(fromStatic(static.Render(d.files, unit.Unit{Sources: []string{dir}}, static.Options{Namespace: namespace, Vital: namesRoot, Charts: r.options.Session})))
 }
 

@@ -65,6 +65,13 @@ func (r *repository) over(files overlayTree) *repository {
 	return newRepository(files, options)
 }
 
+// announce starts a step, since the limit of time holds for each build and each root, and not for all that a large repository has.
+func (r *repository) announce(name string) {
+	if step := r.options.Session.Step; step != nil {
+		step(r.files, name)
+	}
+}
+
 func (r *repository) isDir(name string) bool {
 	info, err := r.files.Stat(name)
 	return err == nil && info.IsDir()

@@ -154,6 +154,7 @@ func isRedefined(both gitops.Both) bool {
 func (g *Graphs) Reached() []gitops.Both {
 	var edited, others []gitops.Both
 	for _, both := range g.Pairs() {
+		g.Announce(g.Head, object.Current(both).Root.Template)
 		switch base, head := both.Base, both.Head; {
 		case !g.selectsDeployment(object.Current(both)):
 		case isRedefined(both) || base.Key != head.Key:
