@@ -14,7 +14,7 @@ import (
 
 // inflationUpgrades lists, by name, the remote charts of a kustomization's `helmCharts` that the change adds, removes or alters.
 func (c *Charts) inflationUpgrades(job render.Job) (upgrades []upgrade) {
-	if job.Current().Kind != unit.Kustomization {
+	if !job.Current().Kind.IsOverlaid() {
 		return nil
 	}
 	var inputs object.Sides[map[object.RemoteChart]string]
