@@ -6,6 +6,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/rbac"
+	"github.com/rbacbot/rbacbot/internal/rbac/builtin"
 )
 
 // Answer implements rbac.Outside.
@@ -17,7 +18,7 @@ func (o *View) Answer(q rbac.Inquiry) (answer object.Sides[[]*object.Object]) {
 	case q.Relation == rbac.Collectors:
 		answer = o.collectors(q)
 	case q.Relation == rbac.Members:
-		answer = pick(o.beside(q.Cluster, labelled(q.Of)), q, func(theirs *object.Object) bool { return rbac.Selects(q.Of, theirs) })
+		answer = o.members(q)
 	case q.Relation == rbac.Holdings:
 		answer = o.holdings(q)
 	}
@@ -36,6 +37,15 @@ func pick(neighbours []*neighbour, q rbac.Inquiry, test func(*object.Object) boo
 		}
 	}
 	return picked
+}
+
+func (o *View) members(q rbac.Inquiry) (none object.Sides[[]*object.Object]) {
+	l := labelled(q.Of)
+	// Any chart may add to `view`, which is no sign that it is installed beside ours.
+	if l.skipsCharts = builtin.Role(q.ID) != nil; l.skipsCharts && q.Cluster == "" && o.own.TakesValues() {
+		return none
+	}
+	return pick(o.beside(q.Cluster, l), q, func(theirs *object.Object) bool { return rbac.Selects(q.Of, theirs) })
 }
 
 func (o *View) collectors(q rbac.Inquiry) object.Sides[[]*object.Object] {

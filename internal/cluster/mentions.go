@@ -71,6 +71,8 @@ type lead struct {
 	words []string          // a file must hold one; none for View.files
 	fits  func([]byte) bool // and its textOnAccess must pass this
 	named string            // if set, the deployments whose release or chart is a part of this name count too
+
+	skipsCharts bool // those that nothing deploys
 }
 
 func (l lead) leadsTo(side *unit.Layout, file string) bool {
@@ -81,7 +83,11 @@ var affix = regexp.MustCompile(`name(Prefix|Suffix)["']?:\s*["']?([^\s"',}]+)`)
 
 // spelling leads to the files that have a name as a whole value, or a kustomization's prefix or suffix of it.
 func spelling(name string) lead {
-	whole := regexp.MustCompile(`(?m)([:,\[]\s*|-\s+|["'])` + regexp.QuoteMeta(name) + `(["',}\]\s]|$)`)
+	before := `([:,\[]\s*|-\s+|["'])`
+	if name == "default" { // mostly that is a namespace
+		before = `(\bname["']?:\s*["']?|\w:)`
+	}
+	whole := regexp.MustCompile(`(?m)` + before + regexp.QuoteMeta(name) + `(["',}\]\s]|$)`)
 	return lead{fits: func(text []byte) bool {
 		return (bytes.Contains(text, []byte(name)) && whole.Match(text)) || completes(text, name)
 	}}

@@ -146,7 +146,11 @@ func (s *survey) ask(q Inquiry) (added []*object.Object) {
 
 // role looks for a role's definition and bindings, and for all that decides what it allows.
 func (s *survey) role(id object.ID) {
-	if builtin.Role(id) != nil || s.seen[s.keyOf(Inquiry{Relation: Definition, ID: id, Cluster: s.cluster})] {
+	if known := builtin.Role(id); known != nil {
+		s.contents(known)
+		return
+	}
+	if s.seen[s.keyOf(Inquiry{Relation: Definition, ID: id, Cluster: s.cluster})] {
 		return
 	}
 	s.ask(Inquiry{Relation: Definition, ID: id})
@@ -170,7 +174,7 @@ func (s *survey) contents(role *object.Object) {
 	if role.AggregationRule == nil || s.seen[s.keyOf(q)] {
 		return
 	}
-	for _, member := range slices.Concat(s.ask(q), s.own) {
+	for _, member := range slices.Concat(s.ask(q), s.own, builtin.Roles()) {
 		if Selects(role, member) {
 			s.contents(member)
 		}

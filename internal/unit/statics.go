@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"bytes"
 	"io/fs"
 	"maps"
 	"path"
@@ -29,9 +30,18 @@ func (c *Change) Statics() []Pair {
 			p.names = append(p.names, p.after.Files(root)...)
 		}
 	}
-	p.names = slices.DeleteFunc(p.names, func(name string) bool { return !p.after.CouldMatter(name) && !p.before.CouldMatter(name) })
+	p.names = slices.DeleteFunc(p.names, func(name string) bool { return !p.after.CouldMatter(name) && !p.before.CouldMatter(name) && !p.addsPod(name) })
 	p.findMoves()
 	return append(p.kustomizations(), p.manifests()...)
+}
+
+// addsPod reports whether a new plain manifest may hold a workload. If it names no account it runs as `default`, which others may bind.
+func (p *pairing) addsPod(name string) bool {
+	if p.Diff == nil || !IsManifestName(name) || p.before.Tree.Exists(name) {
+		return false
+	}
+	data, _ := p.after.Tree.ReadFile(name) // what cannot be read holds nothing
+	return bytes.Contains(data, []byte("containers")) && PurposeOf(name) == Deployable && p.after.IsPlain(name)
 }
 
 func (p *pairing) findMoves() {
@@ -152,7 +162,7 @@ func (p *pairing) manifests() []Pair {
 	for _, name := range p.names {
 		dir, former := path.Dir(name), p.formerName(name)
 		bears := func(l *Layout) bool { return l.IsPlain(name) && MayBearOnAccess(l.Tree, name) }
-		if !p.isReviewed(name) || (!bears(p.before) && !bears(p.after)) {
+		if !p.isReviewed(name) || (!bears(p.before) && !bears(p.after) && !p.addsPod(name)) {
 			continue
 		}
 		dirs[dir] = true

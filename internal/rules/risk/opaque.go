@@ -50,22 +50,28 @@ func versionsOf(pass *rules.Pass, test func(*object.Object) bool) iter.Seq[versi
 // addOpaqueGaps accounts for the changed resources whose grants we cannot work out.
 func addOpaqueGaps(pass *rules.Pass, part *report.Report) {
 	u := &part.Units[0]
-	add := func(o *object.Object, at object.Node, reason string) {
-		if !slices.ContainsFunc(u.Gaps, func(known object.Gap) bool { return known.Origin == at.Origin() }) {
-			u.Gaps = append(u.Gaps, object.Gap{Origin: at.Origin(), Changed: true, Subject: o.String(), Reason: o.Describe() + " " + reason})
+	add := func(o *object.Object, at object.Origin, reason string) {
+		if !slices.ContainsFunc(u.Gaps, func(known object.Gap) bool { return known.Origin == at }) {
+			u.Gaps = append(u.Gaps, object.Gap{Origin: at, Changed: true, Subject: o.String(), Reason: o.Describe() + " " + reason})
 		}
 		if u.Status == report.Reviewed {
 			u.Status = report.Partial
 		}
 	}
-	for v := range versionsOf(pass, func(o *object.Object) bool { return o.Opaque() != nil }) {
+	isOpaque := func(o *object.Object) bool { return o.Opaque() != nil }
+	for gone := range versionsOf(&rules.Pass{Base: pass.Head, Head: pass.Base, Diff: pass.Diff}, isOpaque) {
+		if gone.Base == nil {
+			add(gone.Head, object.Origin{File: gone.Head.Template, Line: 1}, "is removed. It "+gone.Head.Opaque().Does+", so who loses what is not listed")
+		}
+	}
+	for v := range versionsOf(pass, isOpaque) {
 		if at, changed := v.changedGrant(); changed {
-			add(v.Head, at, v.Head.Opaque().Does+", so who gains what is not listed")
+			add(v.Head, at.Origin(), v.Head.Opaque().Does+", so who gains what is not listed")
 		}
 	}
 	for v := range versionsOf(pass, func(o *object.Object) bool { return o.Kind == object.SubjectPermission }) {
 		if at, changed := v.changedDenial(); changed {
-			add(v.Head, at, "denies other namespaces now, and the cluster's are not known, so where its subject gains is not listed")
+			add(v.Head, at.Origin(), "denies other namespaces now, and the cluster's are not known, so where its subject gains is not listed")
 		}
 	}
 }
