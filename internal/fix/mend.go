@@ -31,7 +31,11 @@ func (p *Prover) Attach(shown *report.Finding, finding rules.Finding) {
 func (p *Prover) PreferMends(findings []report.Finding) {
 	for i := range findings {
 		slip := &findings[i]
-		if own, known := p.judged[slip.Fingerprint]; !known || !isSlip(own.Rule) || len(slip.Fixes) == 0 || slip.Level == report.Note {
+		if own, known := p.judged[slip.Fingerprint]; !known || !isSlip(own.Rule) || slip.Level == report.Note {
+			continue
+		}
+		if len(slip.Fixes) == 0 {
+			p.joinOnLine(slip, findings[:i])
 			continue
 		}
 		if p.adoptEffects(slip, findings) {
@@ -40,6 +44,17 @@ func (p *Prover) PreferMends(findings []report.Finding) {
 		// The declaration states the slip too, so a mend alone would set the two apart.
 		for n, fix := range slip.Fixes {
 			slip.Fixes[n].Proposal = fix.Proposal || slices.ContainsFunc(brought(p.attempt(fix.Edits).trial), isDivergence)
+		}
+	}
+}
+
+// joinOnLine puts a slip that has no fix into the comment of another such on its line.
+func (p *Prover) joinOnLine(slip *report.Finding, earlier []report.Finding) {
+	for i := range earlier {
+		other := &earlier[i]
+		if own, known := p.judged[other.Fingerprint]; known && isSlip(own.Rule) && other.Span == slip.Span && len(other.Fixes) == 0 && slip.Decision == "" {
+			other.Decision = cmp.Or(other.Decision, "slip "+other.Fingerprint)
+			slip.Decision = other.Decision
 		}
 	}
 }

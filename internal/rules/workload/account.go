@@ -100,10 +100,13 @@ func (c *checker) otherAccount(s *scene, pod, account rbac.Mention) bool {
 		problem: fmt.Sprintf("%s runs as %s, but the one that is created is %s", short(pod.In.ID), wanted, got),
 		rest:    "Unless the cluster has that account, the API server refuses the pods. " + c.unlessInstalledIn(s, pod, account) + "Give both the same " + field + ".",
 		repairs: func() []object.Repair {
-			if odd.Part != rbac.Defines {
-				return c.align(odd, right)
+			switch {
+			case odd.Part == rbac.Defines:
+				return append(c.alignAccount(s, account, pod), c.follow(s, pod, account)...)
+			case field == "namespace" && s.isDerived() && len(s.naming(account.Of, rbac.RunsAs)) == 0:
+				return append(c.alignAccount(s, account, pod), c.align(pod, account)...) // the pod alone follows a value
 			}
-			return append(c.align(odd, right), c.follow(s, pod, account)...)
+			return c.align(pod, account)
 		},
 	})
 }

@@ -112,6 +112,25 @@ func (c *checker) align(odd, right rbac.Mention) []object.Repair {
 	return granting(candidates...)
 }
 
+// alignAccount gives an account its pod's expression, and takes along the subjects that name the account.
+func (c *checker) alignAccount(s *scene, account, pod rbac.Mention) []object.Repair {
+	repairs := c.align(account, pod)
+	if len(repairs) == 0 {
+		return nil
+	}
+	for i := range repairs[0].Candidates {
+		own := &repairs[0].Candidates[i]
+		own.Leaves = append(own.Leaves, UnboundAccount.ID) // once the pods can start, it may show that a binding stays behind too
+		for _, subject := range s.naming(account.Of, rbac.Subject) {
+			for _, repair := range c.align(subject, pod) {
+				other := repair.Candidates[min(i, len(repair.Candidates)-1)]
+				own.Edits, own.Changes = object.AppendNew(own.Edits, other.Edits...), slices.Concat(own.Changes, other.Changes)
+			}
+		}
+	}
+	return repairs
+}
+
 // follow gives an account's new name to the pods and the subjects that still have the one which a pod names.
 func (c *checker) follow(s *scene, pod, account rbac.Mention) []object.Repair {
 	parts := nameAssignment.FindStringSubmatch(c.line(account.Name().Origin()))
