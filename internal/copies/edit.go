@@ -371,5 +371,16 @@ func (s *Survey) GrantEverywhere(c *Copy, permissions ruleset.Set, near string) 
 			changes, places = append(changes, Change{Copy: mate, Add: lacking, Near: near}), append(places, mate.Describe())
 		}
 	}
-	return object.Repair{Widens: true, Candidates: Candidates("Grant "+ruleset.Describe(permissions)+" in "+object.List(places), changes...)}
+	return grant("Grant "+ruleset.Describe(permissions)+" in "+object.List(places), changes)
+}
+
+// ReleaseRule is the id of the note on a release's file that has fallen behind.
+const ReleaseRule = "copies/release"
+
+func grant(title string, changes []Change) object.Repair {
+	candidates := Candidates(title, changes...)
+	for i := range candidates {
+		candidates[i].Leaves = []string{ReleaseRule}
+	}
+	return object.Repair{Widens: true, Candidates: candidates}
 }

@@ -58,5 +58,5 @@ func (s *Survey) GrantClusterWide(c *Copy, permissions ruleset.Set, near string)
 			changes, places = append(changes, Change{Copy: mate, Among: wide, Add: lacking, Near: near}), append(places, mate.Describe())
 		}
 	}
-	return object.Repair{Widens: true, Candidates: Candidates("Grant "+ruleset.Describe(permissions)+" cluster-wide in "+object.List(places), changes...)}
+	return grant("Grant "+ruleset.Describe(permissions)+" cluster-wide in "+object.List(places), changes)
 }

@@ -31,7 +31,7 @@ var (
 		Traits: report.Traits{InRemoteChart: report.Never},
 	}
 	release = &rules.Rule{
-		ID: "copies/release", Level: report.Note,
+		ID: copies.ReleaseRule, Level: report.Note,
 		Summary: "a change of permissions that a bundled `install.yaml` or a ClusterServiceVersion does not have yet",
 		Doc:     "Such a file installs the last release, and is refreshed for the next. Its edit is offered, and never applied unasked.",
 	}
