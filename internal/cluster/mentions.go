@@ -79,7 +79,11 @@ func (l lead) leadsTo(side *unit.Layout, file string) bool {
 	return l.fits(textOnAccess(side.Tree, file))
 }
 
-var affix = regexp.MustCompile(`name(Prefix|Suffix)["']?:\s*["']?([^\s"',}]+)`)
+// Each starts with a long literal, which makes the search of a large file quick.
+var (
+	prefix = regexp.MustCompile(`namePrefix["']?:[ \t]*["']?([^\s"',}]+)`)
+	suffix = regexp.MustCompile(`nameSuffix["']?:[ \t]*["']?([^\s"',}]+)`)
+)
 
 // spelling leads to the files that have a name as a whole value, or a kustomization's prefix or suffix of it.
 func spelling(name string) lead {
@@ -94,13 +98,10 @@ func spelling(name string) lead {
 }
 
 func completes(text []byte, name string) bool {
-	return (bytes.Contains(text, []byte("namePrefix")) || bytes.Contains(text, []byte("nameSuffix"))) &&
-		slices.ContainsFunc(affix.FindAllSubmatch(text, -1), func(match [][]byte) bool {
-			if string(match[1]) == "Prefix" {
-				return strings.HasPrefix(name, string(match[2]))
-			}
-			return strings.HasSuffix(name, string(match[2]))
-		})
+	fits := func(affix *regexp.Regexp, has func(name, affix string) bool) bool {
+		return slices.ContainsFunc(affix.FindAllSubmatch(text, -1), func(match [][]byte) bool { return has(name, string(match[1])) })
+	}
+	return fits(prefix, strings.HasPrefix) || fits(suffix, strings.HasSuffix)
 }
 
 // computing leads to the charts that may put a name together: a template has its end, or the release or chart is a part of it.
