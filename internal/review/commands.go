@@ -51,7 +51,7 @@ func (w *workspace) step(ctx context.Context, workers *worker.Pool, planned *pla
 		})
 		if len(planned.Jobs) == 0 && len(reached) > 1 {
 			// Only code changed, so the patch gives copies the same rule. One shows what that brings, and a chart renders fastest.
-			reached = reached[max(0, slices.IndexFunc(reached, func(job render.Job) bool { return !job.Current().IsStatic() })):][:1]
+			reached = reached[max(0, slices.IndexFunc(reached, func(job render.Job) bool { return job.Current().TakesValues() })):][:1]
 		}
 		results, err := edited.doAll(ctx, workers, workFor(reached, nil), nil)
 		return partsOf(results), err
