@@ -55,7 +55,7 @@ func (o *View) beside(cluster string, l lead) []*neighbour {
 		isDeployed = func(file string) bool { return g.Graph.Base.Deploys(file) || g.Graph.Head.Deploys(file) }
 	}
 	for _, u := range o.unitsAmong(slices.DeleteFunc(slices.Clone(files), isDeployed), l) {
-		if (u.IsStatic() || !l.skipsCharts) && !o.isAlternative(u) && !slices.ContainsFunc(o.neighbour(u).templates(), isDeployed) {
+		if (!u.TakesValues() || !l.skipsCharts) && !o.isAlternative(u) && !slices.ContainsFunc(o.neighbour(u).templates(), isDeployed) {
 			near = append(near, o.neighbour(u))
 		}
 	}
