@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -19,11 +20,12 @@ func BenchmarkOverlays(b *testing.B) {
 		}
 		write(b, filepath.Join(dir, "base", "kustomization.yaml"), base)
 		for i := range overlays {
-			overlay := fmt.Sprintf("resources: [../../base]\nlabels:\n- pairs: {cluster: c%d}\npatches:\n", i)
+			var overlay strings.Builder
+			fmt.Fprintf(&overlay, "resources: [../../base]\nlabels:\n- pairs: {cluster: c%d}\npatches:\n", i)
 			for j := range 20 {
-				overlay += fmt.Sprintf("- target: {kind: Thing, name: thing%d}\n  patch: '[{op: replace, path: /spec/size, value: 2}]'\n", j)
+				fmt.Fprintf(&overlay, "- target: {kind: Thing, name: thing%d}\n  patch: '[{op: replace, path: /spec/size, value: 2}]'\n", j)
 			}
-			write(b, filepath.Join(dir, "overlays", fmt.Sprint("c", i), "kustomization.yaml"), overlay)
+			write(b, filepath.Join(dir, "overlays", fmt.Sprint("c", i), "kustomization.yaml"), overlay.String())
 		}
 		for _, resources := range []string{"pods", "pods, nodes"} {
 			write(b, filepath.Join(dir, "base", "role.yaml"),

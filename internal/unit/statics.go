@@ -30,7 +30,9 @@ func (c *Change) Statics() []Pair {
 			p.names = append(p.names, p.after.Files(root)...)
 		}
 	}
-	p.names = slices.DeleteFunc(p.names, func(name string) bool { return !p.after.CouldMatter(name) && !p.before.CouldMatter(name) && !p.addsPod(name) })
+	p.names = slices.DeleteFunc(p.names, func(name string) bool {
+		return !p.after.CouldMatter(name) && !p.before.CouldMatter(name) && !p.addsPod(name)
+	})
 	p.findMoves()
 	return append(p.kustomizations(), p.manifests()...)
 }

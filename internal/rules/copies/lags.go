@@ -313,11 +313,12 @@ func (g lagging) repairs() []object.Repair {
 		where = object.List(object.Quoted(files))
 	}
 	title := "Add " + what + " to " + where
-	if l.Widens() {
+	switch {
+	case l.Widens():
 		title += ", for the whole cluster"
-	} else if l.Dropped && l.IsOfScope() {
+	case l.Dropped && l.IsOfScope():
 		title = "Limit " + what + " to a namespace in " + where
-	} else if l.Dropped {
+	case l.Dropped:
 		title = "Remove " + what + " from " + where
 	}
 	candidates := copies.Candidates(title, g.changes()...)
