@@ -15,7 +15,6 @@ import (
 	"github.com/rbacbot/rbacbot/internal/markers"
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/render"
-	"github.com/rbacbot/rbacbot/internal/report"
 	"github.com/rbacbot/rbacbot/internal/review"
 	"github.com/rbacbot/rbacbot/internal/rules/copies"
 	"github.com/rbacbot/rbacbot/internal/tree"
@@ -94,11 +93,18 @@ func (o operator) settle(seed int) {
 	if err != nil {
 		o.Fatal(err)
 	}
-	if len(fixed.Files) != 2 || fixed.Files[changed] != nil {
-		o.Errorf("seed %d: want the two other copies edited, got:\n%s", seed, fixed.Patch)
+	// The chart has only a ClusterRole. To grant there what one namespace needs is the author's decision.
+	wantEdited, isNarrow := 2, strings.Contains(o.read(source), "namespace=system")
+	for _, f := range fixed.Left.Findings {
+		switch {
+		case isNarrow && f.Rule == "copies/missing" && len(f.Fixes) == 1 && f.Fixes[0].Proposal && f.Fixes[0].Edits[0].File == template:
+			wantEdited--
+		case strings.HasPrefix(f.Rule, "copies/"):
+			o.Errorf("seed %d: left %+v", seed, f)
+		}
 	}
-	if i := slices.IndexFunc(fixed.Left.Findings, func(f report.Finding) bool { return strings.HasPrefix(f.Rule, "copies/") }); i >= 0 {
-		o.Errorf("seed %d: left %+v", seed, fixed.Left.Findings[i])
+	if len(fixed.Files) != wantEdited || fixed.Files[changed] != nil {
+		o.Errorf("seed %d: want %d other copies edited, got:\n%s", seed, wantEdited, fixed.Patch)
 	}
 	if err := fixed.Write(); err != nil {
 		o.Fatal(err)
