@@ -169,6 +169,9 @@ func (w *workspace) describe(f rules.Finding, owner string, isNew bool) report.F
 	content, _ := (*w.Trees().Of(object.Side(!f.InBase))).ReadFile(f.At.File) // a finding may be about a missing file
 	if lines := tree.Lines(content); f.At.Line >= 1 && f.At.Line <= len(lines) && !slices.Contains(content, 0) {
 		shown.Source = strings.Clone(redact.Lines(lines).Shown(f.At.Line-1, f.Message)) // or each finding would keep a copy of its file
+		if strings.TrimSpace(shown.Source) == redact.Mark {
+			shown.Source = ""
+		}
 	}
 	return shown
 }
