@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rbacbot/rbacbot/internal/crd"
 	"github.com/rbacbot/rbacbot/internal/declaration/ruleset"
 	"github.com/rbacbot/rbacbot/internal/markers"
 	"github.com/rbacbot/rbacbot/internal/object"
@@ -198,4 +199,24 @@ func (s *Survey) GoFiles() []string {
 		return s.ChangedFiles(test)
 	}
 	return s.sides.Head.holding(markers.Word, s.named(test))
+}
+
+// Counting returns the markers of a Go file that controller-gen makes rules of.
+func (s *Survey) Counting(which object.Side, file string) []markers.Marker {
+	if len((*s.sides.Of(which)).markersIn(file)) == 0 {
+		return nil
+	}
+	c := s.MarkersOf(which, file)
+	if c == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(c.Markers), func(m markers.Marker) bool { return m.At.File != file })
+}
+
+// Definitions returns the CRDs of the whole repository.
+func (s *Survey) Definitions(which object.Side) crd.Index {
+	if which == object.Base {
+		return s.baseCRDs()
+	}
+	return s.crds()
 }

@@ -35,7 +35,7 @@ func idleMarkers(s *copies.Survey, side object.Side) (findings []rules.Finding) 
 				asked, f.Unit = counting.Lacks(asked), counting.Folder()
 			}
 			for _, p := range ruleset.Sorted(asked) {
-				f.Overrules = append(f.Overrules, rules.AskedInVain+p.Verb+" "+ruleset.Targets(ruleset.Set{p: {}})[0])
+				f.Overrules = append(f.Overrules, askedInVain(p))
 			}
 			what := "this marker"
 			if len(group) > 1 {

@@ -41,6 +41,11 @@ var (
 		Doc: "A marker counts only as a `//` comment outside every declaration and its doc comment, in a package that controller-gen is given. " +
 			"Any other adds nothing to the role, and nothing says so. It is a note if other markers ask for the same.",
 	}
+	misnamed = &rules.Rule{
+		ID: "copies/misnamed-marker", Level: report.Warning,
+		Summary: "a `+kubebuilder:rbac` marker that names a resource by its singular, its kind or a misspelling",
+		Doc:     "controller-gen copies the name into the role, where it matches nothing. Write the resource's plural, and regenerate the role.",
+	}
 	ungranted = &rules.Rule{
 		ID: "copies/crd-not-granted", Level: report.Warning,
 		Summary: "a new CRD, or a new `status` or `scale`, that no role of its operator grants",
@@ -59,7 +64,7 @@ var (
 // Checks are those of the family.
 var Checks = []rules.Check{
 	{
-		Rules:      []*rules.Rule{missing, leftover, release, idle, ungranted, unlisted},
+		Rules:      []*rules.Rule{missing, leftover, release, idle, misnamed, ungranted, unlisted},
 		Concerns:   func(c *render.Change) bool { return copies.Open(c).IsConcerned() },
 		Repository: checkRepository,
 	},
@@ -68,16 +73,19 @@ var Checks = []rules.Check{
 
 func checkRepository(pass *rules.RepositoryPass) []rules.Finding {
 	s := pass.Copies
-	switch {
-	case s == nil || !s.IsConcerned():
+	if s == nil || !s.IsConcerned() {
 		return nil
+	}
+	slips, useless := misnamedMarkers(s, pass.Side)
+	ofMarkers, differences := append(idleMarkers(s, pass.Side), slips...), without(useless, s.Differences(pass.Side))
+	switch {
 	case pass.Side == object.Base:
-		return slices.Concat(idleMarkers(s, object.Base), oldFindings(s.Differences(object.Base), nil))
+		return append(ofMarkers, oldFindings(differences, nil)...)
 	case s.Diff == nil:
-		return slices.Concat(idleMarkers(s, object.Head), lintFindings(s.Differences(object.Head)))
+		return append(ofMarkers, lintFindings(differences)...)
 	}
 	old := rules.FaultsOf(oldFindings(s.Differences(object.Base), nil))
-	return slices.Concat(idleMarkers(s, object.Head), moveFindings(s.Moves(), s.Diff.Changed), oldFindings(s.Differences(object.Head), old), uncovered(s))
+	return slices.Concat(ofMarkers, moveFindings(without(useless, s.Moves()), s.Diff.Changed), oldFindings(differences, old), uncovered(s))
 }
 
 // oldTwins gives the base its differences, so that head's count as old.

@@ -52,15 +52,34 @@ type catalogue struct {
 }
 
 func newCatalogue(side *rules.Side) *catalogue {
+	return catalogueOf(func() crd.Index { return crd.Find(side.Files, side.Unit.Path) }, side.Unit.IsModule())
+}
+
+// Speller returns a function that gives the name which was meant by a group's resource, or the same name if it is right or unknown.
+func Speller(definitions func() crd.Index) func(group, name string) string {
+	c := catalogueOf(definitions, false)
+	return func(group, name string) string {
+		parent := parentOf(name)
+		if parent == rbac.All || c.find(group, parent) != nil {
+			return name
+		}
+		if meant := c.first(func(r *resource) bool { return r.group == group && r.resembles(parent) }); meant != nil {
+			return meant.plural + strings.TrimPrefix(name, parent)
+		}
+		return name
+	}
+}
+
+func catalogueOf(definitions func() crd.Index, isModule bool) *catalogue {
 	return &catalogue{nearGroups: map[string][]string{}, own: sync.OnceValue(func() (own []*resource) {
-		for _, d := range crd.Find(side.Files, side.Unit.Path) {
+		for _, d := range definitions() {
 			r := &resource{
 				group: d.Group, plural: d.Plural, isCRD: true, isClusterCRD: d.Scope == "Cluster",
 				aliases: append([]string{d.Singular, strings.ToLower(d.Kind)}, d.ShortNames...), verbs: map[string][]string{"": rbac.Verbs},
 			}
 			for _, name := range []string{"scale", "status"} {
 				// A module may declare `status` for any of its resources, and its templates must then have it.
-				if d.Has(name) || (name == "status" && side.Unit.IsModule()) {
+				if d.Has(name) || (name == "status" && isModule) {
 					r.verbs[name] = []string{"get", "patch", "update"}
 				}
 			}
