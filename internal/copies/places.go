@@ -157,7 +157,7 @@ func (p *Place) outcome() *render.Outcome {
 	}
 	if o := outcomes.Head; o != nil && !p.take(o) {
 		failure := cmp.Or(o.Unloadable, &append(o.Defaults().Failures, object.Failure{})[0])
-		d.gaps = object.AppendNew(d.gaps, object.Gap{
+		d.AddGap(object.Gap{
 			Origin: failure.At, Reason: "the chart " + object.Quote(p.Path) + " may hold a copy of the changed rules, and was not compared: " + object.Quote(failure.Message),
 		})
 	}

@@ -140,8 +140,11 @@ func (s *Survey) Naming(word string) (all []*Copy) {
 	return all
 }
 
-// Gaps lists the charts that may hold a copy, and that do not render.
+// Gaps lists the charts that may hold a copy and do not render, and the programs that could not be read.
 func (s *Survey) Gaps() []object.Gap { return s.gaps }
+
+// AddGap notes something that a check could not see.
+func (s *Survey) AddGap(gap object.Gap) { s.gaps = object.AppendNew(s.gaps, gap) }
 
 // list walks head, without what belongs to others.
 func (s *Survey) list() (names []string) {

@@ -79,7 +79,14 @@ func findSuspects(s *copies.Survey) (suspects []suspect) {
 	var mains []string
 	unmarks := dropsMarkers(s)
 	for _, main := range head.MadeOf(changedCode(s.Change)) {
-		if p := head.Written(main); p != nil && (unmarks || asksMore(p, noveltyOf(s, survey.Code, main, (*needs.Code).Written))) {
+		switch p := head.Written(main); {
+		case p == nil:
+		case p.Unread != "":
+			s.AddGap(object.Gap{
+				Origin: object.Origin{File: path.Join(p.ModuleDir, "go.mod"), Line: 1},
+				Reason: "the calls of the Go program " + object.Quote(main) + " were not checked: " + p.Unread,
+			})
+		case unmarks || asksMore(p, noveltyOf(s, survey.Code, main, (*needs.Code).Written)):
 			mains = append(mains, main)
 		}
 	}
