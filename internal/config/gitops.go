@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/rbacbot/rbacbot/internal/object"
+	"github.com/rbacbot/rbacbot/internal/unit"
 	"github.com/rbacbot/rbacbot/internal/yamlfile"
 )
 
@@ -37,7 +38,7 @@ var samples = []string{"**/examples/**", "**/test/**", "**/tests/**", "**/testda
 // Ignores reports whether no entry point is looked for at a path, and no coverage asked of it.
 func (g GitOps) Ignores(path string) bool {
 	globs := g.Ignore
-	if globs == nil {
+	if globs == nil && unit.IsFixture(path+"/file") {
 		globs = samples
 	}
 	return slices.ContainsFunc(globs, func(glob string) bool { return covers(glob, path) })

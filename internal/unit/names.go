@@ -41,7 +41,7 @@ func PurposeOf(name string) Purpose {
 	}
 	isData := ends("yaml yml json jsonnet libsonnet cue tf hcl") || slices.Contains(TemplateSuffixes, path.Ext(name))
 	isProgram := isAmong(strings.TrimPrefix(path.Ext(name), "."), "go py js mjs ts tsx jsx java kt groovy scala rs rb php cs c cc cpp sh bash bats ps1 mk bzl star")
-	isTest := strings.Contains(base, "_test.") || strings.HasPrefix(base, "test_") || ends("test spec") || isFixture(name)
+	isTest := strings.Contains(base, "_test.") || strings.HasPrefix(base, "test_") || ends("test spec") || IsFixture(name)
 	switch {
 	case ends("md mdx markdown rst adoc html ipynb snap golden txtar log png jpg gif svg pdf gz tgz zip jar") && !IsManifestName(name),
 		isAmong(base, "notes.txt readme readme.txt"), ends("golden"), liesIn("golden __snapshot__ __snapshots__"), isProgram && isTest:
@@ -54,9 +54,20 @@ func PurposeOf(name string) Purpose {
 	return Unknown
 }
 
-// isFixture reports whether a file lies among tests, examples or docs, or in a tool's hidden folder.
-func isFixture(name string) bool {
-	return slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(folder string) bool {
-		return (strings.HasPrefix(folder, ".") && !isAmong(folder, ". .helm .deploy .k8s .kube .werf")) || isAmong(folder, "test tests __tests__ unittests testdata e2e fixture fixtures molecule example examples sample samples doc docs hack")
-	})
+// IsFixture reports whether a file lies among tests, examples or docs, or in a tool's hidden folder.
+func IsFixture(name string) bool {
+	parent := ""
+	for folder := range strings.SplitSeq(path.Dir(name), "/") {
+		isHidden := strings.HasPrefix(folder, ".") && !isAmong(folder, ". .helm .deploy .k8s .kube .werf")
+		if isHidden || (!HoldsEnvironments(parent) && isAmong(folder, "test tests __tests__ unittests testdata e2e fixture fixtures molecule example examples sample samples doc docs hack")) {
+			return true
+		}
+		parent = folder
+	}
+	return false
+}
+
+// HoldsEnvironments reports whether a folder's name says that those below it are deployed, even one called `test`.
+func HoldsEnvironments(folder string) bool {
+	return isAmong(folder, "overlays env envs environments clusters stages namespaces")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rbacbot/rbacbot/internal/object"
 	"github.com/rbacbot/rbacbot/internal/report"
+	"github.com/rbacbot/rbacbot/internal/unit"
 )
 
 // This file makes one row of several that are one decision.
@@ -193,15 +194,15 @@ const AsideText = "tests, examples or docs"
 var (
 	asideFolders = strings.Fields("test tests testdata e2e fixtures example examples sample samples doc docs")
 
-	// In these, `test` is an environment and `docs` a program.
-	deployedFolders = strings.Fields("overlays env envs environments clusters stages namespaces charts apps modules")
+	// In these, `docs` is a program.
+	programFolders = strings.Fields("charts apps modules")
 )
 
 // isAside reports whether a folder lies among tests, examples or docs.
 func isAside(folder string) bool {
 	parent := ""
 	for name := range strings.SplitSeq(folder, "/") {
-		if slices.Contains(asideFolders, name) && !slices.Contains(deployedFolders, parent) {
+		if slices.Contains(asideFolders, name) && !unit.HoldsEnvironments(parent) && !slices.Contains(programFolders, parent) {
 			return true
 		}
 		parent = name
