@@ -58,6 +58,8 @@ func isNearGroup(group string, known *resource) bool {
 	switch {
 	case known.group == "":
 		return group == "core.k8s.io"
+	case !known.isCRD && strings.HasSuffix(group, ".x-k8s.io"):
+		return false // Kubernetes' own subprojects, whose resources may later be built in under the same name
 	case known.isCRD && (label(group) == label(known.group) || strings.HasSuffix(known.group, "."+group)):
 		return true
 	}
